@@ -1,0 +1,1 @@
+tuning_test_sources = files('ceiling_test.cpp')
