@@ -1,0 +1,62 @@
+project(
+  'leat',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=release',
+    'warning_level=3',
+    'default_library=static',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+advice = 'On Debian 12: apt install clang-19, then CXX=clang++-19 meson setup build; ./dev does both.'
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  error(
+    'leat needs GCC 13 or later, or Clang 19 or later: GCC 12 destroys temporaries inside a',
+    'co_await twice.', advice,
+  )
+elif cpp.get_id() == 'clang' and cpp.version().version_compare('<19')
+  error('leat needs Clang 19 or later: it relies on coroutine fixes that older ones lack.', advice)
+endif
+
+add_project_arguments('-Wconversion', language: 'cpp')
+
+fmt_dep = dependency('fmt', version: '>=9.1', include_type: 'system')
+uring_dep = dependency('liburing', version: '>=2.3', include_type: 'system')
+threads_dep = dependency('threads')
+
+# Each layer sees the headers of the layers that it may use, and no others.
+subdir('runtime')
+subdir('io')
+subdir('stages')
+
+leat_lib = library(
+  'leat',
+  link_whole: [runtime_lib, io_lib, stages_lib],
+  dependencies: [fmt_dep, uring_dep, threads_dep],
+  version: meson.project_version(),
+  install: true,
+)
+leat_dep = declare_dependency(
+  link_with: leat_lib,
+  dependencies: [runtime_headers_dep, io_headers_dep, stages_headers_dep],
+)
+meson.override_dependency('leat', leat_dep)
+
+import('pkgconfig').generate(
+  leat_lib,
+  description: 'A C++20 coroutine runtime for Linux, with stages that tune themselves',
+  requires: ['fmt'],
+)
+
+if get_option('examples') or get_option('benchmarks')
+  cli11_dep = dependency('CLI11', include_type: 'system')
+endif
+foreach part : ['examples', 'tests', 'benchmarks']
+  if get_option(part)
+    subdir(part)
+  endif
+endforeach

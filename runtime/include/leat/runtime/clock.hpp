@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+
+namespace leat {
+
+using Duration = std::chrono::steady_clock::duration;
+using TimePoint = std::chrono::steady_clock::time_point;
+
+/// `std::chrono::steady_clock::now()`, or the virtual time under `simulate`.
+TimePoint now() noexcept;
+
+namespace detail {
+
+/// A `Duration` from any duration: rounded up, and saturated instead of overflowing.
+/// A negative one, or one that is not a number, is zero.
+struct Delay {
+  template <class Rep, class Period>
+  constexpr Delay(std::chrono::duration<Rep, Period> given) noexcept {
+    // A little under the real limit, which a double cannot hold exactly.
+    constexpr double longest_seconds = 9.2e9;
+    const double seconds = std::chrono::duration<double>(given).count();
+    if (seconds >= longest_seconds) {
+      length = Duration::max();
+    } else if (seconds > 0) {
+      length = std::chrono::ceil<Duration>(given);
+    }
+  }
+
+  [[nodiscard]] constexpr TimePoint after(TimePoint start) const noexcept {
+    return start > TimePoint::max() - length ? TimePoint::max() : start + length;
+  }
+
+  Duration length{0};
+};
+
+/// A `TimePoint` from a time of any precision, as `Delay` does for durations.
+struct Instant {
+  template <class Precision>
+  constexpr Instant(std::chrono::time_point<std::chrono::steady_clock, Precision> given) noexcept
+      : time(Delay(given.time_since_epoch()).length) {}
+
+  TimePoint time;
+};
+
+}  // namespace detail
+}  // namespace leat

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/list.hpp>
+#include <leat/runtime/detail/timer.hpp>
+
+namespace leat {
+
+class Deadline;
+
+namespace detail {
+
+class Group;
+
+/// Cancels a group when its time comes.
+class Alarm final : Timer {
+ public:
+  Alarm(Group& group, TimePoint time) noexcept;
+  /// Follows `deadline` wherever it is moved.
+  Alarm(Group& group, Deadline* deadline) noexcept;
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+  ~Alarm();
+
+ private:
+  friend Deadline;
+
+  struct Subscription : ListNode {
+    Alarm* alarm = nullptr;
+  };
+
+  void expire() noexcept override;
+
+  Group& group_;
+  Subscription subscription_;
+};
+
+}  // namespace detail
+
+/// A time limit that can be moved while `timeout`s wait on it, such as an idle limit that each
+/// message pushes back. It belongs to one loop, and must outlive the timeouts that use it.
+class Deadline {
+ public:
+  /// One that never passes, until it is reset.
+  Deadline() = default;
+  explicit Deadline(detail::Delay from_now) noexcept : time_(from_now.after(now())) {}
+  explicit Deadline(detail::Instant time) noexcept : time_(time.time) {}
+
+  /// Moves the deadline, earlier or later. A timeout that has already fired stays fired.
+  void reset(detail::Delay from_now) noexcept { reset(from_now.after(now())); }
+  void reset(detail::Instant time) noexcept;
+
+  [[nodiscard]] TimePoint time() const noexcept { return time_; }
+  [[nodiscard]] bool expired() const noexcept { return now() >= time_; }
+
+ private:
+  friend detail::Alarm;
+
+  TimePoint time_ = TimePoint::max();
+  detail::List<detail::Alarm::Subscription> subscriptions_;
+};
+
+}  // namespace leat

@@ -1,0 +1,36 @@
+#pragma once
+
+#if __cplusplus < 202002L
+#error "leat needs C++20: compile with -std=c++20."
+#elif defined(__clang__)
+#if __clang_major__ < 19
+#error \
+    "leat needs Clang 19 or later: it relies on coroutine fixes that older ones lack. On Debian 12: apt install clang-19."
+#endif
+#elif defined(__GNUC__) && __GNUC__ < 13
+#error \
+    "leat needs GCC 13 or later, or Clang 19 or later: GCC 12 destroys temporaries inside a co_await twice. On Debian 12: apt install clang-19."
+#endif
+
+/// Marks a parameter that the result borrows, so that Clang reports a result which outlives it.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define LEAT_LIFETIMEBOUND [[clang::lifetimebound]]
+#else
+#define LEAT_LIFETIMEBOUND
+#endif
+
+namespace leat::detail {
+
+/// For a static_assert that should fire only when its template is used.
+template <class...>
+inline constexpr bool never = false;
+
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool address_sanitizer = true;
+#elif defined(__has_feature)
+inline constexpr bool address_sanitizer = __has_feature(address_sanitizer);
+#else
+inline constexpr bool address_sanitizer = false;
+#endif
+
+}  // namespace leat::detail

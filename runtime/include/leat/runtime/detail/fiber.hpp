@@ -1,0 +1,154 @@
+#pragma once
+
+// A fiber is a stack of task frames: what the loop schedules, and what cancellation stops.
+//
+// Invariants:
+// - A fiber is running, or parked on one `Wait`, or in one queue.
+// - Whoever parks a fiber sees to it that exactly one of `wake` and `abort` follows.
+// - Only the fiber's own thread touches it, apart from `wake`.
+// - Frames are resumed and destroyed by a loop over the stack, never by recursion.
+
+#include <coroutine>
+#include <source_location>
+#include <string_view>
+
+#include <leat/runtime/detail/frame_pool.hpp>
+#include <leat/runtime/detail/job.hpp>
+#include <leat/runtime/detail/list.hpp>
+#include <leat/runtime/detail/this_thread.hpp>
+
+namespace leat::detail {
+
+class Group;
+
+/// The part of a task's promise that does not depend on its result.
+struct PromiseBase : Pooled {
+  /// The `co_await` at which the frame last suspended, for task dumps.
+  std::source_location suspended_at;
+};
+
+/// One level of a fiber's stack. It lives in the frame of the caller.
+struct StackEntry {
+  /// Null once the task has finished.
+  std::coroutine_handle<PromiseBase> frame;
+  StackEntry* caller = nullptr;
+};
+
+/// What a parked fiber waits for.
+class Wait {
+ public:
+  /// Asks for the wait to end early; called at most once, on the fiber's thread. If the operation
+  /// takes no effect the fiber is aborted, now or later. Otherwise it is woken as usual.
+  virtual void cancel(Fiber& fiber) noexcept = 0;
+  /// Completes "waits for ...".
+  [[nodiscard]] virtual std::string_view describe() const noexcept = 0;
+  /// The fibers that are waited for, if that is what this is.
+  virtual Group* as_group() noexcept { return nullptr; }
+  /// True if it ends without any task's help, so that `simulate` sees no deadlock in it.
+  [[nodiscard]] virtual bool is_outside() const noexcept { return false; }
+
+ protected:
+  ~Wait() = default;
+};
+
+/// `Job::run` starts a fiber. The list node links it among the members of its group.
+class Fiber : public ListNode, public Job {
+ public:
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+
+  void park(Wait& wait) noexcept { wait_ = &wait; }
+  /// Takes `park` back, for a fiber that is still running.
+  void unpark() noexcept { wait_ = nullptr; }
+
+  /// Queues the fiber to go on. Only from its own thread.
+  void schedule() noexcept { enqueue(Step::resume); }
+  /// Queues the fiber to be unwound. Only from its own thread, and only if it is cancelled.
+  void abort() noexcept { enqueue(Step::unwind); }
+
+  /// `schedule`, from any thread. The fiber may be gone by the time this returns.
+  void wake() noexcept {
+    if (is_local()) [[likely]] {
+      schedule();
+    } else {
+      step = Step::resume;
+      home_->post(*this);
+    }
+  }
+
+  /// Makes the fiber stop at its present or next operation.
+  void cancel() noexcept;
+  /// `cancel`, from the thread of the fiber's group.
+  virtual void request_cancel() noexcept { cancel(); }
+
+  [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
+  [[nodiscard]] bool is_local() const noexcept { return home_ == this_thread.home; }
+  [[nodiscard]] Wait* wait() const noexcept { return wait_; }
+  [[nodiscard]] StackEntry* top() const noexcept { return top_; }
+
+  void push(StackEntry& entry) noexcept {
+    entry.caller = top_;
+    top_ = &entry;
+  }
+
+  /// Returns the frame, which the entry no longer owns.
+  std::coroutine_handle<> pop() noexcept {
+    StackEntry& entry = *top_;
+    const std::coroutine_handle<> frame = entry.frame;
+    entry.frame = nullptr;
+    top_ = entry.caller;
+    return frame;
+  }
+
+  /// Runs frames until one suspends or none is left. Called by the loop.
+  void resume() noexcept {
+    take_turn();
+    while (top_ != nullptr) {
+      const StackEntry* const caller = top_->caller;
+      top_->frame.resume();
+      if (top_ != caller) return;
+    }
+    end(Ending::finished);
+  }
+
+  /// Destroys the frames, innermost first. Called by the loop.
+  void unwind() noexcept;
+
+ protected:
+  enum class Ending : bool { finished, unwound };
+
+  Fiber() = default;
+  ~Fiber() = default;
+
+  /// Called once the stack is empty. May destroy the fiber.
+  virtual void end(Ending ending) noexcept = 0;
+
+  /// Makes this the running fiber, with a new budget.
+  void take_turn() noexcept {
+    wait_ = nullptr;
+    this_thread.fiber = this;
+    this_thread.budget = cancelled_ ? 0 : full_budget;
+  }
+
+  [[nodiscard]] Home* home() const noexcept { return home_; }
+  /// Only before the fiber has started.
+  void move_to(Home* home) noexcept { home_ = home; }
+
+ private:
+  void enqueue(Step next_step) noexcept {
+    wait_ = nullptr;
+    step = next_step;
+    this_thread.ready.push(*this);
+  }
+
+  bool cancelled_ = false;
+  Home* home_ = this_thread.home;
+  StackEntry* top_ = nullptr;
+  Wait* wait_ = nullptr;
+};
+
+inline Fiber& this_fiber() noexcept {
+  return *this_thread.fiber;
+}
+
+}  // namespace leat::detail

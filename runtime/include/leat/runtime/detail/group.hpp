@@ -1,0 +1,141 @@
+#pragma once
+
+// A group is the fibers that one parent fiber has started and must outlive. Scopes, timeouts and
+// races are each a group with a rule for when to cancel it.
+//
+// Invariants:
+// - The parent awaits nothing between making a group and joining it, and always joins it. For all
+//   that time the group is the parent's `Wait`, which is how cancellation flows down.
+// - Only the parent's thread touches a group.
+
+#include <exception>
+#include <string_view>
+#include <utility>
+
+#include <leat/runtime/detail/operation.hpp>
+
+namespace leat::detail {
+
+class Group final : public Wait {
+ public:
+  /// Whether cancelling the parent cancels the members.
+  enum class Shielded : bool { no, yes };
+
+  /// Waits until no member is left. It is not a cancellation point.
+  class [[nodiscard]] Join : public Operation<Join> {
+   public:
+    explicit Join(Group& group) noexcept : group_(group) {}
+
+    bool begin() noexcept {
+      group_.joining_ = !group_.members_.empty();
+      if (!group_.joining_) group_.parent_.unpark();
+      return !group_.joining_;
+    }
+
+   private:
+    Group& group_;
+  };
+
+  explicit Group(Shielded shielded = Shielded::no) noexcept
+      : shielded_(shielded == Shielded::yes), cancelled_(!shielded_ && parent_.cancelled()) {
+    parent_.park(*this);
+  }
+
+  void add(Fiber& member) noexcept {
+    members_.push_back(member);
+    if (cancelled_) [[unlikely]] {
+      member.cancel();
+    }
+  }
+
+  /// `finished` is false for a member that cancellation stopped, or kept from starting.
+  void remove(Fiber& member, bool finished) noexcept {
+    member.unlink();
+    if (!finished) cut_short_ = true;
+    if (joining_ && members_.empty()) parent_.schedule();
+  }
+
+  /// Cancels the members, and those that are added later.
+  void cancel_members() noexcept;
+
+  /// Keeps the first failure, logs the later ones, and cancels the members.
+  void fail(Error error) noexcept;
+
+  Join join() noexcept { return Join(*this); }
+
+  [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
+  [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
+  [[nodiscard]] const Error& error() const noexcept { return error_; }
+  List<Fiber>& members() noexcept { return members_; }
+
+ private:
+  template <class Op>
+  friend class Branch;
+
+  void cancel(Fiber& /*parent*/) noexcept override {
+    if (!shielded_) cancel_members();
+  }
+  [[nodiscard]] std::string_view describe() const noexcept override { return "its children"; }
+  Group* as_group() noexcept override { return this; }
+
+  Fiber& parent_ = this_fiber();
+  List<Fiber> members_;
+  Error error_;
+  Group* next_to_cancel_ = nullptr;
+  bool shielded_;
+  bool cancelled_;
+  bool joining_ = false;
+  bool cut_short_ = false;
+};
+
+/// A member that runs one operation, and lives beside its group in the parent's frame.
+template <class Op>
+class Branch final : public Fiber {
+ public:
+  /// What the branch does to the others by finishing. By failing, it always cancels them.
+  enum class Role : bool { partner, rival };
+
+  Branch(Group& group, Op& operation, Role role = Role::partner) noexcept
+      : group_(group), operation_(operation), role_(role) {}
+
+  /// Runs the operation now, up to its first wait, unless the group is cancelled already.
+  void run() noexcept override {
+    if (group_.cancelled_) {
+      group_.cut_short_ = true;
+      return;
+    }
+    group_.add(*this);
+    this_thread.fiber = this;
+    try {
+      if (operation_.begin()) end(Ending::finished);
+    } catch (...) {
+      group_.fail(Error(std::current_exception()));
+      group_.remove(*this, true);
+    }
+    this_thread.fiber = &group_.parent_;
+  }
+
+  /// True if the operation has a value to take.
+  [[nodiscard]] bool succeeded() const noexcept { return succeeded_; }
+  Op& operation() noexcept { return operation_; }
+
+ private:
+  void end(Ending ending) noexcept override {
+    const bool finished = ending == Ending::finished;
+    group_.remove(*this, finished);
+    if (!finished) return;
+    if (operation_.failed()) {
+      group_.fail(operation_.error());
+      return;
+    }
+    succeeded_ = true;
+    if (role_ == Role::rival) group_.cancel_members();
+  }
+
+  Group& group_;
+  Op& operation_;
+  Role role_;
+  bool succeeded_ = false;
+};
+
+}  // namespace leat::detail

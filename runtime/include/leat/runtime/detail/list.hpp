@@ -1,0 +1,63 @@
+#pragma once
+
+namespace leat::detail {
+
+/// A place in a `List`. An element must not move while it is in one.
+struct ListNode {
+  ListNode* earlier = nullptr;
+  ListNode* later = nullptr;
+
+  [[nodiscard]] bool linked() const noexcept { return later != nullptr; }
+
+  void unlink() noexcept {
+    earlier->later = later;
+    later->earlier = earlier;
+    later = nullptr;
+  }
+};
+
+/// A doubly linked list of elements that derive from `ListNode`. It neither owns nor allocates.
+template <class T>
+class List {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(ListNode* node) noexcept : node_(node) {}
+    T& operator*() const noexcept { return static_cast<T&>(*node_); }
+    void operator++() noexcept { node_ = node_->later; }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    ListNode* node_;
+  };
+
+  List() = default;
+  List(const List&) = delete;
+  List& operator=(const List&) = delete;
+  ~List() = default;
+
+  [[nodiscard]] bool empty() const noexcept { return ends_.later == &ends_; }
+  T& front() noexcept { return static_cast<T&>(*ends_.later); }
+  T& back() noexcept { return static_cast<T&>(*ends_.earlier); }
+  Iterator begin() noexcept { return Iterator(ends_.later); }
+  Iterator end() noexcept { return Iterator(&ends_); }
+
+  void push_back(T& element) noexcept {
+    ListNode& node = element;
+    node.earlier = ends_.earlier;
+    node.later = &ends_;
+    ends_.earlier->later = &node;
+    ends_.earlier = &node;
+  }
+
+  T& pop_front() noexcept {
+    T& element = front();
+    ends_.later->unlink();
+    return element;
+  }
+
+ private:
+  ListNode ends_{&ends_, &ends_};
+};
+
+}  // namespace leat::detail

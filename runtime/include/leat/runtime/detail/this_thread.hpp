@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include <leat/runtime/detail/job.hpp>
+
+namespace leat::detail {
+
+class Fiber;
+
+/// How many operations a fiber may finish before it must let the others have a turn.
+inline constexpr int full_budget = 256;
+
+/// The state that every operation touches. It is here and not in the loop to save a load.
+struct ThreadState {
+  /// What is left of the running fiber's turn. It is zero for a cancelled fiber, so that the fast
+  /// path of an operation needs one test for both.
+  int budget = 0;
+  bool unwinding = false;
+  Fiber* fiber = nullptr;
+  /// This thread's loop. Null on a plain thread.
+  Home* home = nullptr;
+  JobQueue ready;
+  /// Unique among all threads that ever ran a loop, and zero for the others.
+  std::uint64_t id = 0;
+};
+
+[[gnu::visibility("default"),
+  gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+
+/// False when the fiber must go through the run queue, or unwind, before it does more.
+inline bool spend_budget(int cost = 1) noexcept {
+  this_thread.budget -= cost;
+  return this_thread.budget >= 0;
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <leat/runtime/detail/operation.hpp>
+#include <leat/runtime/detail/slot.hpp>
+
+namespace leat::detail {
+
+class Parker;
+
+/// A function that runs on another thread while its fiber is parked. When it is done it comes back
+/// to the fiber's loop as a job.
+class ThreadWork : public ListNode, public Job, Wait {
+ public:
+  enum class Where : bool { pool, own_thread };
+
+  explicit ThreadWork(Where where) noexcept : where_(where) {}
+
+  bool start();
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(exception_); }
+  Error error() noexcept { return Error(exception_); }
+
+  /// Runs the function on this thread, and keeps what it throws.
+  void execute() noexcept;
+  /// Sends the work back to its loop. It must not be touched afterwards.
+  void send_back() noexcept { home_->post(*this); }
+
+  /// The thread that runs it, while one does. Guarded by the pool's lock.
+  Parker* runner = nullptr;
+
+ protected:
+  ~ThreadWork() = default;
+  virtual void call() = 0;
+
+ private:
+  void run() noexcept override;
+  void cancel(Fiber& fiber) noexcept override;
+  [[nodiscard]] std::string_view describe() const noexcept override;
+
+  Where where_;
+  Fiber* fiber_ = nullptr;
+  Home* home_ = nullptr;
+  std::exception_ptr exception_;
+};
+
+template <class B>
+class [[nodiscard]] OnThread final : public Operation<OnThread<B>>, ThreadWork {
+  using T = typename B::Returned;
+
+ public:
+  using ThreadWork::error;
+  using ThreadWork::failed;
+  using ThreadWork::start;
+
+  OnThread(Where where, B&& bound) : ThreadWork(where), bound_(std::move(bound)) {}
+
+  T value() { return result_.take(); }
+
+ private:
+  void call() override { result_.fill(bound_); }
+
+  B bound_;
+  Slot<T> result_;
+};
+
+}  // namespace leat::detail

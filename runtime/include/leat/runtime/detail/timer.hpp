@@ -1,0 +1,28 @@
+#pragma once
+
+#include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/list.hpp>
+
+namespace leat::detail {
+
+/// A callback on this thread's loop. It must be disarmed or have expired before it is destroyed.
+class Timer : public ListNode {
+ public:
+  /// Replaces any earlier deadline. A timer never expires early, nor inside this call.
+  void arm(TimePoint deadline) noexcept;
+  /// Does nothing to a timer that is not armed.
+  void disarm() noexcept;
+
+  [[nodiscard]] TimePoint deadline() const noexcept { return deadline_; }
+
+  /// Runs no user code: it wakes or cancels fibers.
+  virtual void expire() noexcept = 0;
+
+ protected:
+  ~Timer() = default;
+
+ private:
+  TimePoint deadline_;
+};
+
+}  // namespace leat::detail

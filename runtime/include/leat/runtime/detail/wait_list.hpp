@@ -1,0 +1,122 @@
+#pragma once
+
+// The one list of waiters behind channels, locks and stages.
+//
+// Waiters are served in order, and by hand-off: whoever ends a wait completes the waiter's
+// operation first, under the lock. So a waiter is either in the list, and has had no effect, or out
+// of it, and has its result. Cancelling cannot fall between the two, and so loses nothing.
+
+#include <atomic>
+#include <cstddef>
+#include <string_view>
+
+#include <leat/runtime/detail/lock.hpp>
+
+namespace leat::detail {
+
+class WaitListBase;
+
+/// The base of an operation that may wait in a list.
+class Waiter : public Wait, public ListNode {
+ public:
+  Waiter() = default;
+  /// Operations move only before they start, when there is nothing to carry over.
+  Waiter(Waiter&& /*other*/) noexcept {}
+  Waiter& operator=(Waiter&&) = delete;
+
+  /// Only while it waits.
+  [[nodiscard]] Fiber& fiber() const noexcept { return *fiber_; }
+
+ protected:
+  ~Waiter() = default;
+
+  /// Called under the lock, when cancellation has taken the waiter out of its list.
+  virtual void withdrawn() noexcept {}
+
+  void cancel(Fiber& fiber) noexcept override;
+  [[nodiscard]] std::string_view describe() const noexcept override;
+
+ private:
+  friend WaitListBase;
+
+  Fiber* fiber_ = nullptr;
+  /// Null once served, since the list may be gone by the time the fiber is cancelled. It is only a
+  /// hint until the lock is held, so relaxed is enough.
+  std::atomic<WaitListBase*> list_{nullptr};
+};
+
+/// Every call needs the lock to be held.
+class WaitListBase {
+ public:
+  /// `what` completes "waits for ...", and outlives the list.
+  WaitListBase(Lock& lock, std::string_view what) noexcept : lock_(lock), what_(what) {}
+
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// Parks the running fiber as `waiter`, at the back.
+  void park(Waiter& waiter) noexcept {
+    waiter.fiber_ = &this_fiber();
+    waiter.fiber_->park(waiter);
+    link(waiter);
+  }
+
+  /// Ends the wait of one whose operation has been completed. It must not be touched afterwards.
+  void wake(Waiter& waiter) noexcept {
+    unlink(waiter);
+    lock_.wake(*waiter.fiber_);
+  }
+
+  void wake_all() noexcept {
+    while (!empty()) wake(waiters_.front());
+  }
+
+  /// Has `waiter` go on waiting at the back of `other`, which has the same lock.
+  void transfer(Waiter& waiter, WaitListBase& other) noexcept {
+    waiter.unlink();
+    --size_;
+    other.link(waiter);
+  }
+
+ protected:
+  List<Waiter> waiters_;
+
+ private:
+  friend Waiter;
+
+  void link(Waiter& waiter) noexcept {
+    waiter.list_.store(this, std::memory_order_relaxed);
+    waiters_.push_back(waiter);
+    ++size_;
+  }
+
+  void unlink(Waiter& waiter) noexcept {
+    waiter.list_.store(nullptr, std::memory_order_relaxed);
+    waiter.unlink();
+    --size_;
+  }
+
+  std::size_t size_ = 0;
+  Lock& lock_;
+  std::string_view what_;
+};
+
+template <class W = Waiter>
+class WaitList : public WaitListBase {
+ public:
+  using WaitListBase::WaitListBase;
+
+  W& front() noexcept { return static_cast<W&>(waiters_.front()); }
+  W& back() noexcept { return static_cast<W&>(waiters_.back()); }
+
+  /// The first waiter that `matches`, or null.
+  template <class Predicate>
+  W* find(Predicate matches) {
+    for (Waiter& waiter : waiters_) {
+      if (matches(static_cast<W&>(waiter))) return &static_cast<W&>(waiter);
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace leat::detail

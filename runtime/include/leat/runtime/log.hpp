@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/detail/compiler.hpp>
+
+/// The log that leat writes to, and that programs may use. Every call is safe from any thread.
+namespace leat::log {
+
+enum class Level { debug, info, warning, error, off };
+
+/// The level's name, in lower case.
+std::string_view to_string(Level level) noexcept;
+
+/// The least level that is written. At first it is the one that `LEAT_LOG` names, or `warning`.
+Level level() noexcept;
+void set_level(Level level) noexcept;
+inline bool enabled(Level of_message) noexcept {
+  return of_message >= level();
+}
+
+/// Gets each message as one line, with no line end and with control characters escaped.
+/// Calls do not overlap. What a sink throws is written to standard error, with the message.
+using Sink = std::function<void(Level level, std::string_view message)>;
+
+/// Replaces the sink, and returns the one before. An empty one means standard error.
+Sink set_sink(Sink sink);
+
+/// Writes `text` as it is, with no formatting.
+void write_text(Level level, std::string_view text) noexcept;
+
+template <class... Args>
+void write(Level level, fmt::format_string<Args...> format, Args&&... args) {
+  if (enabled(level)) write_text(level, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  log::write(Level::debug, format, std::forward<Args>(args)...);
+}
+
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  log::write(Level::info, format, std::forward<Args>(args)...);
+}
+
+template <class... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  log::write(Level::warning, format, std::forward<Args>(args)...);
+}
+
+template <class... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  log::write(Level::error, format, std::forward<Args>(args)...);
+}
+
+}  // namespace leat::log

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <utility>
+
+#include <leat/runtime/detail/fallible.hpp>
+#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/launch.hpp>
+
+namespace leat {
+
+namespace detail {
+
+template <class Op>
+Task<Result<ValueOf<Op>>> run_shielded(Op operation) {
+  Group group(Group::Shielded::yes);
+  Branch branch(group, operation);
+  branch.run();
+  co_await group.join();
+
+  if (group.error()) co_return group.error();
+  // Only the end of a deadlocked simulation cancels through a shield.
+  if (!branch.succeeded()) co_await Checkpoint();
+  co_return success_of(operation);
+}
+
+template <class Body, class Cleanup>
+Task<Result<ValueOf<Body>>> run_finally(Body body, Cleanup cleanup) {
+  Group main;
+  Branch main_branch(main, body);
+  main_branch.run();
+  co_await main.join();
+
+  Group after(Group::Shielded::yes);
+  Branch after_branch(after, cleanup);
+  after_branch.run();
+  co_await after.join();
+
+  if (after.error()) main.fail(after.error());
+  if (main.error()) co_return main.error();
+  if (!main_branch.succeeded()) co_await Checkpoint();
+  co_return success_of(body);
+}
+
+}  // namespace detail
+
+/// Awaits `operation` to its end, even if this task is cancelled before or meanwhile. The task then
+/// stops at its next operation. A `timeout` inside the shield still works, and bounds the wait.
+template <class A>
+[[nodiscard]] auto shield(A&& operation) {
+  return detail::Fallible(detail::run_shielded(detail::to_operation(std::forward<A>(operation))));
+}
+
+/// Awaits `body` and then, whether that returned, failed or was cancelled, awaits `cleanup` under a
+/// shield. Each is an awaitable, or a function without parameters. Gives the body's result.
+/// If both fail, the body's failure is thrown and the clean-up's is logged.
+template <class Body, class Cleanup>
+[[nodiscard]] auto finally(Body&& body, Cleanup&& cleanup) {
+  return detail::Fallible(
+      detail::run_finally(detail::to_operation(std::forward<Body>(body)),
+                          detail::to_operation(std::forward<Cleanup>(cleanup))));
+}
+
+/// True inside a destructor that runs because its task was cancelled.
+inline bool unwinding() noexcept {
+  return detail::this_thread.unwinding;
+}
+
+}  // namespace leat

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string_view>
+
+#include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/operation.hpp>
+#include <leat/runtime/detail/timer.hpp>
+
+namespace leat {
+
+namespace detail {
+
+struct [[nodiscard]] Yield : Operation<Yield> {
+  static bool begin() noexcept {
+    Fiber& fiber = this_fiber();
+    if (fiber.cancelled()) [[unlikely]] {
+      fiber.abort();
+    } else {
+      fiber.schedule();
+    }
+    return false;
+  }
+};
+
+class [[nodiscard]] Sleep final : public Operation<Sleep>, Wait, Timer {
+ public:
+  explicit Sleep(Delay delay) noexcept : time_(delay.length), relative_(true) {}
+  explicit Sleep(Instant until) noexcept : time_(until.time.time_since_epoch()) {}
+
+  bool start() noexcept;
+
+ private:
+  void expire() noexcept override;
+  void cancel(Fiber& fiber) noexcept override;
+  [[nodiscard]] std::string_view describe() const noexcept override;
+
+  Fiber* fiber_ = nullptr;
+  Duration time_;
+  bool relative_ = false;
+};
+
+}  // namespace detail
+
+/// Lets the other tasks that are ready have a turn. Cancellation: stops the task.
+inline detail::Yield yield() noexcept {
+  return {};
+}
+
+/// Waits for at least `duration`, which is any `std::chrono` duration, from when it is awaited.
+/// With zero or less it is `yield`. Cancellation: stops the task at once.
+inline detail::Sleep sleep(detail::Delay duration) noexcept {
+  return detail::Sleep(duration);
+}
+
+/// Waits until `leat::now()` has reached `time`. Cancellation: stops the task at once.
+inline detail::Sleep sleep_until(detail::Instant time) noexcept {
+  return detail::Sleep(time);
+}
+
+}  // namespace leat

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <iterator>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <leat/runtime/scope.hpp>
+
+namespace leat {
+
+namespace detail {
+
+/// A result as a container can hold it.
+template <class T>
+struct Storable {
+  using type = T;
+};
+template <class T>
+struct Storable<T&> {
+  using type = std::reference_wrapper<T>;
+};
+template <>
+struct Storable<void> {
+  using type = std::monostate;
+};
+
+template <class Op>
+using StoredValueOf = typename Storable<ValueOf<Op>>::type;
+
+template <class Op>
+StoredValueOf<Op> take_value(Branch<Op>& branch) {
+  if constexpr (std::is_void_v<ValueOf<Op>>) {
+    branch.operation().value();
+    return {};
+  } else {
+    return branch.operation().value();
+  }
+}
+
+template <class Op>
+std::optional<StoredValueOf<Op>> take_value_if_any(Branch<Op>& branch) {
+  if (!branch.succeeded()) return std::nullopt;
+  return std::optional<StoredValueOf<Op>>(std::in_place, take_value(branch));
+}
+
+/// A `Branch` that a tuple can construct in place, from one argument.
+template <class Op>
+struct Entry {
+  struct Arguments {
+    Group& group;
+    Op& operation;
+    typename Branch<Op>::Role role;
+  };
+  explicit Entry(Arguments given) noexcept : branch(given.group, given.operation, given.role) {}
+  Branch<Op> branch;
+};
+
+template <class... Ops>
+Task<Result<std::tuple<StoredValueOf<Ops>...>>> run_all(Ops... operations) {
+  Group group;
+  std::tuple<Entry<Ops>...> entries(
+      typename Entry<Ops>::Arguments{group, operations, Branch<Ops>::Role::partner}...);
+  std::apply([](auto&... each) { (each.branch.run(), ...); }, entries);
+  co_await group.join();
+
+  if (group.error()) co_return group.error();
+  if (group.cut_short()) co_await Checkpoint();
+  co_return std::apply(
+      [](auto&... each) { return std::tuple<StoredValueOf<Ops>...>(take_value(each.branch)...); },
+      entries);
+}
+
+/// Yields if little of the budget is left. It is not a cancellation point.
+struct [[nodiscard]] TopUpBudget : Operation<TopUpBudget> {
+  static bool begin() noexcept {
+    if (this_thread.budget >= full_budget / 2) return true;
+    this_fiber().schedule();
+    return false;
+  }
+};
+
+template <class... Ops>
+Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... operations) {
+  // Otherwise a branch that is ready could be sent to the run queue, and be overtaken.
+  co_await TopUpBudget();
+
+  Group group;
+  std::tuple<Entry<Ops>...> entries(
+      typename Entry<Ops>::Arguments{group, operations, Branch<Ops>::Role::rival}...);
+  std::apply([](auto&... each) { (each.branch.run(), ...); }, entries);
+  co_await group.join();
+
+  if (group.error()) co_return group.error();
+  if (!std::apply([](auto&... each) { return (each.branch.succeeded() || ...); }, entries)) {
+    co_await Checkpoint();
+  }
+  co_return std::apply(
+      [](auto&... each) {
+        return std::tuple<std::optional<StoredValueOf<Ops>>...>(take_value_if_any(each.branch)...);
+      },
+      entries);
+}
+
+template <class R>
+concept Range = !Awaitable<R> && requires(R& range) { std::begin(range) != std::end(range); };
+
+/// An element as its task gets it: borrowed if the range holds it, and owned if it is made up.
+template <class Element>
+auto pass_element(Element&& element) {
+  if constexpr (std::is_lvalue_reference_v<Element>) {
+    return std::ref(element);
+  } else {
+    return std::forward<Element>(element);
+  }
+}
+
+template <class R, class F>
+using BoundToElement = decltype(detail::bind(std::ref(std::declval<F&>()),
+                                             pass_element(*std::begin(std::declval<R&>()))));
+
+template <class B, class T>
+Task<> store_result(B bound, Slot<T>& result) {
+  if constexpr (std::is_void_v<T>) {
+    co_await bound.task();
+  } else {
+    result.put(co_await bound.task());
+  }
+}
+
+/// `R` is a reference if the range is borrowed.
+template <class R, class F, class T = typename BoundToElement<R, F>::Value>
+Task<std::conditional_t<std::is_void_v<T>, void, std::vector<typename Storable<T>::type>>> run_each(
+    R range, F fn) {
+  std::deque<Slot<T>> results;
+  co_await with_scope([&](Scope& scope) {
+    for (auto&& element : range) {
+      scope.spawn(
+          store_result<BoundToElement<R, F>, T>,
+          detail::bind(std::ref(fn), pass_element(std::forward<decltype(element)>(element))),
+          std::ref(results.emplace_back()));
+    }
+  });
+  if constexpr (!std::is_void_v<T>) {
+    std::vector<typename Storable<T>::type> values;
+    values.reserve(results.size());
+    for (Slot<T>& result : results) values.push_back(result.take());
+    co_return values;
+  }
+}
+
+}  // namespace detail
+
+/// Awaits all of `operations` at once, and gives a tuple of their results, with `std::monostate`
+/// for `void`. A failure cancels the rest, and is thrown once they have ended.
+/// Cancellation: cancels them all. The results of those that had finished are destroyed.
+template <class... As>
+[[nodiscard]] auto when_all(As&&... operations) {
+  return detail::Fallible(detail::run_all(detail::to_operation(std::forward<As>(operations))...));
+}
+
+/// Awaits `fn(element)` for all elements of `range` at once, and gives a vector of the results in
+/// the range's order, or nothing if they are `void`. It borrows an lvalue range and owns an rvalue.
+/// Failure and cancellation are as above.
+template <detail::Range R, class F>
+[[nodiscard]] auto when_all(R&& range, F&& fn) {
+  return detail::run_each<R, std::decay_t<F>>(std::forward<R>(range), std::forward<F>(fn));
+}
+
+/// Races `operations`: the first to finish cancels the others. Gives a tuple of optionals, which
+/// holds the result of every one that finished, since a loser may have taken effect too. They start
+/// in order, and if one finishes at once the later ones do not start. A failure is thrown.
+/// Cancellation: cancels them all. If one finishes all the same, its result is delivered.
+template <class... As>
+[[nodiscard]] auto when_any(As&&... operations) {
+  static_assert(sizeof...(As) > 0, "when_any needs at least one operation");
+  return detail::Fallible(detail::run_any(detail::to_operation(std::forward<As>(operations))...));
+}
+
+}  // namespace leat

@@ -1,0 +1,63 @@
+#include "inbox.hpp"
+
+#include <utility>
+
+#include "spin.hpp"
+
+namespace leat::detail {
+
+void Inbox::close() noexcept {
+  Backoff backoff;
+  while (wakes_done_.load(std::memory_order_acquire) != wakes_owed_) backoff.pause();
+}
+
+void Inbox::post(Job& job) noexcept {
+  const Job* const asleep = &asleep_;
+  Job* top = top_.load(std::memory_order_relaxed);
+  do {
+    job.next = top == asleep ? nullptr : top;
+    // Release publishes the job. Acquire pairs with `begin_sleep`, to see the driver.
+  } while (
+      !top_.compare_exchange_weak(top, &job, std::memory_order_acq_rel, std::memory_order_relaxed));
+  // Otherwise the loop may have run the job and be gone by now.
+  if (top == asleep) wake_driver();
+}
+
+bool Inbox::interrupt_sleep() noexcept {
+  Job* expected = &asleep_;
+  if (top_.load(std::memory_order_relaxed) != expected ||
+      !top_.compare_exchange_strong(expected, nullptr, std::memory_order_acquire)) {
+    return false;
+  }
+  wake_driver();
+  return true;
+}
+
+void Inbox::move_to(JobQueue& queue) noexcept {
+  Job* newest = top_.exchange(nullptr, std::memory_order_acquire);
+  Job* oldest = nullptr;
+  while (newest != nullptr) {
+    Job* job = std::exchange(newest, newest->next);
+    job->next = std::exchange(oldest, job);
+  }
+  while (oldest != nullptr) queue.push(*std::exchange(oldest, oldest->next));
+}
+
+bool Inbox::begin_sleep() noexcept {
+  Job* expected = nullptr;
+  return top_.compare_exchange_strong(expected, &asleep_, std::memory_order_release,
+                                      std::memory_order_relaxed);
+}
+
+void Inbox::end_sleep() noexcept {
+  Job* expected = &asleep_;
+  if (!top_.compare_exchange_strong(expected, nullptr, std::memory_order_relaxed)) ++wakes_owed_;
+}
+
+void Inbox::wake_driver() noexcept {
+  driver_->wake();
+  // Release, so that `close` knows that this thread is done with the driver.
+  wakes_done_.fetch_add(1, std::memory_order_release);
+}
+
+}  // namespace leat::detail

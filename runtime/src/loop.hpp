@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <leat/runtime/detail/driver.hpp>
+#include <leat/runtime/detail/fiber.hpp>
+
+#include "inbox.hpp"
+#include "timer_wheel.hpp"
+#include "unstarted_queue.hpp"
+
+namespace leat::detail {
+
+class Loop;
+class ThreadExecutor;
+
+/// What the loops of one runtime share.
+struct Cluster {
+  std::vector<std::unique_ptr<Loop>> loops;
+  ThreadExecutor* threads = nullptr;
+  /// How many loops sleep, and would take a task from `spawn_anywhere`.
+  alignas(64) std::atomic<std::size_t> sleepers{0};
+};
+
+/// The state of one loop. A `Scheduler` turns it on real time, and a simulation on virtual time.
+class Loop final : public Home {
+ public:
+  /// Makes a loop this thread's, with `driver`, for its own lifetime.
+  class Entered {
+   public:
+    Entered(Loop& loop, Driver& driver) noexcept;
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+    ~Entered();
+
+   private:
+    Loop& loop_;
+  };
+
+  Loop(Cluster& owner, std::size_t position, unsigned tick_bits) noexcept
+      : cluster(owner), index(position), timers(tick_bits) {}
+
+  /// Null on a plain thread.
+  static Loop* here() noexcept { return static_cast<Loop*>(this_thread.home); }
+
+  void post(Job& job) noexcept override { inbox.post(job); }
+
+  /// Queues a task for whichever loop is free first.
+  void offer(Traveller& task) noexcept;
+
+  /// Queues the jobs that other threads have posted. False if there were none.
+  bool collect_posts() noexcept;
+  void run_deferred() noexcept;
+
+  Cluster& cluster;
+  const std::size_t index;
+  Driver* driver = nullptr;
+  std::optional<TimePoint> virtual_time;
+  JobQueue deferred;
+  TimerWheel timers;
+  Inbox inbox;
+  UnstartedQueue unstarted;
+};
+
+inline void run_job(Job& job) noexcept {
+  if (job.step == Job::Step::resume) [[likely]] {
+    static_cast<Fiber&>(job).resume();
+  } else if (job.step == Job::Step::run) {
+    job.run();
+  } else {
+    static_cast<Fiber&>(job).unwind();
+  }
+}
+
+/// Fails if this thread runs a loop, which `call` would hold up.
+void refuse_on_loop_thread(std::string_view call);
+
+}  // namespace leat::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include <leat/runtime/detail/fiber.hpp>
+
+namespace leat::detail {
+
+/// Stands in for a task while plain code waits in a `blocking_` call. It has no frames.
+class BlockedCall final : public Fiber {
+ public:
+  explicit BlockedCall(Home& home) noexcept { move_to(&home); }
+
+  [[nodiscard]] bool ended() const noexcept { return ended_; }
+  [[nodiscard]] bool withdrawn() const noexcept { return withdrawn_; }
+
+ private:
+  void run() noexcept override {}
+
+  void end(Ending ending) noexcept override {
+    ended_ = true;
+    withdrawn_ = ending == Ending::unwound;
+  }
+
+  bool ended_ = false;
+  bool withdrawn_ = false;
+};
+
+/// How the code on a thread waits in a `blocking_` call, and how that is interrupted.
+class Parker {
+ public:
+  /// Where the call is woken.
+  virtual Home& home() noexcept = 0;
+  /// Returns once `call` has finished, or has been withdrawn because of an interrupt.
+  virtual void wait(BlockedCall& call) noexcept = 0;
+  /// Fails the present call, if that has taken no effect, and all later ones.
+  virtual void interrupt() noexcept = 0;
+  [[nodiscard]] virtual bool interrupted() const noexcept = 0;
+
+  /// The parker of the `blocking` function that this thread is in, or null.
+  static inline thread_local Parker* current = nullptr;
+
+ protected:
+  ~Parker() = default;
+};
+
+class ThreadParker final : public Parker, Home {
+ public:
+  Home& home() noexcept override { return *this; }
+  void wait(BlockedCall& call) noexcept override;
+  void interrupt() noexcept override;
+  [[nodiscard]] bool interrupted() const noexcept override {
+    return interrupted_.load(std::memory_order_relaxed);
+  }
+  void clear_interrupt() noexcept { interrupted_.store(false, std::memory_order_relaxed); }
+
+ private:
+  void post(Job& job) noexcept override;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool woken_ = false;
+  // Atomic only so that a call which does not wait can read it without the mutex.
+  std::atomic<bool> interrupted_{false};
+};
+
+}  // namespace leat::detail

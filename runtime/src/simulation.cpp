@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/simulate.hpp>
+
+#include "loop.hpp"
+#include "parker.hpp"
+#include "task_tree.hpp"
+#include "thread_executor.hpp"
+
+namespace leat::detail {
+namespace {
+
+/// Not zero, so that a time a little before the start is still a valid one.
+constexpr TimePoint start_of_time{std::chrono::hours(24)};
+
+// Computing takes no virtual time, so a task that spins until a timer fires would spin for ever.
+// After this many operations without a pause the clock jumps all the same: late the first time, so
+// that a long computation is not mistaken for that, and promptly from then on.
+constexpr std::int64_t operations_before_first_jump = 20'000'000;
+constexpr std::int64_t operations_between_jumps = 20'000;
+
+/// How many jobs make a turn, when the loop always has more.
+constexpr std::uint64_t jobs_in_a_turn = 64;
+
+/// Does no I/O. It only lets the simulation wait for a real thread.
+class IdleDriver final : public Driver {
+ public:
+  void poll(std::optional<Duration> /*patience*/) noexcept override {
+    std::unique_lock guard(mutex_);
+    changed_.wait(guard, [&] { return std::exchange(woken_, false); });
+  }
+
+  void wake() noexcept override {
+    const std::lock_guard guard(mutex_);
+    woken_ = true;
+    changed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool woken_ = false;
+};
+
+class Simulation final : ThreadExecutor {
+ public:
+  Simulation(const SimulateOptions& options, MainFiber& main) : main_(main) {
+    if (options.seed) random_.emplace(*options.seed);
+    cluster_.threads = this;
+    loop_.virtual_time = start_of_time;
+    loop_.timers.advance(start_of_time);
+  }
+
+  void run() {
+    {
+      const Loop::Entered entered(loop_, driver_);
+      main_.launch();
+      while (!main_.ended() || !shuffled_.empty()) step();
+    }
+    if (!deadlock_.empty()) fail(Errc::deadlock, deadlock_);
+  }
+
+ private:
+  /// Runs a `blocking` function as a job. If that has to wait, the simulation goes on inside it.
+  class InlineCall final : public Job, public Parker {
+   public:
+    InlineCall(Simulation& simulation, ThreadWork& work) : simulation_(simulation), work_(work) {}
+
+    void run() noexcept override {
+      if (!interrupted_) {
+        started_ = true;
+        Parker::current = this;
+        work_.execute();
+        Parker::current = nullptr;
+        work_.runner = nullptr;
+        this_thread.ready.push(work_);
+      }
+      delete this;
+    }
+
+    Home& home() noexcept override { return simulation_.loop_; }
+
+    void wait(BlockedCall& call) noexcept override {
+      blocked_ = &call;
+      Parker::current = nullptr;
+      while (!call.ended()) simulation_.step();
+      Parker::current = this;
+      blocked_ = nullptr;
+    }
+
+    void interrupt() noexcept override {
+      interrupted_ = true;
+      if (blocked_ != nullptr) blocked_->cancel();
+    }
+
+    [[nodiscard]] bool interrupted() const noexcept override { return interrupted_; }
+    [[nodiscard]] bool started() const noexcept { return started_; }
+
+   private:
+    Simulation& simulation_;
+    ThreadWork& work_;
+    BlockedCall* blocked_ = nullptr;
+    bool started_ = false;
+    bool interrupted_ = false;
+  };
+
+  void submit(ThreadWork& work, ThreadWork::Where /*where*/) override {
+    auto* call = new InlineCall(*this, work);
+    work.runner = call;
+    this_thread.ready.push(*call);
+  }
+
+  bool withdraw(ThreadWork& work) noexcept override {
+    auto* call = static_cast<InlineCall*>(work.runner);
+    if (call == nullptr) return false;
+    call->interrupt();
+    return !call->started();
+  }
+
+  void step() {
+    loop_.collect_posts();
+    if (Job* job = next_job()) {
+      this_thread.budget = full_budget;
+      run_job(*job);
+      patience_ -= 1 + full_budget - std::max(this_thread.budget, 0);
+      if (++jobs_run_ % jobs_in_a_turn == 0) end_busy_turn();
+    } else if (!loop_.deferred.empty()) {
+      loop_.run_deferred();
+    } else {
+      patience_ = operations_before_first_jump;
+      if (!jump_to_next_timer()) wait_or_give_up();
+    }
+  }
+
+  Job* next_job() {
+    if (!random_) return this_thread.ready.pop();
+    while (Job* job = this_thread.ready.pop()) shuffled_.push_back(job);
+    if (shuffled_.empty()) return nullptr;
+    // Not a standard distribution, whose results differ between libraries.
+    std::swap(shuffled_[(*random_)() % shuffled_.size()], shuffled_.back());
+    Job* job = shuffled_.back();
+    shuffled_.pop_back();
+    return job;
+  }
+
+  void end_busy_turn() {
+    loop_.run_deferred();
+    loop_.timers.advance(*loop_.virtual_time);
+    if (patience_ > 0) return;
+    patience_ = operations_between_jumps;
+    jump_to_next_timer();
+  }
+
+  bool jump_to_next_timer() {
+    const std::optional<TimePoint> event = loop_.timers.next_event();
+    if (!event) return false;
+    loop_.virtual_time = event;
+    loop_.timers.advance(*event);
+    return true;
+  }
+
+  void wait_or_give_up() {
+    const std::vector<TreeEntry> tree = task_tree(main_);
+    const bool waits_for_outside = std::any_of(tree.begin(), tree.end(), [](const TreeEntry& each) {
+      return each.fiber->wait() != nullptr && each.fiber->wait()->is_outside();
+    });
+    if (waits_for_outside) {
+      if (!loop_.inbox.begin_sleep()) return;
+      driver_.poll(std::nullopt);
+      loop_.inbox.end_sleep();
+      return;
+    }
+    if (deadlock_.empty()) {
+      deadlock_ = "every task waits, and no timer is set:\n" + describe_tasks(tree) + "simulate";
+      main_.cancel();
+    } else {
+      // What is still stuck is under a shield.
+      for (const TreeEntry& each : tree) each.fiber->cancel();
+    }
+  }
+
+  Loop& add_loop() { return *cluster_.loops.emplace_back(std::make_unique<Loop>(cluster_, 0, 0)); }
+
+  Cluster cluster_;
+  MainFiber& main_;
+  Loop& loop_ = add_loop();
+  IdleDriver driver_;
+  std::optional<std::mt19937_64> random_;
+  std::vector<Job*> shuffled_;
+  std::uint64_t jobs_run_ = 0;
+  std::int64_t patience_ = operations_before_first_jump;
+  std::string deadlock_;
+};
+
+}  // namespace
+
+void run_simulation(const SimulateOptions& options, MainFiber& main) {
+  refuse_on_loop_thread("leat::simulate");
+  Simulation(options, main).run();
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,77 @@
+#include <leat/runtime/deadline.hpp>
+#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/sleep.hpp>
+
+#include "loop.hpp"
+
+namespace leat {
+
+TimePoint now() noexcept {
+  const detail::Loop* loop = detail::Loop::here();
+  if (loop != nullptr && loop->virtual_time) return *loop->virtual_time;
+  return std::chrono::steady_clock::now();
+}
+
+void Deadline::reset(detail::Instant time) noexcept {
+  time_ = time.time;
+  for (const auto& subscription : subscriptions_) subscription.alarm->arm(time_);
+}
+
+namespace detail {
+
+void Timer::arm(TimePoint deadline) noexcept {
+  disarm();
+  deadline_ = deadline;
+  // The end of time never comes, and a simulation must not jump to it.
+  if (deadline != TimePoint::max()) Loop::here()->timers.add(*this);
+}
+
+void Timer::disarm() noexcept {
+  if (linked()) Loop::here()->timers.remove(*this);
+}
+
+bool Sleep::start() noexcept {
+  Fiber& fiber = this_fiber();
+  if (relative_ && time_ == Duration::zero()) {
+    fiber.schedule();
+    return false;
+  }
+  fiber_ = &fiber;
+  fiber.park(*this);
+  arm(relative_ ? Delay(time_).after(now()) : TimePoint(time_));
+  return false;
+}
+
+void Sleep::expire() noexcept {
+  fiber_->schedule();
+}
+
+void Sleep::cancel(Fiber& fiber) noexcept {
+  disarm();
+  fiber.abort();
+}
+
+std::string_view Sleep::describe() const noexcept {
+  return linked() ? "a timer" : "an endless sleep";
+}
+
+Alarm::Alarm(Group& group, TimePoint time) noexcept : group_(group) {
+  arm(time);
+}
+
+Alarm::Alarm(Group& group, Deadline* deadline) noexcept : Alarm(group, deadline->time_) {
+  subscription_.alarm = this;
+  deadline->subscriptions_.push_back(subscription_);
+}
+
+Alarm::~Alarm() {
+  disarm();
+  if (subscription_.linked()) subscription_.unlink();
+}
+
+void Alarm::expire() noexcept {
+  group_.cancel_members();
+}
+
+}  // namespace detail
+}  // namespace leat
