@@ -1,0 +1,99 @@
+# What each command of ./dev needs, a package a line. Names are Debian's unless a list says otherwise.
+# shellcheck shell=bash disable=SC2034
+
+example_packages=(
+  meson
+  ninja-build
+  pkgconf
+  liburing-dev
+  libfmt-dev
+  libcli11-dev
+)
+
+# The optional parts, and the examples that use another library.
+optional_packages=(
+  libboost-dev
+  libcurl4-openssl-dev
+  libedit-dev
+  libmsgpack-cxx-dev
+  libsqlite3-dev
+  libssl-dev
+)
+
+test_libraries=(
+  doctest-dev
+  libseccomp-dev
+)
+
+test_packages=(
+  "${example_packages[@]}"
+  "${optional_packages[@]}"
+  "${test_libraries[@]}"
+  curl
+  netcat-openbsd
+)
+
+# PROGRAM:PACKAGE. Installing these would start a service, so they are only unpacked.
+test_daemons=(
+  nginx:nginx
+  promtool:prometheus
+)
+
+sanitizer_packages=(
+  libclang-rt-19-dev
+  llvm-19
+)
+
+lint_packages=(
+  "${example_packages[@]}"
+  "${optional_packages[@]}"
+  "${test_libraries[@]}"
+  clang-19
+  clang-format-19
+  clang-tidy-19
+  mypy
+  shellcheck
+)
+
+bench_packages=(
+  "${example_packages[@]}"
+  python3-tabulate
+)
+
+publish_packages=(
+  python3-matplotlib
+  python3-tabulate
+)
+
+# From conda-forge. Its GCC has a system root of its own, so it cannot use Debian's libraries.
+conda_gcc_packages=(
+  "gxx=${LEAT_GCC_VERSION:-13}"
+  cli11
+  doctest
+  fmt
+  libboost-headers
+  libcurl
+  libedit
+  libseccomp
+  libsqlite
+  liburing
+  msgpack-cxx
+  openssl
+  zlib
+)
+
+# The C++ peers: conda-forge's are current, and Debian's stand in where there is no micromamba.
+conda_peer_packages=(
+  asio=1.36
+  libboost-devel
+  tbb-devel
+)
+peer_packages=(
+  libasio-dev
+  libtbb-dev
+)
+
+foreign_peer_packages=(
+  fio
+  librust-tokio-dev
+)
