@@ -1,0 +1,11 @@
+# `./dev bench` builds and runs these; docs/performance.md says how to add one.
+
+# Nothing in the harness is timed, and CLI11 is slow to optimise.
+harness = static_library('harness', 'harness/harness.cpp', dependencies: [cli11_dep, fmt_dep],
+                         override_options: ['optimization=0'])
+harness_dep = declare_dependency(link_with: harness, include_directories: 'harness',
+                                 dependencies: dependency('threads'))
+
+executable('bench_load', 'load/echo.cpp', dependencies: harness_dep)
+
+subdir('peers')

@@ -1,0 +1,158 @@
+#include <thread>
+
+#include <asio/experimental/channel.hpp>
+#include <asio/experimental/concurrent_channel.hpp>
+
+#include "common.hpp"
+
+namespace bench {
+namespace {
+
+using Signature = void(asio::error_code, Number);
+using Traits = asio::experimental::channel_traits<>;
+using Channel = asio::experimental::basic_channel<Executor, Traits, Signature>;
+using SharedChannel = asio::experimental::basic_concurrent_channel<Executor, Traits, Signature>;
+
+constexpr auto into(Number& value) {
+  return [&value](asio::error_code, Number received) { value = received; };
+}
+
+Task<> produce(auto& out, Number first, Number count) {
+  for (Number i = first; i < first + count; ++i) {
+    if (!out.try_send(asio::error_code(), i))
+      co_await out.async_send(asio::error_code(), i, use_task);
+  }
+}
+
+Task<> relay(auto& in, auto& out, Number count, auto step) {
+  for (Number i = 0, x = 0; i < count; ++i) {
+    if (!in.try_receive(into(x))) x = co_await in.async_receive(use_task);
+    x = step(x);
+    if (!out.try_send(asio::error_code(), x))
+      co_await out.async_send(asio::error_code(), x, use_task);
+  }
+}
+
+Task<> consume(auto& in, Number count, Number& sum) {
+  for (Number i = 0, x = 0; i < count; ++i) {
+    if (!in.try_receive(into(x))) x = co_await in.async_receive(use_task);
+    sum += x;
+  }
+}
+
+struct Loop {
+  explicit Loop(int hint = ASIO_CONCURRENCY_HINT_UNSAFE) : context(hint) {}
+  void spawn(Task<> task) { asio::co_spawn(executor, std::move(task), rethrow); }
+
+  asio::io_context context;
+  Executor executor = context.get_executor();
+};
+
+Sample measure(Loop& loop, const Number& sum) {
+  const Meter meter;
+  loop.context.run();
+  return meter.read(sum);
+}
+
+Sample measure(Loop& first, Loop& second, const Number& sum) {
+  const Meter meter;
+  std::thread thread([&] { second.context.run(); });
+  first.context.run();
+  thread.join();
+  return meter.read(sum);
+}
+
+Sample ping_pong(const Job& job) {
+  Loop loop;
+  Channel ping(loop.executor, 1);
+  Channel pong(loop.executor, 1);
+  Number sum = 0;
+  const auto serve = [&]() -> Task<> {
+    for (Number i = 0, x = 0; i < job.count; ++i) {
+      if (!ping.try_send(asio::error_code(), i))
+        co_await ping.async_send(asio::error_code(), i, use_task);
+      if (!pong.try_receive(into(x))) x = co_await pong.async_receive(use_task);
+      sum += x;
+    }
+  };
+  loop.spawn(serve());
+  loop.spawn(relay(ping, pong, job.count, std::identity()));
+  return measure(loop, sum);
+}
+
+template <Number pairs>
+Sample channel(const Job& job) {
+  Loop loop;
+  Channel queue(loop.executor, queue_capacity);
+  Number sum = 0;
+  const Number share = job.count / pairs;
+  for (Number i = 0; i < pairs; ++i) {
+    loop.spawn(produce(queue, i * share, share));
+    loop.spawn(consume(queue, share, sum));
+  }
+  return measure(loop, sum);
+}
+
+Sample channel_across(const Job& job) {
+  Loop first(1);
+  Loop second(1);
+  SharedChannel queue(first.executor, queue_capacity);
+  Number sum = 0;
+  first.spawn(produce(queue, 0, job.count));
+  second.spawn(consume(queue, job.count, sum));
+  return measure(first, second, sum);
+}
+
+/// Half of the stages on each loop, so that only the queue in the middle is shared.
+template <class Middle>
+Sample pipeline_on(Loop& first, Loop& second, Number count) {
+  Channel a(first.executor, queue_capacity);
+  Channel b(first.executor, queue_capacity);
+  Middle c(first.executor, queue_capacity);
+  Channel d(second.executor, queue_capacity);
+  Channel e(second.executor, queue_capacity);
+  Number sum = 0;
+  first.spawn(produce(a, 0, count));
+  first.spawn(relay(a, b, count, light_step));
+  first.spawn(relay(b, c, count, light_step));
+  second.spawn(relay(c, d, count, light_step));
+  second.spawn(relay(d, e, count, light_step));
+  second.spawn(consume(e, count, sum));
+  return &first == &second ? measure(first, sum) : measure(first, second, sum);
+}
+
+Sample pipeline(const Job& job) {
+  Loop loop;
+  return pipeline_on<Channel>(loop, loop, job.count);
+}
+
+Sample pipeline_across(const Job& job) {
+  Loop first(1);
+  Loop second(1);
+  return pipeline_on<SharedChannel>(first, second, job.count);
+}
+
+Task<> park(Channel& gate, Number& sum, Number i) {
+  sum += i;
+  co_await gate.async_receive(use_task);
+}
+
+Sample parked(const Job& job) {
+  Loop loop;
+  Channel gate(loop.executor);
+  Number sum = 0;
+  const Meter meter;
+  for (Number i = 0; i < job.count; ++i) loop.spawn(park(gate, sum, i));
+  loop.context.poll();
+  return meter.read(sum);
+}
+
+const Workload workloads[] = {
+    {"ping-pong", ping_pong},    {"channel", channel<1>},
+    {"channel-4x4", channel<4>}, {"channel-across", channel_across},
+    {"pipeline", pipeline},      {"pipeline-across", pipeline_across},
+    {"parked", parked},
+};
+
+}  // namespace
+}  // namespace bench

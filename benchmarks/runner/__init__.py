@@ -1,0 +1,1 @@
+"""Runs leat and its peers side by side. `./dev bench` starts it."""
