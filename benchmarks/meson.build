@@ -4,8 +4,15 @@
 harness = static_library('harness', 'harness/harness.cpp', dependencies: [cli11_dep, fmt_dep],
                          override_options: ['optimization=0'])
 harness_dep = declare_dependency(link_with: harness, include_directories: 'harness',
-                                 dependencies: dependency('threads'))
+                                 dependencies: threads_dep)
 
+executable(
+  'bench_leat',
+  'leat/channels.cpp',
+  'leat/tasks.cpp',
+  'leat/threads.cpp',
+  dependencies: [harness_dep, leat_dep],
+)
 executable('bench_load', 'load/echo.cpp', dependencies: harness_dep)
 
 subdir('peers')

@@ -28,7 +28,7 @@ endif
 
 if add_languages('c', required: false, native: false)
   executable('bench_c_epoll', 'c/epoll_echo.c')
-  executable('bench_c_uring', 'c/uring_echo.c', dependencies: dependency('liburing'))
+  executable('bench_c_uring', 'c/uring_echo.c', dependencies: uring_dep)
 endif
 
 go = find_program('go', required: false)

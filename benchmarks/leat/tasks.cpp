@@ -1,0 +1,71 @@
+#include "common.hpp"
+
+namespace bench {
+namespace {
+
+[[gnu::noinline]] Task<Number> identity(Number i) {
+  co_return i;
+}
+
+Task<Sample> call(const Job& job) {
+  const Meter meter;
+  Number sum = 0;
+  for (Number i = 0; i < job.count; ++i) sum += co_await identity(i);
+  co_return meter.read(sum);
+}
+
+Task<Sample> spawn(const Job& job) {
+  const Meter meter;
+  Number sum = 0;
+  for (Number first = 0; first < job.count; first += spawn_batch) {
+    const auto add = [&sum, first](Number i) -> Task<> {
+      sum += first + i;
+      co_return;
+    };
+    co_await spawn_and_join(spawn_batch, add);
+  }
+  co_return meter.read(sum);
+}
+
+Task<Sample> yield(const Job& job) {
+  const Meter meter;
+  Number sum = 0;
+  const auto take_turns = [&sum, count = job.count](Number first) -> Task<> {
+    for (Number i = first; i < count; i += 2) {
+      co_await leat::yield();
+      sum += i;
+    }
+  };
+  co_await spawn_and_join(2, take_turns);
+  co_return meter.read(sum);
+}
+
+Task<Sample> timers(const Job& job) {
+  const Meter meter;
+  Number sum = 0;
+  const auto sleeper = [&sum](Number i) -> Task<> {
+    co_await leat::sleep(nap(i));
+    sum += i;
+  };
+  co_await spawn_and_join(job.count, sleeper);
+  co_return meter.read(sum);
+}
+
+Task<Sample> timeout(const Job& job) {
+  const Meter meter;
+  Number sum = 0;
+  for (Number i = 0; i < job.count; ++i) {
+    const auto outcome = co_await leat::timeout(long_timeout, leat::yield());
+    if (!outcome.timed_out()) sum += i;
+  }
+  co_return meter.read(sum);
+}
+
+const Workload workloads[] = {
+    {"call", on_one_loop(call)},       {"spawn", on_one_loop(spawn)},
+    {"yield", on_one_loop(yield)},     {"timers", on_one_loop(timers)},
+    {"timeout", on_one_loop(timeout)},
+};
+
+}  // namespace
+}  // namespace bench
