@@ -21,6 +21,7 @@ optional_packages=(
 )
 
 test_libraries=(
+  cmake  # Debian's doctest has no pkg-config file, so meson asks CMake.
   doctest-dev
   libseccomp-dev
 )

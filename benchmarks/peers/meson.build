@@ -1,7 +1,8 @@
 # A peer whose library or compiler is missing has no target, and the runner skips it.
 
 asio_dep = dependency('asio', required: false, include_type: 'system')
-if asio_dep.found()
+# Debian's has no pkg-config file.
+if asio_dep.found() or cpp.has_header('asio.hpp')
   executable('bench_asio', 'asio/channels.cpp', 'asio/echo.cpp', 'asio/tasks.cpp',
              dependencies: [harness_dep, asio_dep],
              # Debian's Asio does not recognise the coroutines of a recent Clang.
