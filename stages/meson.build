@@ -6,6 +6,11 @@ stages_headers_dep = declare_dependency(
 stages_lib = static_library(
   'leat-stages',
   'src/ceiling.cpp',
+  'src/tuning/bracket.cpp',
+  'src/tuning/judge.cpp',
+  'src/tuning/sample.cpp',
+  'src/tuning/search.cpp',
+  'src/tuning/trial.cpp',
   dependencies: stages_headers_dep,
 )
 
