@@ -29,12 +29,17 @@ constexpr std::int64_t operations_between_jumps = 20'000;
 /// How many jobs make a turn, when the loop always has more.
 constexpr std::uint64_t jobs_in_a_turn = 64;
 
+/// How long a real thread is given to set a promise, before the wait counts as a deadlock.
+constexpr std::chrono::seconds patience_with_threads{2};
+
 /// Does no I/O. It only lets the simulation wait for a real thread.
 class IdleDriver final : public Driver {
  public:
-  void poll(std::optional<Duration> /*patience*/) noexcept override {
+  void poll(std::optional<Duration> patience) noexcept override {
+    const TimePoint limit =
+        Delay(patience.value_or(Duration::max())).after(std::chrono::steady_clock::now());
     std::unique_lock guard(mutex_);
-    changed_.wait(guard, [&] { return std::exchange(woken_, false); });
+    changed_.wait_until(guard, limit, [&] { return std::exchange(woken_, false); });
   }
 
   void wake() noexcept override {
@@ -166,17 +171,26 @@ class Simulation final : ThreadExecutor {
     return true;
   }
 
+  /// False if no other thread has posted anything, and none is expected to.
+  bool wait_for_threads(const std::vector<TreeEntry>& tree) {
+    Wait::EndedBy farthest = Wait::EndedBy::task;
+    for (const TreeEntry& each : tree) {
+      if (const Wait* wait = each.fiber->wait()) farthest = std::max(farthest, wait->ended_by());
+    }
+    if (farthest == Wait::EndedBy::task) return false;
+
+    const auto limit = std::chrono::steady_clock::now() + patience_with_threads;
+    while (std::chrono::steady_clock::now() < limit) {
+      if (!loop_.inbox.begin_sleep()) return true;
+      driver_.poll(patience_with_threads);
+      loop_.inbox.end_sleep();
+    }
+    return farthest == Wait::EndedBy::other_thread || !loop_.inbox.empty();
+  }
+
   void wait_or_give_up() {
     const std::vector<TreeEntry> tree = task_tree(main_);
-    const bool waits_for_outside = std::any_of(tree.begin(), tree.end(), [](const TreeEntry& each) {
-      return each.fiber->wait() != nullptr && each.fiber->wait()->is_outside();
-    });
-    if (waits_for_outside) {
-      if (!loop_.inbox.begin_sleep()) return;
-      driver_.poll(std::nullopt);
-      loop_.inbox.end_sleep();
-      return;
-    }
+    if (wait_for_threads(tree)) return;
     if (deadlock_.empty()) {
       deadlock_ = "every task waits, and no timer is set:\n" + describe_tasks(tree) + "simulate";
       main_.cancel();

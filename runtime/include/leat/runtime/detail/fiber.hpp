@@ -37,6 +37,9 @@ struct StackEntry {
 /// What a parked fiber waits for.
 class Wait {
  public:
+  /// Who ends a wait. `simulate` sees a deadlock only once no other thread is expected to.
+  enum class EndedBy { task, either, other_thread };
+
   /// Asks for the wait to end early; called at most once, on the fiber's thread. If the operation
   /// takes no effect the fiber is aborted, now or later. Otherwise it is woken as usual.
   virtual void cancel(Fiber& fiber) noexcept = 0;
@@ -44,8 +47,7 @@ class Wait {
   [[nodiscard]] virtual std::string_view describe() const noexcept = 0;
   /// The fibers that are waited for, if that is what this is.
   virtual Group* as_group() noexcept { return nullptr; }
-  /// True if it ends without any task's help, so that `simulate` sees no deadlock in it.
-  [[nodiscard]] virtual bool is_outside() const noexcept { return false; }
+  [[nodiscard]] virtual EndedBy ended_by() const noexcept { return EndedBy::task; }
 
  protected:
   ~Wait() = default;

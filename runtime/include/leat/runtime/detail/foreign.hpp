@@ -91,7 +91,7 @@ class [[nodiscard]] Foreign : public Operation<Foreign<A>>, Wait {
   [[nodiscard]] std::string_view describe() const noexcept override {
     return "a foreign awaitable";
   }
-  [[nodiscard]] bool is_outside() const noexcept override { return true; }
+  [[nodiscard]] EndedBy ended_by() const noexcept override { return EndedBy::other_thread; }
 
   A awaitable_;
   Slot<T> result_;

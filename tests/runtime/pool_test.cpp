@@ -1,0 +1,70 @@
+#include <memory>
+
+#include "support/tasks.hpp"
+
+using namespace support;
+
+SIMULATED_TEST("a pool makes items as they are needed, up to its capacity, and lends in order") {
+  leat::Pool<Token> pool(2, [made = std::make_unique<int>(0)] { return Token(++*made); });
+  CHECK_FALSE(pool.try_acquire().has_value());
+  const Ints ids{1, 2, 3, 4, 5};
+  Ints order;
+  const Stopwatch watch;
+  co_await leat::when_all(ids, [&](int id) -> leat::Task<> {
+    const auto lease = co_await pool.acquire();
+    CHECK(lease->value <= 2);
+    order.push_back(id);
+    co_await leat::sleep(1s);
+  });
+  CHECK(order == ids);
+  CHECK(watch.elapsed() == 3s);
+}
+
+SIMULATED_TEST("a factory's failure goes to its caller, and the next waiter tries again") {
+  int calls = 0;
+  leat::Pool<int> pool(1, [&]() -> leat::Task<int> {
+    if (++calls == 1) co_await throw_after(1s, "refused");
+    co_return calls;
+  });
+  const auto both = co_await leat::when_all(leat::attempt(pool.acquire()), pool.acquire());
+  CHECK(std::get<0>(both).message() == "refused");
+  CHECK(*std::get<1>(both) == 2);
+}
+
+SIMULATED_TEST("cancelling a factory frees its place") {
+  leat::Pool<int> pool(1, [] { return value_after(2s, 7); });
+  const auto first = co_await leat::timeout(1s, pool.acquire());
+  CHECK(first.timed_out());
+  const auto second = co_await pool.acquire();
+  CHECK(*second == 7);
+}
+
+SIMULATED_TEST("a released item is lent again, and a discarded one is replaced") {
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  auto lease = co_await pool.acquire();
+  lease.release();
+  lease = co_await pool.acquire();
+  CHECK(*lease == 1);
+  lease.discard();
+  CHECK_FALSE(lease);
+  lease = co_await pool.acquire();
+  CHECK(*lease == 2);
+}
+
+SIMULATED_TEST("a pool of ready items fails its waiters once all are discarded") {
+  std::vector<Token> items;
+  items.emplace_back(1);
+  items.emplace_back(2);
+  leat::Pool<Token> pool(std::move(items));
+  pool.try_acquire()->discard();
+  CHECK(pool.capacity() == 1);
+  auto last = co_await pool.acquire();
+  const auto both = co_await leat::when_all(leat::attempt(pool.acquire()), [&] { last.discard(); });
+  CHECK(std::get<0>(both).error() == leat::Errc::closed);
+}
+
+TEST_CASE("a pool without room is an error") {
+  CHECK(error_of([] { leat::Pool<int> pool(0, [] { return 1; }); }) == leat::Errc::misuse);
+  CHECK(error_of([] { leat::Pool<int> pool(Ints{}); }) == leat::Errc::misuse);
+}
