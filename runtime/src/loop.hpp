@@ -66,16 +66,6 @@ class Loop final : public Home {
   UnstartedQueue unstarted;
 };
 
-inline void run_job(Job& job) noexcept {
-  if (job.step == Job::Step::resume) [[likely]] {
-    static_cast<Fiber&>(job).resume();
-  } else if (job.step == Job::Step::run) {
-    job.run();
-  } else {
-    static_cast<Fiber&>(job).unwind();
-  }
-}
-
 /// Fails if this thread runs a loop, which `call` would hold up.
 void refuse_on_loop_thread(std::string_view call);
 

@@ -19,7 +19,7 @@ constexpr int longest_slice = 128;
 void Scheduler::run_until_ended(const MainFiber& main) noexcept {
   while (true) {
     run_slice();
-    if (main.ended()) return;
+    if (main.ended() && !loop_.driver->has_stragglers()) return;
 
     const TimePoint started = std::exchange(time_, Clock::now());
     adapt_slice(time_ - started);

@@ -18,6 +18,7 @@
 #include <leat/runtime/promise.hpp>
 #include <leat/runtime/rate_limiter.hpp>
 #include <leat/runtime/result.hpp>
+#include <leat/runtime/runs_on.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/semaphore.hpp>
 #include <leat/runtime/shield.hpp>

@@ -23,6 +23,9 @@ class Driver {
 
   /// Makes the present or the next `poll` return. Safe from any thread.
   virtual void wake() noexcept = 0;
+
+  /// True while I/O that has outlived its task is winding down. The loop does not end before that.
+  [[nodiscard]] virtual bool has_stragglers() const noexcept { return false; }
 };
 
 /// The driver of this thread's loop. Null on a plain thread, and under `simulate`.

@@ -149,6 +149,16 @@ class Fiber : public ListNode, public Job {
   Wait* wait_ = nullptr;
 };
 
+inline void run_job(Job& job) noexcept {
+  if (job.step == Job::Step::resume) [[likely]] {
+    static_cast<Fiber&>(job).resume();
+  } else if (job.step == Job::Step::run) {
+    job.run();
+  } else {
+    static_cast<Fiber&>(job).unwind();
+  }
+}
+
 inline Fiber& this_fiber() noexcept {
   return *this_thread.fiber;
 }
