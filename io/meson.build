@@ -5,8 +5,36 @@ io_headers_dep = declare_dependency(
 
 io_lib = static_library(
   'leat-io',
-
-  dependencies: io_headers_dep,
+  'src/address.cpp',
+  'src/buffer.cpp',
+  'src/buffer_ring.cpp',
+  'src/descriptor.cpp',
+  'src/epoll_driver.cpp',
+  'src/fd_watch.cpp',
+  'src/file.cpp',
+  'src/hurry.cpp',
+  'src/linger.cpp',
+  'src/operations.cpp',
+  'src/outbox.cpp',
+  'src/perform.cpp',
+  'src/pipe.cpp',
+  'src/pool_step.cpp',
+  'src/reader.cpp',
+  'src/request.cpp',
+  'src/resolve.cpp',
+  'src/run.cpp',
+  'src/runtime.cpp',
+  'src/serve.cpp',
+  'src/signal.cpp',
+  'src/sockets.cpp',
+  'src/stream_pair.cpp',
+  'src/tcp.cpp',
+  'src/udp.cpp',
+  'src/unix_socket.cpp',
+  'src/uring.cpp',
+  'src/uring_driver.cpp',
+  'src/writer.cpp',
+  dependencies: [io_headers_dep, uring_dep],
 )
 
 install_subdir('include/leat', install_dir: get_option('includedir'))

@@ -10,6 +10,13 @@ test_dep = declare_dependency(
   dependencies: [doctest_dep, leat_dep],
 )
 
+# A program that does I/O is registered once for each of these.
+backends = {
+  'uring': ['LEAT_BACKEND=uring'],
+  'uring-old': ['LEAT_BACKEND=uring', 'LEAT_TEST_OLD_URING=1'],
+  'epoll': ['LEAT_BACKEND=epoll'],
+}
+
 subdir('runtime')
 subdir('io')
 subdir('stages')

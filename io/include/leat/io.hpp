@@ -1,3 +1,21 @@
 #pragma once
 
+#include <leat/io/address.hpp>
+#include <leat/io/buffer.hpp>
+#include <leat/io/bytes.hpp>
+#include <leat/io/fd_watch.hpp>
+#include <leat/io/file.hpp>
+#include <leat/io/format.hpp>
+#include <leat/io/listener.hpp>
+#include <leat/io/pipe.hpp>
+#include <leat/io/reader.hpp>
+#include <leat/io/run.hpp>
+#include <leat/io/runtime.hpp>
+#include <leat/io/signal.hpp>
+#include <leat/io/stream.hpp>
+#include <leat/io/stream_pair.hpp>
+#include <leat/io/tcp.hpp>
+#include <leat/io/udp.hpp>
+#include <leat/io/unix_socket.hpp>
+#include <leat/io/writer.hpp>
 #include <leat/runtime.hpp>

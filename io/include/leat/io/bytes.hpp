@@ -1,0 +1,80 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <iterator>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include <leat/runtime/detail/compiler.hpp>
+
+namespace leat {
+
+namespace detail {
+
+template <class R>
+using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<R&>()))>;
+
+template <class T>
+concept Byte =
+    std::same_as<T, char> || std::same_as<T, unsigned char> || std::same_as<T, signed char> ||
+    std::same_as<T, char8_t> || std::same_as<T, std::byte>;
+
+template <class R>
+concept ByteRange = Byte<std::remove_const_t<ElementOf<R>>> && requires(R& r) { std::size(r); };
+
+template <class R>
+concept MutableByteRange = ByteRange<R> && !std::is_const_v<ElementOf<R>>;
+
+/// A range that does not own its bytes, so that they may outlive it.
+template <class R>
+concept View = std::ranges::enable_borrowed_range<std::remove_cvref_t<R>>;
+
+template <class R>
+concept Literal =
+    std::is_array_v<std::remove_reference_t<R>> &&
+    (std::same_as<ElementOf<R>, const char> || std::same_as<ElementOf<R>, const char8_t>);
+
+}  // namespace detail
+
+/// Borrowed bytes to write: any contiguous range of `char` or bytes, or a C string.
+/// An array of `const char` is taken for a string literal, and its final NUL is left out.
+class Bytes : public std::span<const char> {
+ public:
+  Bytes() = default;
+
+  template <detail::ByteRange R>
+    requires(!detail::View<R> && !std::same_as<std::remove_cvref_t<R>, Bytes>)
+  Bytes(R&& range LEAT_LIFETIMEBOUND) noexcept : span(of(range)) {}
+
+  template <detail::ByteRange R>
+    requires detail::View<R>
+  Bytes(R view) noexcept : span(of(view)) {}
+
+  template <class P>
+    requires std::is_pointer_v<P> && std::convertible_to<P, const char*>
+  Bytes(const P& text) noexcept : Bytes(std::string_view(text)) {}
+
+ private:
+  template <class R>
+  static span of(R& range) noexcept {
+    const span all(reinterpret_cast<const char*>(std::data(range)), std::size(range));
+    return detail::Literal<R> && all.back() == '\0' ? all.first(all.size() - 1) : all;
+  }
+};
+
+/// Borrowed room to read into: any contiguous range of `char` or bytes that is not `const`.
+class MutableBytes : public std::span<char> {
+ public:
+  template <detail::MutableByteRange R>
+    requires(!detail::View<R> && !std::same_as<std::remove_cvref_t<R>, MutableBytes>)
+  MutableBytes(R&& range LEAT_LIFETIMEBOUND) noexcept
+      : span(reinterpret_cast<char*>(std::data(range)), std::size(range)) {}
+
+  template <detail::MutableByteRange R>
+    requires detail::View<R>
+  MutableBytes(R view) noexcept : span(reinterpret_cast<char*>(std::data(view)), std::size(view)) {}
+};
+
+}  // namespace leat

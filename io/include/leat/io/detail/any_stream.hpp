@@ -1,0 +1,52 @@
+#pragma once
+
+// `Reader` and `Writer` reach their stream through these, so that they are ordinary classes.
+// `S` is a reference for a stream that is borrowed.
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include <leat/runtime/attempt.hpp>
+
+namespace leat::detail {
+
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual Task<Result<std::size_t>> read(std::span<char> room) = 0;
+};
+
+template <class S>
+class SourceOf final : public Source {
+ public:
+  explicit SourceOf(S&& stream) : stream_(std::forward<S>(stream)) {}
+
+  Task<Result<std::size_t>> read(std::span<char> room) override {
+    co_return co_await attempt(stream_.read(room));
+  }
+
+ private:
+  S stream_;
+};
+
+class Sink {
+ public:
+  virtual ~Sink() = default;
+  virtual Task<Result<>> write(std::span<const char> bytes) = 0;
+};
+
+template <class S>
+class SinkOf final : public Sink {
+ public:
+  explicit SinkOf(S&& stream) : stream_(std::forward<S>(stream)) {}
+
+  Task<Result<>> write(std::span<const char> bytes) override {
+    co_return co_await attempt(stream_.write(bytes));
+  }
+
+ private:
+  S stream_;
+};
+
+}  // namespace leat::detail

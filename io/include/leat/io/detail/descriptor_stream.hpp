@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include <leat/io/detail/operations.hpp>
+
+namespace leat::detail {
+
+/// What sockets, pipes and files have in common. Reads take turns in the order in which they were
+/// started, and so do writes.
+class DescriptorStream : public Resource {
+ public:
+  /// Waits for at least one byte, and gives how many were put in `room`: 0 at the end of the
+  /// stream. Cancellation: the bytes are either delivered or still in the stream.
+  Read read(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+    return {descriptor(), Action::read, room};
+  }
+
+  /// Like `read`, but gives a `Buffer`, which is empty at the end of the stream. No memory is held
+  /// while it waits, which suits many connections that are mostly idle.
+  Receive receive() LEAT_LIFETIMEBOUND { return Receive(descriptor()); }
+
+  /// Writes all of `bytes`. Writes from several tasks never interleave.
+  /// Cancellation: a prefix may have been written. Later writes then fail with `Errc::closed`.
+  Perform write(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+    return {descriptor(), Action::write, bytes};
+  }
+
+  /// Writes the pieces as one `write`, without copying them.
+  WritePieces write(std::span<const Bytes> pieces) LEAT_LIFETIMEBOUND {
+    return {descriptor(), pieces};
+  }
+  template <class... More>
+  WritePieces write(Bytes first LEAT_LIFETIMEBOUND, Bytes second LEAT_LIFETIMEBOUND, More&&... more)
+      LEAT_LIFETIMEBOUND {
+    return {descriptor(), std::array{first, second, Bytes(more)...}};
+  }
+
+ protected:
+  using Resource::Resource;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <leat/io/detail/descriptor_stream.hpp>
+#include <leat/io/file.hpp>
+
+namespace leat::detail {
+
+void set_socket_option(const Descriptor* socket, int level, int name, const void* value,
+                       std::size_t size);
+void get_socket_option(const Descriptor* socket, int level, int name, void* value,
+                       std::size_t size);
+
+/// Adds socket options to a `Resource`.
+template <class Base>
+class Socket : public Base {
+ public:
+  /// `setsockopt`, as in `set_option(SOL_SOCKET, SO_KEEPALIVE, 1)`.
+  template <class T>
+  void set_option(int level, int name, const T& value) {
+    set_socket_option(this->descriptor(), level, name, &value, sizeof(value));
+  }
+  void set_option(int level, int name, bool on) { set_option(level, name, on ? 1 : 0); }
+
+  /// `getsockopt`.
+  template <class T = int>
+  [[nodiscard]] T option(int level, int name) const {
+    T value{};
+    get_socket_option(this->descriptor(), level, name, &value, sizeof(value));
+    return value;
+  }
+
+ protected:
+  Socket() = default;
+  explicit Socket(Handle handle) noexcept : Base(std::move(handle)) {}
+};
+
+class SocketStream : public Socket<DescriptorStream> {
+ public:
+  /// Gives the peer the end of the stream, after what has been written. Reading goes on.
+  /// A write that is still waiting fails. It does nothing if the connection is gone.
+  void shutdown_write() noexcept;
+
+  /// A `write` of `size` bytes of `file` from `offset`, which do not pass through user memory.
+  /// Fails with `Errc::truncated` if the file ends first.
+  SendFile send_file(const File& file, std::uint64_t offset, std::size_t size) LEAT_LIFETIMEBOUND {
+    return {descriptor(), file.native_handle(), offset, size};
+  }
+  SendFile send_file(const File& file) LEAT_LIFETIMEBOUND {
+    return send_file(file, 0, file.size());
+  }
+
+ protected:
+  using Socket::Socket;
+};
+
+}  // namespace leat::detail

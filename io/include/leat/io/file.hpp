@@ -1,0 +1,79 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <leat/io/detail/descriptor_stream.hpp>
+#include <leat/runtime/detail/fallible.hpp>
+
+namespace leat {
+
+namespace detail {
+
+/// A string, or a `std::filesystem::path` without the cost of its header.
+struct Path {
+  Path(std::convertible_to<std::string_view> auto&& path) : text(std::string_view(path)) {}
+  template <class P>
+    requires requires(const P& path) { path.native(); }
+  Path(const P& path) : text(path.native()) {}
+
+  std::string text;
+};
+
+}  // namespace detail
+
+enum class OpenMode {
+  read,        ///< It must exist.
+  write,       ///< Created, or emptied.
+  append,      ///< Created if it is missing. Every write goes to the end.
+  update,      ///< For reading and writing. Created if it is missing, and never emptied.
+  create_new,  ///< For reading and writing. It must not exist.
+};
+
+/// A file. As a stream it is read and written at its own position, which `read_at` and `write_at`
+/// neither use nor move.
+///
+/// Cancellation, for all its operations: one that has started is waited for, and delivers its
+/// result. So a write is never left half done.
+class File : public detail::DescriptorStream {
+ public:
+  /// One that is closed.
+  File() = default;
+
+  /// `permissions`, less the umask, are those of a file that is created.
+  static detail::Fallible<File> open(detail::Path path, OpenMode mode = OpenMode::read,
+                                     unsigned permissions = 0666);
+  /// Replaces `to` if it exists.
+  static detail::Fallible<> rename(detail::Path from, detail::Path to);
+  /// Removes a file or an empty directory.
+  static detail::Fallible<> remove(detail::Path path);
+
+  /// Takes over a descriptor.
+  static File adopt(int fd);
+
+  /// Fills `room` from `offset`, and gives how many bytes that was: fewer only at the file's end.
+  /// Any number of these and of `write_at` run at once.
+  detail::Read read_at(std::uint64_t offset, MutableBytes room LEAT_LIFETIMEBOUND) const
+      LEAT_LIFETIMEBOUND {
+    return {descriptor(), detail::Action::read_at, room, offset};
+  }
+
+  /// Writes all of `bytes` at `offset`.
+  detail::Perform write_at(std::uint64_t offset, Bytes bytes LEAT_LIFETIMEBOUND)
+      LEAT_LIFETIMEBOUND {
+    return {descriptor(), detail::Action::write_at, bytes, offset};
+  }
+
+  /// Waits until the writes that have finished are on the disk.
+  detail::Perform sync() LEAT_LIFETIMEBOUND { return {descriptor(), detail::Action::sync}; }
+
+  [[nodiscard]] std::uint64_t size() const;
+
+ private:
+  explicit File(detail::Handle handle) noexcept : DescriptorStream(std::move(handle)) {}
+};
+
+}  // namespace leat

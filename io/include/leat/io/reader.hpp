@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <leat/io/bytes.hpp>
+#include <leat/io/detail/any_stream.hpp>
+#include <leat/io/stream.hpp>
+
+namespace leat {
+
+struct ReaderOptions {
+  /// The longest line, without its ending, and the longest frame, without its length.
+  std::size_t max_line = std::size_t{4} << 20;
+  std::size_t max_frame = std::size_t{16} << 20;
+};
+
+/// Cuts a stream into lines, frames and pieces of known size, for one task at a time. What is
+/// buffered already is given without a system call or a coroutine frame.
+///
+/// Cancellation, and failure, for all its operations: nothing is consumed. Input that has arrived
+/// stays in the reader for the next call.
+class Reader {
+  enum class Unit : unsigned char { line, frame, bytes, more };
+
+  template <class Take>
+  class Get;
+
+ public:
+  /// Borrows an lvalue, and owns an rvalue.
+  template <ReadableStream S>
+  explicit Reader(S&& stream, const ReaderOptions& options = {})
+      : source_(std::make_unique<detail::SourceOf<S>>(std::forward<S>(stream))),
+        options_(options) {}
+
+  /// Gives the next line without its LF or CRLF, as a `std::optional<std::string>` that is empty at
+  /// the end. A last line with no ending counts. Fails with `Errc::too_large` past `max_line`.
+  [[nodiscard]] auto read_line() LEAT_LIFETIMEBOUND;
+
+  /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that
+  /// many), as a `std::optional<std::string>` that is empty at the end. Fails with
+  /// `Errc::too_large` past `max_frame`, and with `Errc::truncated` if the stream ends inside one.
+  [[nodiscard]] auto read_frame() LEAT_LIFETIMEBOUND;
+
+  /// Fills `room`, or gives `size` bytes as a `std::string`. Fails with `Errc::truncated` if the
+  /// stream ends first.
+  [[nodiscard]] auto read_exactly(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  [[nodiscard]] auto read_exactly(std::size_t size) LEAT_LIFETIMEBOUND;
+
+  /// As for a stream: gives how many bytes were put in `room`, and 0 at the end.
+  [[nodiscard]] auto read(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+
+  /// For parsers that work in place. `fill` waits until more is `buffered()` than now, and gives
+  /// false at the end instead. The caller bounds how much it lets pile up.
+  [[nodiscard]] auto fill() LEAT_LIFETIMEBOUND;
+  /// Valid until the next operation starts.
+  [[nodiscard]] std::string_view buffered() const noexcept {
+    return {buffer_.get() + begin_, end_ - begin_};
+  }
+  /// Drops the first `size` bytes of `buffered()`, or all if there are fewer.
+  void consume(std::size_t size) noexcept;
+
+ private:
+  template <class Take>
+  Get<Take> get(Unit unit, std::size_t size, Take take) {
+    return {*this, unit, size, std::move(take)};
+  }
+
+  /// Whether a whole unit, within its limit, is buffered.
+  bool has(Unit unit, std::size_t size) noexcept;
+  Task<Result<>> wait_for(Unit unit, std::size_t size);
+  [[nodiscard]] detail::Error check_limit(Unit unit) const;
+  [[nodiscard]] detail::Error check_end(Unit unit, std::size_t size) const;
+  void make_room();
+
+  [[nodiscard]] std::string_view line() const noexcept;
+  [[nodiscard]] std::size_t frame_size() const noexcept;
+  std::optional<std::string> take_line();
+  std::optional<std::string> take_frame();
+  std::string take_string(std::size_t size);
+  std::size_t take_into(std::span<char> room) noexcept;
+
+  std::unique_ptr<detail::Source> source_;
+  ReaderOptions options_;
+  std::unique_ptr<char[]> buffer_;
+  std::size_t capacity_ = 0;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  /// How many of the buffered bytes are known to hold no LF.
+  std::size_t scanned_ = 0;
+  bool filled_up_ = false;
+  bool waiting_ = false;
+};
+
+/// Waits until a unit is buffered or the stream has ended, and takes it only when it is asked for.
+template <class Take>
+class [[nodiscard]] Reader::Get final : public detail::Operation<Get<Take>> {
+ public:
+  Get(Reader& reader, Unit unit, std::size_t size, Take take)
+      : reader_(reader), size_(size), unit_(unit), take_(std::move(take)) {}
+
+  bool begin() {
+    if (!reader_.waiting_ && reader_.has(unit_, size_)) return detail::Operation<Get>::begin();
+    return wait_.emplace(reader_.wait_for(unit_, size_)).begin();
+  }
+  static bool start() noexcept { return true; }
+
+  [[nodiscard]] bool failed() const noexcept { return wait_ && wait_->failed(); }
+  detail::Error error() noexcept { return wait_->error(); }
+  auto value() { return take_(); }
+
+ private:
+  Reader& reader_;
+  std::size_t size_;
+  Unit unit_;
+  Take take_;
+  std::optional<detail::Fallible<>> wait_;
+};
+
+inline auto Reader::read_line() {
+  return get(Unit::line, 0, [this] { return take_line(); });
+}
+
+inline auto Reader::read_frame() {
+  return get(Unit::frame, 0, [this] { return take_frame(); });
+}
+
+inline auto Reader::read_exactly(MutableBytes room) {
+  return get(Unit::bytes, room.size(), [this, room] { take_into(room); });
+}
+
+inline auto Reader::read_exactly(std::size_t size) {
+  return get(Unit::bytes, size, [this, size] { return take_string(size); });
+}
+
+inline auto Reader::read(MutableBytes room) {
+  return get(Unit::more, 0, [this, room] { return take_into(room); });
+}
+
+inline auto Reader::fill() {
+  const std::size_t before = buffered().size();
+  return get(Unit::more, before, [this, before] { return buffered().size() > before; });
+}
+
+}  // namespace leat

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/main_task.hpp>
+
+namespace leat {
+
+enum class Backend {
+  automatic,  ///< What `LEAT_BACKEND` says; without it io_uring, or epoll if that cannot be set up.
+  uring,
+  epoll,
+};
+
+/// "auto", "uring" or "epoll", as `LEAT_BACKEND` spells them.
+std::string_view to_string(Backend backend) noexcept;
+
+struct RunOptions {
+  Backend backend = Backend::automatic;
+  /// How many loops run, each on its own thread.
+  std::size_t threads = 1;
+  /// The most threads that `blocking` uses, and how long one may idle before it ends.
+  std::size_t blocking_threads = 512;
+  Duration blocking_idle_time = std::chrono::seconds(10);
+};
+
+/// The backend that this loop runs on, and why that one, in words.
+/// Both fail with `Errc::misuse` on a plain thread and under `simulate`.
+Backend backend();
+std::string backend_reason();
+
+namespace detail {
+
+void run_loops(const RunOptions& options, MainFiber& main);
+
+}  // namespace detail
+
+/// Runs `fn(args...)` as a task on this thread, and returns its result or throws its exception.
+/// The arguments are kept as `Scope::spawn` keeps them. Fails if a backend that was asked for
+/// cannot run, or if `LEAT_BACKEND` names none.
+template <class F, class... Args>
+decltype(auto) run(const RunOptions& options, F&& fn, Args&&... args) {
+  detail::MainTask main(detail::bind(std::forward<F>(fn), std::forward<Args>(args)...));
+  detail::run_loops(options, main);
+  return main.result();
+}
+
+template <class F, class... Args>
+  requires(!std::is_same_v<std::remove_cvref_t<F>, RunOptions>)
+decltype(auto) run(F&& fn, Args&&... args) {
+  return leat::run(RunOptions{}, std::forward<F>(fn), std::forward<Args>(args)...);
+}
+
+}  // namespace leat

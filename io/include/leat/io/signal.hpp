@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <csignal>
+#include <memory>
+#include <span>
+
+#include <leat/runtime/task.hpp>
+
+namespace leat {
+
+/// Listens for signals from its construction to its destruction, so that none is missed between two
+/// waits. Every listener for a signal gets it. No thread's signal mask is changed, and when the
+/// last listener is gone the signal is handled as it was before the first.
+class Signals {
+ public:
+  /// Fails for a signal that cannot be caught.
+  template <std::same_as<int>... More>
+  explicit Signals(int first, More... more) : Signals(std::array{first, more...}) {}
+  explicit Signals(std::span<const int> numbers);
+  Signals(Signals&&) noexcept;
+  Signals& operator=(Signals&&) noexcept;
+  ~Signals();
+
+  /// Gives the number of the next signal. Repeats that come close together may be merged.
+  /// Cancellation: the signal is either delivered or kept for the next call.
+  Task<int> next() LEAT_LIFETIMEBOUND;
+
+  struct Subscription;
+
+ private:
+  std::unique_ptr<Subscription> subscription_;
+};
+
+namespace detail {
+
+Task<int> first_of(Signals signals);
+
+}  // namespace detail
+
+/// Waits for one of the signals, and gives its number. It listens from the call to the end of the
+/// wait, so a second Ctrl-C has its usual effect. Cancellation: stops listening.
+template <std::same_as<int>... More>
+Task<int> signal(int first, More... more) {
+  return detail::first_of(Signals(first, more...));
+}
+
+}  // namespace leat

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include <leat/io/buffer.hpp>
+#include <leat/io/bytes.hpp>
+#include <leat/runtime/detail/fallible.hpp>
+
+namespace leat {
+
+namespace detail {
+class Conduit;
+}  // namespace detail
+
+/// One end of a `stream_pair`. Its calls promise what a socket's do, cancellation included.
+class MemoryStream {
+ public:
+  MemoryStream(std::shared_ptr<detail::Conduit> in, std::shared_ptr<detail::Conduit> out) noexcept
+      : in_(std::move(in)), out_(std::move(out)) {}
+  MemoryStream(MemoryStream&&) = default;
+  MemoryStream& operator=(MemoryStream&& other) noexcept;
+  ~MemoryStream() { close(); }
+
+  detail::Fallible<std::size_t> read(MutableBytes room LEAT_LIFETIMEBOUND);
+  detail::Fallible<Buffer> receive();
+  /// Fails with `EPIPE` once the other end is closed.
+  detail::Fallible<> write(Bytes bytes LEAT_LIFETIMEBOUND);
+
+  void shutdown_write() noexcept;
+  void close() noexcept;
+
+ private:
+  std::shared_ptr<detail::Conduit> in_;
+  std::shared_ptr<detail::Conduit> out_;
+};
+
+/// Two streams that are connected in memory, which work under `simulate` and across loops.
+/// Up to `capacity` bytes wait in each direction, so 1 delivers them one at a time.
+std::pair<MemoryStream, MemoryStream> stream_pair(std::size_t capacity = std::size_t{64} * 1024);
+
+}  // namespace leat

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include <leat/io/address.hpp>
+#include <leat/io/detail/socket.hpp>
+
+namespace leat {
+
+/// What `UdpSocket::receive_from` gives.
+struct Datagram {
+  /// How many bytes were stored. Zero is an empty datagram, not an end.
+  std::size_t size = 0;
+  Address from{};
+  /// True if it was longer than the room for it. The rest is gone.
+  bool truncated = false;
+};
+
+namespace detail {
+
+class [[nodiscard]] SendDatagram final : public IoOperation<SendDatagram> {
+ public:
+  SendDatagram(Descriptor* target, Bytes bytes, std::optional<Address> to) noexcept
+      : IoOperation(target, Action::send_message),
+        piece_{const_cast<char*>(bytes.data()), bytes.size()},
+        to_(to) {}
+
+  bool start() noexcept;
+
+ private:
+  iovec piece_;
+  std::optional<Address> to_;
+  msghdr message_{};
+};
+
+class [[nodiscard]] ReceiveDatagram final : public IoOperation<ReceiveDatagram> {
+ public:
+  ReceiveDatagram(Descriptor* target, MutableBytes room) noexcept
+      : IoOperation(target, Action::receive_message), piece_{room.data(), room.size()} {}
+
+  bool start() noexcept;
+  [[nodiscard]] Datagram value() const noexcept;
+
+ private:
+  iovec piece_;
+  sockaddr_in6 from_{};
+  msghdr message_{};
+};
+
+}  // namespace detail
+
+/// Cancellation, for all its operations: a datagram is moved whole or not at all.
+class UdpSocket : public detail::Socket<detail::Resource> {
+ public:
+  /// Needs no loop. Port 0 picks a free port.
+  static UdpSocket bind(const Address& address);
+  static UdpSocket bind(std::string_view address) { return bind(Address(address)); }
+
+  /// Takes over a socket, without changing whether it blocks.
+  static UdpSocket adopt(int fd);
+
+  /// Chooses the peer for `send`, and takes datagrams from nobody else.
+  void connect(const Address& peer);
+
+  [[nodiscard]] Address address() const;
+
+  detail::SendDatagram send_to(Bytes bytes LEAT_LIFETIMEBOUND, const Address& to)
+      LEAT_LIFETIMEBOUND {
+    return {descriptor(), bytes, to};
+  }
+  detail::SendDatagram send(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+    return {descriptor(), bytes, std::nullopt};
+  }
+
+  /// Waits for a datagram, puts it in `room`, and gives a `Datagram`.
+  detail::ReceiveDatagram receive_from(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+    return {descriptor(), room};
+  }
+
+ private:
+  explicit UdpSocket(detail::Handle handle) noexcept : Socket(std::move(handle)) {}
+};
+
+}  // namespace leat

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <leat/io/bytes.hpp>
+#include <leat/io/detail/any_stream.hpp>
+#include <leat/io/stream.hpp>
+
+namespace leat {
+
+struct WriterOptions {
+  /// How many bytes may gather behind the send that is under way. A larger write is taken alone.
+  std::size_t capacity = std::size_t{64} * 1024;
+};
+
+namespace detail {
+
+class Outbox;
+
+/// A write that waits for room, or a flush that waits for the bytes before it.
+class [[nodiscard]] Post final : public Operation<Post>, public ListNode, Wait {
+ public:
+  enum class Kind : unsigned char { bytes, frame, flush };
+
+  Post(Outbox* outbox, Kind kind, Bytes bytes = {}) noexcept
+      : outbox_(outbox), bytes_(bytes), kind_(kind) {}
+
+  bool start();
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(error_); }
+  Error error() noexcept { return error_; }
+
+ private:
+  friend Outbox;
+
+  void cancel(Fiber& fiber) noexcept override;
+  [[nodiscard]] std::string_view describe() const noexcept override;
+
+  Outbox* outbox_;
+  Bytes bytes_;
+  Kind kind_;
+  /// For a flush: how many bytes must have been sent, in all.
+  std::size_t mark_ = 0;
+  Fiber* fiber_ = nullptr;
+  Error error_;
+};
+
+struct ReleaseOutbox {
+  void operator()(Outbox* outbox) const noexcept;
+};
+
+}  // namespace detail
+
+/// Gathers the writes of one loop turn, from any number of that loop's tasks, into one send. It
+/// sends by itself; `flush` only waits for that. Once a send has failed, every call fails likewise.
+///
+/// Await `flush` before destroying it, to know that all was sent. Otherwise a writer that owns its
+/// stream goes on sending for up to 10 seconds. One that borrows it, or whose task is cancelled,
+/// sends what the stream takes without waiting. The count of any bytes that are left is logged.
+class Writer {
+ public:
+  /// Borrows an lvalue, and owns an rvalue.
+  template <WritableStream S>
+  explicit Writer(S&& stream, const WriterOptions& options = {})
+      : Writer(std::make_unique<detail::SinkOf<S>>(std::forward<S>(stream)),
+               !std::is_reference_v<S>, options) {}
+
+  /// Copies `bytes`, waiting while there is no room. Writes are sent in the order they started.
+  /// Cancellation: they are taken whole or not at all.
+  detail::Post write(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+    return {outbox_.get(), detail::Post::Kind::bytes, bytes};
+  }
+
+  /// `write`, with the length in front, for `Reader::read_frame`. Fails with `Errc::too_large` from
+  /// 4 GiB.
+  detail::Post write_frame(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+    return {outbox_.get(), detail::Post::Kind::frame, bytes};
+  }
+
+  /// False if `write` would wait, and then nothing is taken.
+  [[nodiscard]] bool try_write(Bytes bytes);
+
+  /// Waits until the stream has been given everything that was taken before this call.
+  /// Cancellation: stops the wait, and not the sending.
+  detail::Post flush() LEAT_LIFETIMEBOUND { return {outbox_.get(), detail::Post::Kind::flush}; }
+
+ private:
+  Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options);
+
+  std::unique_ptr<detail::Outbox, detail::ReleaseOutbox> outbox_;
+};
+
+}  // namespace leat

@@ -1,0 +1,42 @@
+#include <cstdlib>
+#include <new>
+
+#include <leat/io/buffer.hpp>
+
+#include "io_driver.hpp"
+
+namespace leat::detail {
+namespace {
+
+struct Spare {
+  Spare* next;
+};
+
+// A block that is kept would hide a use after free from the sanitizer.
+constexpr std::size_t most_spares = address_sanitizer ? 0 : 512;
+
+constinit thread_local Spare* spares = nullptr;
+constinit thread_local std::size_t spare_count = 0;
+
+}  // namespace
+
+Block take_block() noexcept {
+  if (spares == nullptr) return Block(static_cast<char*>(std::malloc(block_size)));
+  --spare_count;
+  return Block(reinterpret_cast<char*>(std::exchange(spares, spares->next)));
+}
+
+void RecycleBlock::operator()(char* block) const noexcept {
+  if (spare_count == most_spares || IoDriver::here() == nullptr) {
+    std::free(block);
+    return;
+  }
+  ++spare_count;
+  spares = ::new (block) Spare{spares};
+}
+
+void free_spare_blocks() noexcept {
+  while (spares != nullptr) std::free(take_block().release());
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,140 @@
+#include "descriptor.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include <fmt/format.h>
+
+#include "io_driver.hpp"
+
+namespace leat::detail {
+namespace {
+
+Descriptor::Kind kind_of(int fd, const struct stat& status) noexcept {
+  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) return Descriptor::Kind::file;
+  if (!S_ISSOCK(status.st_mode)) return Descriptor::Kind::device;
+  int protocol = 0;
+  socklen_t size = sizeof(protocol);
+  getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
+  return protocol == IPPROTO_TCP ? Descriptor::Kind::tcp : Descriptor::Kind::socket;
+}
+
+}  // namespace
+
+OpenFile::~OpenFile() {
+  ::close(fd);
+}
+
+std::shared_ptr<OpenFile> own(int fd) {
+  try {
+    return std::make_shared<OpenFile>(fd);
+  } catch (...) {
+    ::close(fd);
+    throw;
+  }
+}
+
+List<Request>& Descriptor::lane_of(const Request& request) noexcept {
+  if (request.action < Action::write) return reads_;
+  return request.writes() ? writes_ : others_;
+}
+
+bool Descriptor::idle() const noexcept {
+  return reads_.empty() && writes_.empty() && others_.empty();
+}
+
+bool Descriptor::enter(Request& request) noexcept {
+  List<Request>& lane = lane_of(request);
+  const bool its_turn = lane.empty() || &lane == &others_;
+  lane.push_back(request);
+  return its_turn;
+}
+
+void Descriptor::leave(Request& request) noexcept {
+  List<Request>& lane = lane_of(request);
+  request.unlink();
+  while (!lane.empty() && lane.front().phase_ == Request::Phase::queued &&
+         lane.front().begin_turn()) {
+    lane.pop_front().wake();
+  }
+  if (closed_ && idle()) [[unlikely]] {
+    file_.reset();
+    if (released_) delete this;
+  }
+}
+
+void Descriptor::close() noexcept {
+  if (std::exchange(closed_, true)) return;
+  // Where `serve` keeps the socket open, the peer must still see the end now. With both sides shut,
+  // though, further input would be answered with a reset.
+  if (file_.use_count() > 1 && !file_->input_ended.load(std::memory_order_relaxed)) {
+    ::shutdown(fd, SHUT_WR);
+  }
+  if (!idle()) {
+    // Closing the descriptor would not end the requests: the kernel holds its own reference.
+    if (!reads_.empty()) reads_.front().interrupt();
+    if (!writes_.empty()) writes_.front().interrupt();
+    // A step on another thread may still look the number up, which must not be reused until then.
+    const bool on_thread =
+        kind == Kind::file || (!writes_.empty() && writes_.front().helper != nullptr);
+    if (on_thread || !IoDriver::here()->submit_queued()) return;
+  }
+  file_.reset();
+}
+
+void Descriptor::release() noexcept {
+  close();
+  released_ = true;
+  if (idle()) delete this;
+}
+
+void ReleaseDescriptor::operator()(Descriptor* descriptor) const noexcept {
+  descriptor->release();
+}
+
+void Resource::close() noexcept {
+  if (handle_) handle_->close();
+}
+
+bool Resource::is_open() const noexcept {
+  return handle_ && !handle_->closed();
+}
+
+int Resource::native_handle() const noexcept {
+  return is_open() ? handle_->fd : -1;
+}
+
+Handle make_handle(Descriptor::Kind kind, int fd) {
+  std::shared_ptr<OpenFile> file = own(fd);
+  return Handle(new Descriptor(kind, fd, std::move(file)));
+}
+
+Handle wrap(int fd, Ownership ownership, std::string_view name) {
+  struct stat status{};
+  if (fstat(fd, &status) != 0) errno_error("use", name).raise();
+  std::shared_ptr<OpenFile> file;
+  if (ownership == Ownership::owned) {
+    file = own(fd);
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
+  Handle handle(new Descriptor(kind_of(fd, status), fd, std::move(file)));
+  handle->blocks = (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
+  handle->set_name(name);
+  return handle;
+}
+
+int fd_for(std::string_view call, const Descriptor* descriptor) {
+  if (descriptor == nullptr || descriptor->closed()) fail(Errc::closed, call);
+  return descriptor->fd;
+}
+
+Error errno_error(std::string_view call, std::string_view target) {
+  const std::error_code code = system_code(errno);
+  return {code, fmt::format("{} {}", call, target)};
+}
+
+}  // namespace leat::detail

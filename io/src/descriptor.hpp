@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <leat/io/address.hpp>
+#include <leat/io/detail/request.hpp>
+
+namespace leat::detail {
+
+/// Owns a file descriptor. `serve` shares one with each handler, so that it can still see to the
+/// connection when the handler has let go.
+struct OpenFile {
+  explicit OpenFile(int number) noexcept : fd(number) {}
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile();
+
+  const int fd;
+  /// Set once `serve` has shut the reading side. Only a hint, so relaxed is enough.
+  std::atomic<bool> input_ended{false};
+};
+
+/// Takes over `fd`, even if there is no memory to do it with.
+std::shared_ptr<OpenFile> own(int fd);
+
+/// A file descriptor, and the requests that wait on it.
+class Descriptor {
+ public:
+  enum class Kind : std::uint8_t {
+    tcp,
+    socket,  ///< Any other socket.
+    file,    ///< Always "ready", and yet it may wait for a disk.
+    device,  ///< A pipe, a terminal, and whatever else can be polled.
+  };
+
+  /// `file` is null for a descriptor that is borrowed.
+  Descriptor(Kind of_kind, int number, std::shared_ptr<OpenFile> file) noexcept
+      : fd(number), kind(of_kind), file_(std::move(file)) {}
+
+  [[nodiscard]] bool is_socket() const noexcept { return kind <= Kind::socket; }
+  [[nodiscard]] bool closed() const noexcept { return closed_; }
+  [[nodiscard]] const std::shared_ptr<OpenFile>& file() const noexcept { return file_; }
+
+  /// What errors call it: its name, or else its address.
+  [[nodiscard]] std::string target() const { return name ? *name : address.to_string(); }
+  void set_name(std::string_view text) { name = std::make_unique<std::string>(text); }
+
+  void close() noexcept;
+  /// Closes it, and frees it once no request is left.
+  void release() noexcept;
+
+  /// Adds `request` to its lane. True if its turn has come.
+  bool enter(Request& request) noexcept;
+  /// Takes `request` out, and gives the next their turns. It may free this.
+  void leave(Request& request) noexcept;
+
+  const int fd;
+  const Kind kind;
+  /// Whether `O_NONBLOCK` is off. Other processes may share that flag, so it is never changed.
+  bool blocks = false;
+  /// Whether `RWF_NOWAIT` is worth trying.
+  bool nowait_works = true;
+  /// Whether a cancelled or failed write has left a part of its bytes in the stream.
+  bool torn = false;
+  /// The peer of a TCP connection, or what a listener or a UDP socket is bound to.
+  Address address;
+  std::unique_ptr<std::string> name;
+  /// The epoll instance that watches it, if one does.
+  std::shared_ptr<OpenFile> watcher;
+
+ private:
+  List<Request>& lane_of(const Request& request) noexcept;
+  [[nodiscard]] bool idle() const noexcept;
+
+  bool closed_ = false;
+  bool released_ = false;
+  std::shared_ptr<OpenFile> file_;
+  List<Request> reads_;
+  List<Request> writes_;
+  /// These do not take turns.
+  List<Request> others_;
+};
+
+/// Wraps a new descriptor that does not block.
+Handle make_handle(Descriptor::Kind kind, int fd);
+
+enum class Ownership : bool { borrowed, owned };
+
+/// Wraps a descriptor that comes from outside, finding out what it is.
+Handle wrap(int fd, Ownership ownership, std::string_view name);
+
+/// The `fd` of a descriptor that is open. Otherwise it fails with `Errc::closed`.
+int fd_for(std::string_view call, const Descriptor* descriptor);
+
+inline std::error_code system_code(int number) noexcept {
+  return {number, std::system_category()};
+}
+
+/// What `errno` says, about `call` on `target`.
+Error errno_error(std::string_view call, std::string_view target);
+
+}  // namespace leat::detail

@@ -1,0 +1,221 @@
+// The simulated Proactor: an action is tried at once, and again when its descriptor is ready.
+//
+// A descriptor is registered once, edge-triggered, when it first has to wait. Events carry its
+// number and no pointer, so one that is stale (the descriptor was closed, or has moved to another
+// loop) costs a vain try and nothing worse. That is why closing needs no call to epoll.
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <vector>
+
+#include "descriptor.hpp"
+#include "io_driver.hpp"
+
+namespace leat::detail {
+namespace {
+
+constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
+/// After one of these, a read may stop short of something that no further edge will announce.
+constexpr std::uint32_t irregular_events = failure_events | EPOLLRDHUP | EPOLLPRI;
+
+bool reads_bytes(const Request& request) noexcept {
+  return request.action == Action::read || request.action == Action::receive;
+}
+
+class EpollDriver final : public IoDriver {
+ public:
+  EpollDriver();
+
+  void poll(std::optional<Duration> patience) noexcept override;
+  void wake() noexcept override { eventfd_write(bell_->fd, 1); }
+
+  int act(Request& request) noexcept override;
+  int await_readiness(Request& request) noexcept override;
+  void interrupt(Request& request) noexcept override;
+  bool submit_queued() noexcept override { return true; }
+
+ private:
+  /// What is known about one descriptor number.
+  struct Slot {
+    /// Several objects may watch one number, so each of these is a list.
+    Request* readers = nullptr;
+    Request* writers = nullptr;
+    /// The turn in which a read was last skipped.
+    std::uint32_t skipped_in = 0;
+    /// Whether the last read was short, with no edge since: the next would only say EAGAIN.
+    bool drained = false;
+    bool irregular = false;
+  };
+
+  Slot& slot_of(const Descriptor& descriptor) noexcept {
+    return slots_[static_cast<std::size_t>(descriptor.fd)];
+  }
+  Request*& list_of(const Request& request) noexcept {
+    Slot& slot = slot_of(*request.descriptor);
+    return request.writes() ? slot.writers : slot.readers;
+  }
+
+  int read_tcp(Request& request) noexcept;
+  int watch(Descriptor& descriptor) noexcept;
+  int wait(std::optional<Duration> patience) noexcept;
+  void deliver(const epoll_event& event) noexcept;
+  void retry(Request* list) noexcept;
+
+  std::shared_ptr<OpenFile> epoll_;
+  std::shared_ptr<OpenFile> bell_;
+  std::vector<Slot> slots_;
+  std::size_t waiting_ = 0;
+  std::uint32_t turn_ = 1;
+  bool has_pwait2_ = true;
+  std::array<epoll_event, 256> events_{};
+};
+
+EpollDriver::EpollDriver() : IoDriver(Backend::epoll) {
+  const auto checked = [](int result) {
+    if (result < 0) errno_error("set up", "epoll").raise();
+    return result;
+  };
+  epoll_ = own(checked(epoll_create1(EPOLL_CLOEXEC)));
+  bell_ = own(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
+  // Every write is an edge, so the count never needs reading.
+  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.fd = -1}};
+  checked(epoll_ctl(epoll_->fd, EPOLL_CTL_ADD, bell_->fd, &event));
+}
+
+int EpollDriver::act(Request& request) noexcept {
+  const Descriptor& descriptor = *request.descriptor;
+  if (descriptor.kind == Descriptor::Kind::file) {
+    const bool reads = reads_bytes(request) || request.action == Action::read_at;
+    const int result = reads ? read_cached(request) : -EAGAIN;
+    return result == -EAGAIN ? perform_on_pool(request) : result;
+  }
+  if (descriptor.kind == Descriptor::Kind::tcp && reads_bytes(request) &&
+      descriptor.watcher == epoll_) {
+    return read_tcp(request);
+  }
+  return perform(request);
+}
+
+int EpollDriver::read_tcp(Request& request) noexcept {
+  Slot& slot = slot_of(*request.descriptor);
+  if (slot.drained) {
+    slot.skipped_in = turn_;
+    return -EAGAIN;
+  }
+  const int result = perform(request);
+  slot.drained = result > 0 && std::cmp_less(result, request.step_size()) && !slot.irregular;
+  return result;
+}
+
+int EpollDriver::await_readiness(Request& request) noexcept {
+  if (request.descriptor->watcher != epoll_) [[unlikely]] {
+    if (const int result = watch(*request.descriptor); result < 0) return result;
+  }
+  request.next_waiting = std::exchange(list_of(request), &request);
+  ++waiting_;
+  return pending;
+}
+
+int EpollDriver::watch(Descriptor& descriptor) noexcept {
+  try {
+    slots_.resize(std::max(slots_.size(), static_cast<std::size_t>(descriptor.fd) + 1));
+  } catch (const std::bad_alloc&) {
+    return -ENOMEM;
+  }
+  // The loop that it came from should not be woken for it. A borrowed one may have others there.
+  if (descriptor.watcher && descriptor.file()) {
+    epoll_ctl(descriptor.watcher->fd, EPOLL_CTL_DEL, descriptor.fd, nullptr);
+  }
+  descriptor.watcher.reset();
+
+  // Adding and modifying both report what is ready already.
+  epoll_event event{.events = EPOLLIN | EPOLLOUT | irregular_events | EPOLLET,
+                    .data = {.fd = descriptor.fd}};
+  if (epoll_ctl(epoll_->fd, EPOLL_CTL_ADD, descriptor.fd, &event) != 0 &&
+      (errno != EEXIST || epoll_ctl(epoll_->fd, EPOLL_CTL_MOD, descriptor.fd, &event) != 0)) {
+    return -errno;
+  }
+  descriptor.watcher = epoll_;
+  Slot& slot = slot_of(descriptor);
+  slot.drained = slot.irregular = false;
+  return 0;
+}
+
+void EpollDriver::interrupt(Request& request) noexcept {
+  Request** link = &list_of(request);
+  while (*link != &request) link = &(*link)->next_waiting;
+  *link = request.next_waiting;
+  --waiting_;
+
+  // A read that was skipped, with no poll since, has not had the one try that it is owed.
+  const bool untried = reads_bytes(request) && slot_of(*request.descriptor).skipped_in == turn_;
+  if (untried && !request.descriptor->closed()) {
+    request.complete_action(perform(request));
+  } else {
+    request.complete(-ECANCELED);
+  }
+}
+
+void EpollDriver::poll(std::optional<Duration> patience) noexcept {
+  if (patience == Duration::zero() && waiting_ == 0) return;
+  ++turn_;
+  const int count = wait(patience);
+  for (int index = 0; index < count; ++index) deliver(events_[static_cast<std::size_t>(index)]);
+}
+
+int EpollDriver::wait(std::optional<Duration> patience) noexcept {
+  const int room = static_cast<int>(events_.size());
+  if (!patience) return epoll_wait(epoll_->fd, events_.data(), room, -1);
+  if (*patience > Duration::zero()) {
+    const auto limit = to_timespec<timespec>(*patience);
+    if (has_pwait2_) {
+      const long count =
+          syscall(SYS_epoll_pwait2, epoll_->fd, events_.data(), room, &limit, nullptr, 0);
+      if (count >= 0 || errno == EINTR) return static_cast<int>(count);
+      has_pwait2_ = false;
+    }
+    // An older kernel or filter lacks that call, and `epoll_wait` counts only in milliseconds.
+    pollfd entry{epoll_->fd, POLLIN, 0};
+    if (ppoll(&entry, 1, &limit, nullptr) <= 0) return 0;
+  }
+  return epoll_wait(epoll_->fd, events_.data(), room, 0);
+}
+
+void EpollDriver::deliver(const epoll_event& event) noexcept {
+  if (event.data.fd < 0) return;
+  Slot& slot = slots_[static_cast<std::size_t>(event.data.fd)];
+  if ((event.events & irregular_events) != 0) slot.irregular = true;
+
+  Request* readers = nullptr;
+  Request* writers = nullptr;
+  if ((event.events & (EPOLLIN | irregular_events)) != 0) {
+    slot.drained = false;
+    readers = std::exchange(slot.readers, nullptr);
+  }
+  if ((event.events & (EPOLLOUT | failure_events)) != 0) {
+    writers = std::exchange(slot.writers, nullptr);
+  }
+  retry(readers);
+  retry(writers);
+}
+
+void EpollDriver::retry(Request* list) noexcept {
+  while (list != nullptr) {
+    --waiting_;
+    std::exchange(list, list->next_waiting)->complete(0);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<IoDriver> make_epoll_driver() {
+  return std::make_unique<EpollDriver>();
+}
+
+}  // namespace leat::detail

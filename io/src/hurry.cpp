@@ -1,0 +1,64 @@
+#include "hurry.hpp"
+
+#include <leat/runtime/detail/group.hpp>
+
+#include "io_driver.hpp"
+
+namespace leat::detail {
+namespace {
+
+bool is_within(const Job& job, Fiber& fiber) noexcept {
+  if (&job == &fiber) return true;
+  // What a fiber on another loop waits for is not this thread's to read.
+  Group* children =
+      fiber.is_local() && fiber.wait() != nullptr ? fiber.wait()->as_group() : nullptr;
+  if (children == nullptr) return false;
+  for (Fiber& child : children->members()) {
+    if (is_within(job, child)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Hurry::Hurry(Fiber& fiber) noexcept : fiber_(fiber) {
+  this_thread.ready = {};
+  this_thread.unwinding = false;
+  if (IoDriver* driver = IoDriver::here()) was_hurried_ = std::exchange(driver->hurried, true);
+}
+
+Hurry::~Hurry() {
+  if (IoDriver* driver = IoDriver::here()) driver->hurried = was_hurried_;
+  while (Job* job = this_thread.ready.pop()) saved_.ready.push(*job);
+  this_thread = saved_;
+  // What ran meanwhile may have cancelled the fiber that goes on now.
+  this_thread.budget = 0;
+}
+
+void Hurry::run(const bool& done) noexcept {
+  drain();
+  if (IoDriver* driver = IoDriver::here(); driver != nullptr && !done) {
+    driver->poll(Duration::zero());
+    drain();
+  }
+  // Last, and only if it can help, since it walks the whole queue.
+  if (!done && (fiber_.wait() == nullptr || fiber_.wait()->as_group() != nullptr)) {
+    this_thread.ready = std::exchange(saved_.ready, {});
+    drain();
+  }
+}
+
+void Hurry::drain() noexcept {
+  // A stream may retry by yielding, and so be ready for ever.
+  int turns_left = 1024;
+  while (Job* job = this_thread.ready.pop()) {
+    if (turns_left > 0 && is_within(*job, fiber_)) {
+      --turns_left;
+      run_job(*job);
+    } else {
+      saved_.ready.push(*job);
+    }
+  }
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <leat/runtime/detail/fiber.hpp>
+
+namespace leat::detail {
+
+/// Lets a destructor, which cannot wait, run one fiber and its children as far as they go at once.
+/// For its lifetime the loop's other work is set aside, and I/O is done by plain system calls.
+class Hurry {
+ public:
+  explicit Hurry(Fiber& fiber) noexcept;
+  Hurry(const Hurry&) = delete;
+  Hurry& operator=(const Hurry&) = delete;
+  ~Hurry();
+
+  /// Runs what has become ready since this was made, then what the kernel has finished, then what
+  /// was ready before. It stops as soon as `done` is true.
+  void run(const bool& done) noexcept;
+
+ private:
+  void drain() noexcept;
+
+  Fiber& fiber_;
+  ThreadState saved_ = this_thread;
+  bool was_hurried_ = false;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <ctime>
+#include <memory>
+#include <string>
+
+#include <climits>
+
+#include <leat/io/detail/request.hpp>
+#include <leat/io/run.hpp>
+#include <leat/runtime/detail/driver.hpp>
+
+namespace leat::detail {
+
+/// The result of a step that will be reported later, through `Request::complete`.
+inline constexpr int pending = INT_MIN;
+
+/// The completion interface that both backends present. A request has one step outstanding at most.
+class IoDriver : public Driver {
+ public:
+  ~IoDriver() override;
+
+  /// Null on a plain thread, and under `simulate`.
+  static IoDriver* here() noexcept { return current_; }
+
+  /// Does the request's action once. Returns a count, a negated `errno`, or `pending`.
+  virtual int act(Request& request) noexcept = 0;
+
+  /// Waits until the action is worth trying again. Returns `pending`, or a negated `errno`.
+  virtual int await_readiness(Request& request) noexcept = 0;
+
+  /// Makes the outstanding step complete soon, possibly inside this call.
+  virtual void interrupt(Request& request) noexcept = 0;
+
+  /// Hands every step to the kernel now. False if one is left that names a descriptor by number.
+  virtual bool submit_queued() noexcept = 0;
+
+  [[nodiscard]] bool has_stragglers() const noexcept final { return stragglers > 0; }
+
+  const Backend backend;
+  std::string reason;
+  /// How many writers still send, or wait for a send to stop, after their destruction.
+  std::size_t stragglers = 0;
+  /// Set by a destructor that cannot wait: steps are then plain system calls on this thread.
+  bool hurried = false;
+
+ protected:
+  explicit IoDriver(Backend which) noexcept;
+
+ private:
+  static inline constinit thread_local IoDriver* current_ = nullptr;
+};
+
+/// These throw a `std::system_error` if the backend cannot be set up.
+std::unique_ptr<IoDriver> make_uring_driver();
+std::unique_ptr<IoDriver> make_epoll_driver();
+
+/// Does the request's action with a system call, which waits for nothing but a disk.
+int perform(Request& request) noexcept;
+/// Reads a file if no disk is needed for that, and otherwise gives `-EAGAIN`.
+int read_cached(Request& request) noexcept;
+/// `perform`, on the blocking pool.
+int perform_on_pool(Request& request) noexcept;
+
+/// Where a file's read or write goes. All ones means the file's own position.
+std::uint64_t file_offset(const Request& request) noexcept;
+
+void free_spare_blocks() noexcept;
+
+template <class Timespec>
+Timespec to_timespec(Duration duration) noexcept {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(duration);
+  return {seconds.count(), std::chrono::nanoseconds(duration - seconds).count()};
+}
+
+}  // namespace leat::detail

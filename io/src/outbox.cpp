@@ -1,0 +1,192 @@
+#include "outbox.hpp"
+
+#include <chrono>
+#include <cstdint>
+#include <exception>
+
+#include <leat/runtime/log.hpp>
+
+#include "frame.hpp"
+#include "hurry.hpp"
+#include "io_driver.hpp"
+
+namespace leat::detail {
+namespace {
+
+constexpr auto longest_afterlife = std::chrono::seconds(10);
+
+}  // namespace
+
+bool Outbox::start(Post& post) {
+  const bool is_flush = post.kind_ == Post::Kind::flush;
+  if (error_) {
+    post.error_ = error_;
+    return error_seen_ = true;
+  }
+  if (post.kind_ == Post::Kind::frame && post.bytes_.size() > UINT32_MAX) {
+    post.error_ = Error(Errc::too_large, "write_frame: a frame must be under 4 GiB");
+    return true;
+  }
+  if (is_flush ? sent_ == taken_ : writes_.empty() && take(post)) return true;
+
+  post.mark_ = taken_;
+  post.fiber_ = &this_fiber();
+  post.fiber_->park(post);
+  (is_flush ? flushes_ : writes_).push_back(post);
+  return false;
+}
+
+bool Outbox::try_write(Bytes bytes) {
+  if (error_) {
+    error_seen_ = true;
+    error_.raise();
+  }
+  if (this_thread.home == nullptr) fail(Errc::misuse, "try_write on a thread that runs no loop");
+  Post post(this, Post::Kind::bytes, bytes);
+  return writes_.empty() && take(post);
+}
+
+bool Outbox::take(Post& post) {
+  const Bytes bytes = post.bytes_;
+  const std::size_t header_size = post.kind_ == Post::Kind::frame ? frame_header_size : 0;
+  const std::size_t size = header_size + bytes.size();
+  if (!gathered_.empty() && gathered_.size() + size > capacity_) return false;
+
+  if (header_size > 0) {
+    // First, so that running out of memory cannot leave a header without its frame.
+    gathered_.reserve(gathered_.size() + size);
+    gathered_.append(encode_frame_header(static_cast<std::uint32_t>(bytes.size())).data(),
+                     header_size);
+  }
+  gathered_.append(bytes.data(), bytes.size());
+  taken_ += size;
+  if (idle_ && !std::exchange(start_deferred_, true)) defer(starter_);
+  return true;
+}
+
+void Outbox::admit_waiting() {
+  while (!writes_.empty() && take(writes_.front())) writes_.pop_front().fiber_->schedule();
+}
+
+void Outbox::fail_waiting(const Error& error) noexcept {
+  for (List<Post>* list : {&writes_, &flushes_}) {
+    while (!list->empty()) {
+      Post& post = list->pop_front();
+      post.error_ = error;
+      post.fiber_->schedule();
+      error_seen_ = true;
+    }
+  }
+}
+
+Task<> Outbox::send_all() {
+  while (!gathered_.empty()) {
+    std::swap(gathered_, sending_);
+    admit_waiting();
+    const Result<> result = co_await sink_->write(sending_);
+    if (!result) {
+      error_ = result.failure();
+      co_return;
+    }
+    sent_ += sending_.size();
+    // One outsize write should not set the size of the buffer for good.
+    if (sending_.size() / 2 > capacity_) std::string().swap(sending_);
+    sending_.clear();
+    while (!flushes_.empty() && flushes_.front().mark_ <= sent_) {
+      flushes_.pop_front().fiber_->schedule();
+    }
+  }
+}
+
+void Outbox::Starter::run() noexcept {
+  outbox.start_deferred_ = false;
+  if (outbox.released_) {
+    outbox.free_if_unused();
+  } else {
+    outbox.start_pump();
+  }
+}
+
+void Outbox::start_pump() noexcept {
+  if (!idle_ || error_ || gathered_.empty()) return;
+  idle_ = false;
+  // A new fiber each time, since the writer may have moved to another loop.
+  pump_.emplace(*this).run();
+}
+
+void Outbox::Pump::run() noexcept {
+  take_turn();
+  try {
+    call_.hold(outbox_.send_all());
+  } catch (...) {
+    outbox_.on_pump_ended(Error(std::current_exception()));
+    return;
+  }
+  if (call_.begin()) end(Ending::finished);
+}
+
+void Outbox::Pump::end(Ending /*ending*/) noexcept {
+  outbox_.on_pump_ended(call_.error());
+}
+
+void Outbox::on_pump_ended(Error error) noexcept {
+  idle_ = true;
+  if (error) error_ = std::move(error);
+  if (error_) fail_waiting(error_);
+  if (!released_) return;
+
+  disarm();
+  if (std::exchange(straggling_, false)) --IoDriver::here()->stragglers;
+  report_loss();
+  sink_.reset();
+  free_if_unused();
+}
+
+void Outbox::release() noexcept {
+  if (!writes_.empty() || !flushes_.empty()) {
+    fail_waiting(Error(Errc::closed, "write to a leat::Writer that was destroyed"));
+  }
+  IoDriver* driver = IoDriver::here();
+  const bool may_go_on = owns_stream_ && driver != nullptr && !this_thread.unwinding;
+  if (sent_ < taken_ && !error_ && this_thread.home != nullptr) send_in_a_hurry(may_go_on);
+
+  released_ = true;
+  if (idle_) {
+    on_pump_ended({});
+    return;
+  }
+  if (may_go_on) arm(now() + longest_afterlife);
+  straggling_ = driver != nullptr;
+  if (straggling_) ++driver->stragglers;
+}
+
+void Outbox::send_in_a_hurry(bool may_go_on) noexcept {
+  const bool was_idle = idle_;
+  if (was_idle) pump_.emplace(*this);
+  Hurry hurry(*pump_);
+  if (was_idle) {
+    idle_ = false;
+    pump_->run();
+  }
+  hurry.run(idle_);
+  if (idle_ || may_go_on) return;
+  // A borrowed stream may be destroyed next, so the frames of its `write` must go now.
+  pump_->cancel();
+  hurry.run(idle_);
+}
+
+void Outbox::expire() noexcept {
+  pump_->cancel();
+}
+
+void Outbox::report_loss() const noexcept {
+  if (sent_ == taken_ || (error_ && error_seen_)) return;
+  log::warning("a leat::Writer was destroyed with up to {} bytes unsent: {}", taken_ - sent_,
+               error_ ? error_.message() : "await flush() first");
+}
+
+void Outbox::free_if_unused() noexcept {
+  if (idle_ && !start_deferred_) delete this;
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+// The state of a `Writer`, and the fiber that sends for it. Writes gather in one buffer while the
+// other is being sent.
+//
+// Invariants:
+// - While bytes are gathered and nothing has failed, a send is under way or its start is deferred.
+// - An outbox outlives its writer for as long as the fiber or the deferred start needs it.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <leat/io/writer.hpp>
+#include <leat/runtime/detail/timer.hpp>
+
+namespace leat::detail {
+
+class Outbox final : Timer {
+ public:
+  Outbox(std::unique_ptr<Sink> sink, bool owns_stream, std::size_t capacity) noexcept
+      : sink_(std::move(sink)), capacity_(capacity), owns_stream_(owns_stream) {}
+
+  /// True if `post` is done. Otherwise the running fiber is parked.
+  bool start(Post& post);
+  bool try_write(Bytes bytes);
+
+  /// The writer is gone. Frees the outbox, now or when the sending has ended.
+  void release() noexcept;
+
+ private:
+  /// Runs `send_all`, as a member of no group.
+  class Pump final : public Fiber {
+   public:
+    explicit Pump(Outbox& outbox) noexcept : outbox_(outbox) {}
+    void run() noexcept override;
+
+   private:
+    void end(Ending ending) noexcept override;
+
+    Outbox& outbox_;
+    Call<void> call_;
+  };
+
+  struct Starter final : Job {
+    explicit Starter(Outbox& owner) noexcept : outbox(owner) {}
+    void run() noexcept override;
+    Outbox& outbox;
+  };
+
+  bool take(Post& post);
+  void admit_waiting();
+  void fail_waiting(const Error& error) noexcept;
+  Task<> send_all();
+
+  void start_pump() noexcept;
+  void on_pump_ended(Error error) noexcept;
+  void send_in_a_hurry(bool may_go_on) noexcept;
+  void expire() noexcept override;
+  void report_loss() const noexcept;
+  void free_if_unused() noexcept;
+
+  std::unique_ptr<Sink> sink_;
+  std::size_t capacity_;
+  bool owns_stream_;
+
+  std::string gathered_;
+  std::string sending_;
+  /// Totals, in bytes.
+  std::size_t taken_ = 0;
+  std::size_t sent_ = 0;
+  List<Post> writes_;
+  List<Post> flushes_;
+  Error error_;
+  bool error_seen_ = false;
+
+  std::optional<Pump> pump_;
+  Starter starter_{*this};
+  bool idle_ = true;
+  bool start_deferred_ = false;
+  bool released_ = false;
+  bool straggling_ = false;
+};
+
+}  // namespace leat::detail

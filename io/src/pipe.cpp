@@ -1,0 +1,39 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include <leat/io/pipe.hpp>
+
+#include "descriptor.hpp"
+
+namespace leat {
+
+using detail::Ownership;
+
+PipeStream PipeStream::adopt(int fd) {
+  return PipeStream(detail::wrap(fd, Ownership::owned, fmt::format("descriptor {}", fd)));
+}
+
+Pipe pipe() {
+  std::array<int, 2> fds{};
+  if (pipe2(fds.data(), O_CLOEXEC) != 0) detail::errno_error("make", "a pipe").raise();
+  return {PipeStream(detail::wrap(fds[0], Ownership::owned, "a pipe")),
+          PipeStream(detail::wrap(fds[1], Ownership::owned, "a pipe"))};
+}
+
+PipeStream standard_input() {
+  return PipeStream(detail::wrap(STDIN_FILENO, Ownership::borrowed, "standard input"));
+}
+
+PipeStream standard_output() {
+  return PipeStream(detail::wrap(STDOUT_FILENO, Ownership::borrowed, "standard output"));
+}
+
+PipeStream standard_error() {
+  return PipeStream(detail::wrap(STDERR_FILENO, Ownership::borrowed, "standard error"));
+}
+
+}  // namespace leat

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include <leat/io/reader.hpp>
+
+#include "frame.hpp"
+
+namespace leat {
+namespace {
+
+/// The buffer starts small, and doubles while reads fill it, up to `ample`. Past that it grows only
+/// for a unit that needs it.
+constexpr std::size_t least_capacity = std::size_t{4} * 1024;
+constexpr std::size_t ample_capacity = std::size_t{128} * 1024;
+
+class Raised {
+ public:
+  explicit Raised(bool& flag) noexcept : flag_(flag) { flag_ = true; }
+  Raised(const Raised&) = delete;
+  Raised& operator=(const Raised&) = delete;
+  ~Raised() { flag_ = false; }
+
+ private:
+  bool& flag_;
+};
+
+}  // namespace
+
+bool Reader::has(Unit unit, std::size_t size) noexcept {
+  const std::string_view input = buffered();
+  switch (unit) {
+    case Unit::line:
+      scanned_ = std::min(input.find('\n', scanned_), input.size());
+      return scanned_ < input.size() && line().size() <= options_.max_line;
+    case Unit::frame:
+      return input.size() >= detail::frame_header_size && frame_size() <= options_.max_frame &&
+             input.size() - detail::frame_header_size >= frame_size();
+    case Unit::bytes:
+      return input.size() >= size;
+    default:
+      return input.size() > size;
+  }
+}
+
+Task<Result<>> Reader::wait_for(Unit unit, std::size_t size) {
+  if (waiting_)
+    co_return detail::Error(Errc::misuse, "two tasks read from one leat::Reader at once");
+  if (!source_)
+    co_return detail::Error(Errc::closed, "read from a leat::Reader that was moved from");
+  const Raised waiting(waiting_);
+  while (!has(unit, size)) {
+    if (detail::Error error = check_limit(unit)) co_return error;
+    make_room();
+    const std::span<char> room(buffer_.get() + end_, capacity_ - end_);
+    const Result<std::size_t> count = co_await source_->read(room);
+    if (!count) co_return count.failure();
+    if (*count == 0) co_return check_end(unit, size);
+    end_ += *count;
+    filled_up_ = *count == room.size();
+  }
+  co_return {};
+}
+
+detail::Error Reader::check_limit(Unit unit) const {
+  if (unit == Unit::line && line().size() > options_.max_line) {
+    return {Errc::too_large,
+            fmt::format("read_line: a line is longer than max_line ({} bytes)", options_.max_line)};
+  }
+  if (unit == Unit::frame && buffered().size() >= detail::frame_header_size &&
+      frame_size() > options_.max_frame) {
+    return {Errc::too_large, fmt::format("read_frame: a frame of {} bytes is past max_frame ({})",
+                                         frame_size(), options_.max_frame)};
+  }
+  return {};
+}
+
+detail::Error Reader::check_end(Unit unit, std::size_t size) const {
+  const std::size_t got = buffered().size();
+  if (unit == Unit::bytes) {
+    return {Errc::truncated, fmt::format("read_exactly: got {} of {} bytes", got, size)};
+  }
+  if (unit == Unit::frame && got > 0) {
+    return {Errc::truncated, fmt::format("read_frame: got only {} bytes of a frame", got)};
+  }
+  return {};
+}
+
+void Reader::make_room() {
+  const std::string_view input = buffered();
+  std::size_t wanted = std::max(capacity_, least_capacity);
+  if (input.size() == wanted || (filled_up_ && wanted < ample_capacity)) wanted *= 2;
+  if (input.empty()) wanted = std::min(wanted, ample_capacity);
+  filled_up_ = false;
+
+  if (wanted != capacity_) {
+    auto larger = std::make_unique_for_overwrite<char[]>(wanted);
+    input.copy(larger.get(), input.size());
+    buffer_ = std::move(larger);
+    capacity_ = wanted;
+  } else if (begin_ >= input.size() || end_ == capacity_) {
+    std::memmove(buffer_.get(), input.data(), input.size());
+  } else {
+    return;
+  }
+  begin_ = 0;
+  end_ = input.size();
+}
+
+void Reader::consume(std::size_t size) noexcept {
+  size = std::min(size, end_ - begin_);
+  begin_ += size;
+  scanned_ -= std::min(scanned_, size);
+}
+
+std::string_view Reader::line() const noexcept {
+  std::string_view text(buffer_.get() + begin_, scanned_);
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return text;
+}
+
+std::size_t Reader::frame_size() const noexcept {
+  return detail::decode_frame_header(buffer_.get() + begin_);
+}
+
+std::optional<std::string> Reader::take_line() {
+  if (begin_ == end_) return std::nullopt;
+  std::optional<std::string> text(std::in_place, line());
+  consume(scanned_ + 1);
+  return text;
+}
+
+std::optional<std::string> Reader::take_frame() {
+  if (begin_ == end_) return std::nullopt;
+  std::string frame(buffered().substr(detail::frame_header_size, frame_size()));
+  consume(detail::frame_header_size + frame.size());
+  return frame;
+}
+
+std::string Reader::take_string(std::size_t size) {
+  std::string text(buffered().substr(0, size));
+  consume(size);
+  return text;
+}
+
+std::size_t Reader::take_into(std::span<char> room) noexcept {
+  const std::size_t count = buffered().copy(room.data(), room.size());
+  consume(count);
+  return count;
+}
+
+}  // namespace leat

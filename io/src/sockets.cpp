@@ -1,0 +1,121 @@
+#include "sockets.hpp"
+
+#include <netinet/tcp.h>
+
+#include <cerrno>
+#include <chrono>
+
+#include <fmt/format.h>
+
+#include <leat/io/detail/socket.hpp>
+#include <leat/runtime/attempt.hpp>
+#include <leat/runtime/sleep.hpp>
+
+namespace leat::detail {
+namespace {
+
+/// -1 if it cannot be read.
+int socket_option(int fd, int name) noexcept {
+  int value = -1;
+  socklen_t size = sizeof(value);
+  getsockopt(fd, SOL_SOCKET, name, &value, &size);
+  return value;
+}
+
+}  // namespace
+
+Result<Handle> open_socket(int family, int type, std::string_view call, std::string_view target) {
+  const int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (fd < 0) return errno_error(call, target);
+  const bool tcp = family != AF_UNIX && type == SOCK_STREAM;
+  Handle handle = make_handle(tcp ? Descriptor::Kind::tcp : Descriptor::Kind::socket, fd);
+  // A listener passes this on to what it accepts.
+  if (tcp) set_flag(*handle, IPPROTO_TCP, TCP_NODELAY);
+  return handle;
+}
+
+Task<Result<>> connect_socket(Descriptor& socket, const sockaddr* peer, socklen_t size) {
+  co_await Checkpoint();
+  int error = 0;
+  while (true) {
+    error = connect(socket.fd, peer, size) == 0 ? 0 : errno;
+    // This is how a Unix socket says that the backlog is full. No event tells when it has room.
+    if (error != EAGAIN || peer->sa_family != AF_UNIX) break;
+    co_await sleep(std::chrono::milliseconds(1));
+  }
+  if (error == EINPROGRESS) {
+    const Result<> waited = co_await attempt(Perform(&socket, Action::await_writable));
+    if (!waited) co_return waited.failure();
+    error = socket_option(socket.fd, SO_ERROR);
+  }
+  if (error != 0) co_return Error(system_code(error), "connect to " + socket.target());
+  co_return {};
+}
+
+Handle adopt_socket(int fd, int family, int type) {
+  const std::string name = fmt::format("descriptor {}", fd);
+  const int domain = socket_option(fd, SO_DOMAIN);
+  if (domain < 0) errno_error("adopt", name).raise();
+  if ((domain == AF_INET6 ? AF_INET : domain) != family || socket_option(fd, SO_TYPE) != type) {
+    fail(Errc::misuse, fmt::format("adopt {} (it is another kind of socket)", name));
+  }
+  Handle handle = wrap(fd, Ownership::owned, name);
+  if (handle->kind == Descriptor::Kind::tcp) set_flag(*handle, IPPROTO_TCP, TCP_NODELAY);
+  return handle;
+}
+
+void adopt_connection(const Descriptor& listener, int fd, Accepted& accepted) {
+  accepted.connection = make_handle(listener.kind, fd);
+  if (accepted.peer.sin6_family == AF_UNIX) {
+    accepted.connection->set_name("a client of " + listener.target());
+  } else {
+    accepted.connection->address = Address(reinterpret_cast<const sockaddr&>(accepted.peer));
+  }
+}
+
+void set_flag(const Descriptor& socket, int level, int name, bool on) noexcept {
+  const int value = on ? 1 : 0;
+  setsockopt(socket.fd, level, name, &value, sizeof(value));
+}
+
+void bind_socket(Descriptor& socket, const Address& address) {
+  // The default depends on the machine.
+  if (address.is_v6()) set_flag(socket, IPPROTO_IPV6, IPV6_V6ONLY, false);
+  const std::string target = address.to_string();
+  if (bind(socket.fd, address.native(), address.native_size()) != 0) {
+    errno_error("bind to", target).raise();
+  }
+  socket.address = local_address_of(&socket);
+}
+
+Address local_address_of(const Descriptor* socket) {
+  sockaddr_in6 address{};
+  socklen_t size = sizeof(address);
+  auto* native = reinterpret_cast<sockaddr*>(&address);
+  if (getsockname(fd_for("local address", socket), native, &size) != 0) {
+    errno_error("local address of", socket->target()).raise();
+  }
+  return Address(*native);
+}
+
+void set_socket_option(const Descriptor* socket, int level, int name, const void* value,
+                       std::size_t size) {
+  const int fd = fd_for("set_option", socket);
+  if (setsockopt(fd, level, name, value, static_cast<socklen_t>(size)) != 0) {
+    errno_error("set an option of", socket->target()).raise();
+  }
+}
+
+void get_socket_option(const Descriptor* socket, int level, int name, void* value,
+                       std::size_t size) {
+  auto length = static_cast<socklen_t>(size);
+  if (getsockopt(fd_for("option", socket), level, name, value, &length) != 0) {
+    errno_error("get an option of", socket->target()).raise();
+  }
+}
+
+void SocketStream::shutdown_write() noexcept {
+  if (is_open()) ::shutdown(native_handle(), SHUT_WR);
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <liburing.h>
+
+#include <deque>
+#include <optional>
+
+#include <leat/io/detail/seams.hpp>
+#include <leat/runtime/clock.hpp>
+
+namespace leat::detail {
+
+/// An io_uring instance whose submission queue is never full. Entries reach the kernel in the order
+/// in which they were made, so a cancel never meets a later request at its target's address.
+class Uring {
+ public:
+  /// Throws a `std::system_error` if io_uring is blocked, or lacks what a loop needs.
+  explicit Uring(const UringSettings& settings);
+  Uring(const Uring&) = delete;
+  Uring& operator=(const Uring&) = delete;
+  ~Uring() { io_uring_queue_exit(&ring_); }
+
+  /// An entry to fill in before the next call.
+  io_uring_sqe& next_entry() noexcept;
+
+  /// Submits what it can. False if entries are left.
+  bool submit() noexcept;
+
+  /// Submits, and waits up to `patience` for a completion. It makes no system call if there is
+  /// nothing to submit, to fetch or to wait for.
+  void exchange(std::optional<Duration> patience) noexcept;
+
+  /// Calls `take` with each completion that has arrived. That may make entries.
+  template <class Take>
+  void reap(Take take) noexcept {
+    io_uring_cq& queue = ring_.cq;
+    const unsigned tail = io_uring_smp_load_acquire(queue.ktail);
+    may_have_more_ = defers_work_ && *queue.khead != tail;
+    while (*queue.khead != tail) {
+      const io_uring_cqe& entry = queue.cqes[*queue.khead & queue.ring_mask];
+      const Completion completion{entry.user_data, entry.res, entry.flags};
+      io_uring_cq_advance(&ring_, 1);
+      take(completion);
+    }
+  }
+
+  struct Completion {
+    std::uint64_t tag;
+    int result;
+    unsigned flags;
+  };
+
+  io_uring& native() noexcept { return ring_; }
+
+ private:
+  void set_up();
+  [[nodiscard]] bool has_what_a_loop_needs() noexcept;
+  [[nodiscard]] bool has_unsubmitted() const noexcept;
+  void fill_from_backlog() noexcept;
+  void enter(std::optional<Duration> patience) noexcept;
+
+  const UringSettings& settings_;
+  io_uring ring_{};
+  unsigned enter_flags_ = IORING_ENTER_GETEVENTS;
+  bool defers_work_ = false;
+  /// The kernel does a bounded amount of deferred work in a call, and may not flag the rest.
+  bool may_have_more_ = false;
+  std::deque<io_uring_sqe> backlog_;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,199 @@
+// The true Proactor: the kernel does the I/O of sockets and files. Entries gather during a turn of
+// the loop, and one system call submits them and fetches completions.
+//
+// Pipes and terminals are only polled through the ring. A write to one could raise SIGPIPE at any
+// later moment, and a read could tie up a kernel thread.
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <cerrno>
+
+#include <leat/io/detail/operations.hpp>
+
+#include "buffer_ring.hpp"
+#include "descriptor.hpp"
+#include "io_driver.hpp"
+#include "uring.hpp"
+
+namespace leat::detail {
+namespace {
+
+/// Every other tag is the address of a request.
+enum Tag : std::uint64_t { ignored = 0, bell = 1 };
+
+std::uint64_t tag_of(const Request& request) noexcept {
+  return reinterpret_cast<std::uintptr_t>(&request);
+}
+
+class UringDriver final : public IoDriver {
+ public:
+  explicit UringDriver(const UringSettings& settings);
+
+  void poll(std::optional<Duration> patience) noexcept override;
+  void wake() noexcept override { eventfd_write(bell_->fd, 1); }
+
+  int act(Request& request) noexcept override;
+  int await_readiness(Request& request) noexcept override;
+  void interrupt(Request& request) noexcept override;
+  bool submit_queued() noexcept override { return ring_.submit(); }
+
+ private:
+  /// Queues the entry that `prepare(entry, fd, arguments...)` makes.
+  template <class Prepare, class... Arguments>
+  int queue(Request& request, Prepare prepare, Arguments... arguments) noexcept {
+    io_uring_sqe& entry = ring_.next_entry();
+    prepare(&entry, request.descriptor->fd, arguments...);
+    entry.user_data = tag_of(request);
+    return pending;
+  }
+
+  int act_on_socket(Request& request) noexcept;
+  int act_on_file(Request& request) noexcept;
+  int accept(Request& request) noexcept;
+  int receive(Request& request) noexcept;
+  void deliver(const Uring::Completion& completion) noexcept;
+  void listen_for_bell() noexcept;
+
+  Uring ring_;
+  BufferRing buffers_;
+  std::shared_ptr<OpenFile> bell_;
+  bool listening_ = false;
+};
+
+UringDriver::UringDriver(const UringSettings& settings)
+    : IoDriver(Backend::uring),
+      ring_(settings),
+      buffers_(ring_.native(), settings.buffer_ring ? settings.most_buffers : 0) {
+  const int fd = eventfd(0, EFD_CLOEXEC);
+  if (fd < 0) errno_error("set up", "io_uring").raise();
+  bell_ = own(fd);
+}
+
+int UringDriver::act(Request& request) noexcept {
+  if (request.descriptor->is_socket()) return act_on_socket(request);
+  if (request.descriptor->kind == Descriptor::Kind::file) return act_on_file(request);
+  return perform(request);
+}
+
+int UringDriver::act_on_socket(Request& request) noexcept {
+  switch (request.action) {
+    case Action::read:
+      return queue(request, io_uring_prep_recv, request.rest(), request.step_size(), 0);
+    case Action::receive:
+      return receive(request);
+    case Action::write:
+      return queue(request, io_uring_prep_send, request.rest(), request.step_size(), MSG_NOSIGNAL);
+    case Action::write_pieces:
+      return queue(request, io_uring_prep_sendmsg, &static_cast<Pieces*>(request.data)->message,
+                   unsigned{MSG_NOSIGNAL});
+    case Action::receive_message:
+      return queue(request, io_uring_prep_recvmsg, static_cast<msghdr*>(request.data), 0U);
+    case Action::send_message:
+      return queue(request, io_uring_prep_sendmsg, static_cast<msghdr*>(request.data),
+                   unsigned{MSG_NOSIGNAL});
+    case Action::accept:
+      return accept(request);
+    default:
+      return perform(request);
+  }
+}
+
+int UringDriver::act_on_file(Request& request) noexcept {
+  const std::uint64_t offset = file_offset(request);
+  switch (request.action) {
+    case Action::read:
+    case Action::read_at:
+      return queue(request, io_uring_prep_read, request.rest(), request.step_size(), offset);
+    case Action::receive: {
+      Block& block = *static_cast<Block*>(request.data) = take_block();
+      if (!block) return -ENOMEM;
+      return queue(request, io_uring_prep_read, block.get(), request.step_size(), offset);
+    }
+    case Action::write:
+    case Action::write_at:
+      return queue(request, io_uring_prep_write, request.rest(), request.step_size(), offset);
+    case Action::write_pieces: {
+      const msghdr& message = static_cast<Pieces*>(request.data)->message;
+      return queue(request, io_uring_prep_writev, message.msg_iov,
+                   static_cast<unsigned>(message.msg_iovlen), offset);
+    }
+    case Action::sync:
+      return queue(request, io_uring_prep_fsync, 0U);
+    default:
+      return perform(request);
+  }
+}
+
+int UringDriver::accept(Request& request) noexcept {
+  // Through the ring alone, a busy loop would take one client a turn however many were waiting.
+  // A multishot request would take them all, with no regard for a limit on connections.
+  if (!request.descriptor->blocks) {
+    if (const int result = perform(request); result != -EAGAIN) return result;
+  }
+  auto& accepted = *static_cast<Accepted*>(request.data);
+  return queue(request, io_uring_prep_accept, reinterpret_cast<sockaddr*>(&accepted.peer),
+               &accepted.peer_size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+int UringDriver::receive(Request& request) noexcept {
+  if (!buffers_.usable()) return perform(request);
+  return queue(request, [](io_uring_sqe* entry, int fd) {
+    io_uring_prep_recv(entry, fd, nullptr, block_size, 0);
+    entry->flags = IOSQE_BUFFER_SELECT;
+    entry->buf_group = BufferRing::group;
+  });
+}
+
+int UringDriver::await_readiness(Request& request) noexcept {
+  return queue(request, io_uring_prep_poll_add,
+               request.writes() ? unsigned{POLLOUT} : unsigned{POLLIN});
+}
+
+// The cancel's own completion says nothing that the target's does not.
+void UringDriver::interrupt(Request& request) noexcept {
+  io_uring_sqe& entry = ring_.next_entry();
+  io_uring_prep_cancel64(&entry, tag_of(request), 0);
+  entry.user_data = Tag::ignored;
+}
+
+void UringDriver::poll(std::optional<Duration> patience) noexcept {
+  if (!listening_ && patience != Duration::zero()) listen_for_bell();
+  ring_.exchange(patience);
+  ring_.reap([this](const Uring::Completion& completion) { deliver(completion); });
+}
+
+void UringDriver::listen_for_bell() noexcept {
+  // Nobody reads this. It is static because the request may outlive the driver.
+  static eventfd_t count;
+  io_uring_sqe& entry = ring_.next_entry();
+  io_uring_prep_read(&entry, bell_->fd, &count, sizeof(count), 0);
+  entry.user_data = Tag::bell;
+  listening_ = true;
+}
+
+void UringDriver::deliver(const Uring::Completion& completion) noexcept {
+  if (completion.tag <= Tag::bell) {
+    if (completion.tag == Tag::bell) listening_ = false;
+    return;
+  }
+  Request& request = *reinterpret_cast<Request*>(completion.tag);
+  int result = completion.result;
+  if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {
+    Block block =
+        buffers_.take(static_cast<std::uint16_t>(completion.flags >> IORING_CQE_BUFFER_SHIFT));
+    if (result > 0) *static_cast<Block*>(request.data) = std::move(block);
+  } else if (result == -ENOBUFS && request.action == Action::receive) {
+    buffers_.grow();
+    result = request.descriptor->closed() ? -ECANCELED : perform(request);
+  }
+  request.complete(result);
+}
+
+}  // namespace
+
+std::unique_ptr<IoDriver> make_uring_driver() {
+  return std::make_unique<UringDriver>(uring_settings());
+}
+
+}  // namespace leat::detail

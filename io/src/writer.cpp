@@ -1,0 +1,44 @@
+#include <leat/io/writer.hpp>
+
+#include "outbox.hpp"
+
+namespace leat {
+namespace detail {
+namespace {
+
+Error moved_from() {
+  return {Errc::closed, "write to a leat::Writer that was moved from"};
+}
+
+}  // namespace
+
+bool Post::start() {
+  if (outbox_ != nullptr) return outbox_->start(*this);
+  error_ = moved_from();
+  return true;
+}
+
+void Post::cancel(Fiber& fiber) noexcept {
+  unlink();
+  fiber.abort();
+}
+
+std::string_view Post::describe() const noexcept {
+  return kind_ == Kind::flush ? "a writer to be flushed" : "room in a writer";
+}
+
+void ReleaseOutbox::operator()(Outbox* outbox) const noexcept {
+  outbox->release();
+}
+
+}  // namespace detail
+
+Writer::Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options)
+    : outbox_(new detail::Outbox(std::move(sink), owns_stream, options.capacity)) {}
+
+bool Writer::try_write(Bytes bytes) {
+  if (!outbox_) detail::moved_from().raise();
+  return outbox_->try_write(bytes);
+}
+
+}  // namespace leat
