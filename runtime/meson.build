@@ -25,6 +25,7 @@ runtime_lib = static_library(
   'src/semaphore.cpp',
   'src/simulation.cpp',
   'src/task_tree.cpp',
+  'src/text.cpp',
   'src/thread_pool.cpp',
   'src/thread_work.cpp',
   'src/ticker.cpp',

@@ -11,6 +11,12 @@ thread_local bool cancelling = false;
 
 }  // namespace
 
+GroupLabel* nearest_label(const Fiber& fiber) noexcept {
+  const Group* group = fiber.group();
+  while (group != nullptr && group->label == nullptr) group = group->parent().group();
+  return group != nullptr ? group->label : nullptr;
+}
+
 void Group::cancel_members() noexcept {
   if (std::exchange(cancelled_, true) || members_.empty()) return;
   next_to_cancel_ = std::exchange(groups_to_cancel, this);

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include <leat/runtime/detail/text.hpp>
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/log.hpp>
 
@@ -15,22 +16,6 @@ namespace leat::log {
 namespace {
 
 constexpr std::array<const char*, 5> level_names{"debug", "info", "warning", "error", "off"};
-
-/// Text from outside must not be able to start a line of its own, or to drive a terminal.
-std::string escape_controls(std::string_view text) {
-  std::string line;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '\n') {
-      line += "\\n";
-    } else if ((byte < 0x20 && c != '\t') || byte == 0x7f) {
-      line += fmt::format("\\x{:02x}", byte);
-    } else {
-      line += c;
-    }
-  }
-  return line;
-}
 
 void write_to_standard_error(Level level, std::string_view message) noexcept {
   // Not fmt::print, which throws when standard error is closed.
@@ -48,7 +33,7 @@ Level level_from_environment() {
       Level::warning,
       fmt::format(
           "LEAT_LOG is '{}', which is not debug, info, warning, error or off; using warning",
-          escape_controls(name)));
+          detail::escape_controls(name)));
   return Level::warning;
 }
 
@@ -106,7 +91,7 @@ Sink set_sink(Sink sink) {
 void write_text(Level level, std::string_view text) noexcept {
   if (!enabled(level)) return;
   try {
-    deliver(level, escape_controls(text));
+    deliver(level, detail::escape_controls(text));
   } catch (const std::bad_alloc&) {
     write_to_standard_error(Level::error, "no memory for a log message");
   }

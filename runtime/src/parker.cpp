@@ -54,13 +54,17 @@ void ThreadParker::interrupt() noexcept {
   changed_.notify_one();
 }
 
+bool blocking_is_cancelled() noexcept {
+  return Parker::current != nullptr && Parker::current->interrupted();
+}
+
 void block_until_finished(std::string_view name, bool (*start)(void*), void* operation) {
   thread_local ThreadParker plain_thread;
   if (Parker::current == nullptr) refuse_on_loop_thread(name);
   Parker& parker = Parker::current != nullptr ? *Parker::current : plain_thread;
   if (parker.interrupted()) fail(Errc::cancelled, name);
 
-  BlockedCall call(parker.home());
+  BlockedCall call(parker.home(), parker.client);
   const Running running(call);
   if (start(operation)) return;
   parker.wait(call);

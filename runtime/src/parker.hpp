@@ -11,7 +11,12 @@ namespace leat::detail {
 /// Stands in for a task while plain code waits in a `blocking_` call. It has no frames.
 class BlockedCall final : public Fiber {
  public:
-  explicit BlockedCall(Home& home) noexcept { move_to(&home); }
+  /// `client` is the fiber that waits for the code, if one does.
+  BlockedCall(Home& home, const Fiber* client) noexcept : client_(client) { move_to(&home); }
+
+  [[nodiscard]] const Group* group() const noexcept override {
+    return client_ != nullptr ? client_->group() : nullptr;
+  }
 
   [[nodiscard]] bool ended() const noexcept { return ended_; }
   [[nodiscard]] bool withdrawn() const noexcept { return withdrawn_; }
@@ -24,6 +29,7 @@ class BlockedCall final : public Fiber {
     withdrawn_ = ending == Ending::unwound;
   }
 
+  const Fiber* client_;
   bool ended_ = false;
   bool withdrawn_ = false;
 };
@@ -41,6 +47,8 @@ class Parker {
 
   /// The parker of the `blocking` function that this thread is in, or null.
   static inline thread_local Parker* current = nullptr;
+  /// The fiber that waits for that function.
+  const Fiber* client = nullptr;
 
  protected:
   ~Parker() = default;

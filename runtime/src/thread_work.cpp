@@ -1,6 +1,7 @@
 #include <leat/runtime/detail/thread_work.hpp>
 
 #include "loop.hpp"
+#include "parker.hpp"
 #include "thread_executor.hpp"
 
 namespace leat::detail {
@@ -19,6 +20,7 @@ bool ThreadWork::start() {
 }
 
 void ThreadWork::execute() noexcept {
+  Parker::current->client = fiber_;
   try {
     call();
   } catch (...) {

@@ -7,6 +7,9 @@ namespace leat::detail {
 /// Calls `start(operation)` and, unless that finishes it, blocks the thread until it has finished.
 void block_until_finished(std::string_view name, bool (*start)(void*), void* operation);
 
+/// True inside a `blocking` function that has been cancelled.
+bool blocking_is_cancelled() noexcept;
+
 /// Runs an operation that waits in a `WaitList` from a plain thread. `name` is the public call.
 /// Fails with `Errc::misuse` on a loop thread, and with `Errc::cancelled`, having had no effect,
 /// inside a `blocking` function that has been cancelled.

@@ -83,6 +83,9 @@ class Fiber : public ListNode, public Job {
   /// `cancel`, from the thread of the fiber's group.
   virtual void request_cancel() noexcept { cancel(); }
 
+  /// The group that the fiber works for. Null at the root of a task tree.
+  [[nodiscard]] virtual const Group* group() const noexcept { return nullptr; }
+
   [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
   [[nodiscard]] bool is_local() const noexcept { return home_ == this_thread.home; }
   [[nodiscard]] Wait* wait() const noexcept { return wait_; }

@@ -16,6 +16,12 @@
 
 namespace leat::detail {
 
+/// Marks a group, so that the code under it can find out whose work it does.
+struct GroupLabel {};
+
+/// The label of the innermost group above `fiber` that has one, or null. Safe from any thread.
+GroupLabel* nearest_label(const Fiber& fiber) noexcept;
+
 class Group final : public Wait {
  public:
   /// Whether cancelling the parent cancels the members.
@@ -67,6 +73,10 @@ class Group final : public Wait {
   [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
   [[nodiscard]] const Error& error() const noexcept { return error_; }
   List<Fiber>& members() noexcept { return members_; }
+  [[nodiscard]] const Fiber& parent() const noexcept { return parent_; }
+
+  /// Set before the first member starts.
+  GroupLabel* label = nullptr;
 
  private:
   template <class Op>
@@ -118,6 +128,7 @@ class Branch final : public Fiber {
   /// True if the operation has a value to take.
   [[nodiscard]] bool succeeded() const noexcept { return succeeded_; }
   Op& operation() noexcept { return operation_; }
+  [[nodiscard]] const Group* group() const noexcept override { return &group_; }
 
  private:
   void end(Ending ending) noexcept override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <utility>
 
 namespace leat::detail {
@@ -37,6 +38,25 @@ class Ring {
     pushed_ = position + 1;
   }
 
+  /// Up to `most` items from the front, as far as they lie side by side.
+  std::span<T> front_run(std::size_t most) noexcept {
+    return run_from(popped_, std::min(most, size()));
+  }
+
+  /// Moves from all of `items`, in bulk. Their move must not throw.
+  void append(std::span<T> items) {
+    while (size() + items.size() > room_) grow();
+    while (!items.empty()) {
+      const std::span<T> run = run_from(pushed_, items.size());
+      std::uninitialized_move_n(items.begin(), run.size(), run.begin());
+      pushed_ += run.size();
+      items = items.subspan(run.size());
+    }
+  }
+
+  void pop(std::size_t count) noexcept {
+    for (; count > 0; --count) pop();
+  }
   void pop() noexcept { std::destroy_at(std::addressof(slot(popped_++))); }
   void pop_back() noexcept { std::destroy_at(std::addressof(slot(--pushed_))); }
 
@@ -51,6 +71,11 @@ class Ring {
   Ring(T* slots, std::size_t room) noexcept : slots_(slots), room_(room) {}
 
   T& slot(std::size_t position) noexcept { return slots_[position & (room_ - 1)]; }
+
+  std::span<T> run_from(std::size_t position, std::size_t most) noexcept {
+    const std::size_t index = position & (room_ - 1);
+    return {slots_ + index, std::min(most, room_ - index)};
+  }
 
   [[gnu::noinline]] void grow() {
     const std::size_t room = std::max<std::size_t>(2 * room_, 4);

@@ -19,6 +19,8 @@ class Spawned final : public Fiber, public Pooled {
     this_thread.ready.push(*this);
   }
 
+  [[nodiscard]] const Group* group() const noexcept override { return &group_; }
+
  private:
   void run() noexcept override {
     if (cancelled()) [[unlikely]] {

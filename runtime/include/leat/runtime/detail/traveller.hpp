@@ -25,6 +25,8 @@ class Traveller : public Fiber, public Pooled {
   /// Says which loop has taken it. Called under the lock of the queue that it was in.
   void claim(Home& loop) noexcept { move_to(&loop); }
 
+  [[nodiscard]] const Group* group() const noexcept override { return &group_; }
+
  protected:
   /// True if the work finished at once.
   virtual bool begin_work() noexcept = 0;

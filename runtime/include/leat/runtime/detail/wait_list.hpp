@@ -67,6 +67,9 @@ class WaitListBase {
     lock_.wake(*waiter.fiber_);
   }
 
+  /// Takes a waiter out and leaves its fiber parked, for the caller to deal with.
+  void remove(Waiter& waiter) noexcept { unlink(waiter); }
+
   void wake_all() noexcept {
     while (!empty()) wake(waiters_.front());
   }
