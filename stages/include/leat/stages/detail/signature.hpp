@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <leat/runtime/detail/bound.hpp>
+
+namespace leat::detail {
+
+template <class F, class In>
+concept TakesConstReference =
+    std::is_same_v<decltype(parameters_of(std::declval<F>())), Types<const In&>>;
+
+template <class Result, class Out>
+inline constexpr bool is_filter = false;
+template <class T, class Out>
+inline constexpr bool is_filter<std::optional<T>, Out> =
+    !std::is_same_v<std::optional<T>, Out> && std::is_convertible_v<T, Out>;
+
+template <class F, class Argument>
+struct ReturnOf {
+  using type = void;
+};
+template <class F, class Argument>
+  requires std::is_invocable_v<F&, Argument>
+struct ReturnOf<F, Argument> {
+  using type = std::invoke_result_t<F&, Argument>;
+};
+
+/// How the handler `F` of a `Stage<In, Out>` is called, and what it gives.
+template <class In, class Out, class F, bool takes_batches>
+struct Signature {
+  static constexpr bool batched = takes_batches;
+
+  using Argument = std::conditional_t<batched, std::span<In>,
+                                      std::conditional_t<std::is_invocable_v<F&, In&&>, In&&, In&>>;
+  using Returned = typename ReturnOf<F, Argument>::type;
+  using Result = std::remove_cvref_t<typename Awaited<Returned>::type>;
+
+  static constexpr bool waits = Awaitable<Returned>;
+  /// Whether an item is still whole after the handler has thrown.
+  static constexpr bool keeps_items = !std::is_same_v<Argument, In&&> ||
+                                      TakesConstReference<F, In> ||
+                                      std::is_trivially_copyable_v<In>;
+
+  static constexpr bool check() {
+    if constexpr (!std::is_invocable_v<F&, Argument>) {
+      static_assert(batched,
+                    "the handler of a Stage<In, Out> takes one In: write [](In item) { ... }, or "
+                    "leat::batched(options, handler) for one that takes a std::span<In>");
+      static_assert(!batched,
+                    "a batched handler takes a span: write [](std::span<In> items) { ... }");
+    } else if constexpr (std::is_void_v<Out>) {
+      static_assert(std::is_void_v<Result>,
+                    "the handler returns a result, but the stage has no output: write "
+                    "leat::Stage<In, Out>");
+      return std::is_void_v<Result>;
+    } else if constexpr (batched) {
+      static_assert(std::is_same_v<Result, std::vector<Out>>,
+                    "a batched handler of a Stage<In, Out> gives its outputs together: return "
+                    "std::vector<Out>");
+      return std::is_same_v<Result, std::vector<Out>>;
+    } else {
+      constexpr bool fits = std::is_convertible_v<Result, Out> || is_filter<Result, Out>;
+      static_assert(fits,
+                    "the handler's result is not the stage's Out: return Out, std::optional<Out> "
+                    "or a leat::Task of either, or write leat::Stage<In> for no output");
+      return fits;
+    }
+    return false;
+  }
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace leat::detail {
+
+/// A run of items in one block, which is filled and then emptied from the front.
+template <class T>
+class Tray {
+ public:
+  Tray() = default;
+  Tray(const Tray&) = delete;
+  Tray& operator=(const Tray&) = delete;
+
+  ~Tray() {
+    pop(size());
+    if (block_ != nullptr) std::allocator<T>().deallocate(block_, room_);
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return first_ == last_; }
+  [[nodiscard]] std::size_t size() const noexcept {
+    return static_cast<std::size_t>(last_ - first_);
+  }
+  T& front() noexcept { return *first_; }
+  std::span<T> items() noexcept { return {first_, last_}; }
+
+  /// Makes room for `count` more. Adding items needs it.
+  void reserve(std::size_t count) {
+    if (empty()) first_ = last_ = block_;
+    if (static_cast<std::size_t>(last_ - block_) + count > room_) grow(size() + count);
+  }
+
+  template <class U>
+  void push(U&& item) {
+    T* const slot = last_;
+    std::construct_at(slot, std::forward<U>(item));
+    last_ = slot + 1;
+  }
+
+  /// Moves from all of `run`.
+  void append(std::span<T> run) { last_ = std::uninitialized_move(run.begin(), run.end(), last_); }
+
+  void pop(std::size_t count = 1) noexcept { first_ = std::destroy_n(first_, count); }
+
+ private:
+  void grow(std::size_t needed) {
+    Tray larger;
+    larger.room_ = std::max(needed, 2 * room_);
+    larger.first_ = larger.last_ = larger.block_ = std::allocator<T>().allocate(larger.room_);
+    for (T& item : items()) larger.push(std::move_if_noexcept(item));
+    std::swap(block_, larger.block_);
+    std::swap(room_, larger.room_);
+    std::swap(first_, larger.first_);
+    std::swap(last_, larger.last_);
+  }
+
+  T* block_ = nullptr;
+  std::size_t room_ = 0;
+  T* first_ = nullptr;
+  T* last_ = nullptr;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <leat/runtime/format.hpp>
+#include <leat/stages/options.hpp>
+#include <leat/stages/stats.hpp>
+
+namespace leat {
+
+struct StageReport : StageStats {
+  std::string name{};
+};
+
+/// A supervisor's stages at one instant, in the order in which they were added.
+struct Report {
+  std::vector<StageReport> stages{};
+  /// The stage with the highest utilization, which is the first to limit the flow. Empty while
+  /// nothing flows.
+  std::string bottleneck{};
+};
+
+/// A table with a line for each stage, and the bottleneck below it. It has no last line end.
+std::string to_string(const Report& report);
+std::string to_string(const StageStats& stats);
+std::string_view to_string(Tuning tuning) noexcept;
+
+/// The report in Prometheus's text format, with the stage's name as the label `stage`. Bytes that
+/// are not UTF-8 are replaced, and a name that is taken gets a number.
+std::string prometheus(const Report& report);
+
+}  // namespace leat
+
+template <>
+struct fmt::formatter<leat::Report> : leat::detail::TextFormatter {};
+template <>
+struct fmt::formatter<leat::StageStats> : leat::detail::TextFormatter {};
+template <>
+struct fmt::formatter<leat::Tuning> : leat::detail::TextFormatter {};

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <leat/runtime/clock.hpp>
+
+namespace leat {
+
+/// Sampled times. Every item is a sample, unless the handler takes under 25 µs.
+struct Latency {
+  /// Of the last 5 to 10 seconds in which there were samples, to within about 3%.
+  Duration p50{0};
+  Duration p99{0};
+  /// Since the start.
+  std::uint64_t samples = 0;
+  double total_seconds = 0;
+};
+
+/// A stage at one instant. At rest, `accepted == done + failed + dropped`.
+struct StageStats {
+  std::size_t queued = 0;   ///< Items that wait for a worker.
+  std::size_t workers = 0;  ///< Workers, idle ones included.
+  std::size_t busy = 0;     ///< Workers in a handler, not counting the blocked.
+  std::size_t blocked = 0;  ///< Workers that wait for room in a stage.
+  std::size_t ceiling = 0;  ///< How many may hold items at once: its share, if that is shared.
+
+  std::uint64_t accepted = 0;  ///< Items that entered the queue.
+  std::uint64_t done = 0;      ///< Handled, with any output passed on.
+  std::uint64_t failed = 0;    ///< The handler threw.
+  std::uint64_t dropped = 0;   ///< Shed, withdrawn, or cut short when the stage stopped.
+  std::uint64_t refused = 0;   ///< Times that `try_inject` found the queue full.
+
+  double rate = 0;         ///< Items done a second, lately.
+  double utilization = 0;  ///< How much of what it could do now it does, from 0 to 1.
+  Latency wait{};          ///< In the queue.
+  Latency service{};       ///< In the handler: for a whole batch, if it takes batches.
+};
+
+}  // namespace leat

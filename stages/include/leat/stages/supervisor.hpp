@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <leat/runtime/detail/launch.hpp>
+#include <leat/stages/report.hpp>
+#include <leat/stages/stage.hpp>
+
+namespace leat {
+
+namespace detail {
+class Supervision;
+}
+
+/// Runs stages, and tunes their worker counts. Each decision is logged at the level `debug`, with
+/// its reason.
+class Supervisor {
+ public:
+  /// Fails with `Errc::misuse` if a stage already belongs to a supervisor.
+  template <class... Ins, class... Outs>
+  explicit Supervisor(const SupervisorOptions& options, Stage<Ins, Outs>&... stages)
+      : Supervisor(options, std::vector<detail::Port*>{&stages.port_...}) {}
+
+  template <class... Ins, class... Outs>
+  explicit Supervisor(Stage<Ins, Outs>&... stages) : Supervisor(SupervisorOptions{}, stages...) {}
+
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor();
+
+  /// Adds a stage, which must outlive `run`: before that, or during it from its loop.
+  template <class In, class Out>
+  void add(Stage<In, Out>& stage) {
+    add(stage.port_);
+  }
+
+  /// Puts stages that use one backend under one ceiling, which bounds their busy workers together
+  /// and follows their joint rate. Call it before `run`, with guarded stages of this supervisor.
+  template <class... Ins, class... Outs>
+  void share_ceiling(Stage<Ins, Outs>&... stages) {
+    share_ceiling(std::vector<detail::Port*>{&stages.port_...});
+  }
+
+  /// Runs the stages while `body` runs, then waits until none has work, closes them and joins their
+  /// workers. `body` is a function without parameters, or an awaitable. Gives its result; if it
+  /// throws, the stages still drain, and then that is rethrown. A supervisor runs once.
+  ///
+  /// The body's locals are gone before the drain, so declare what handlers use outside it. For a
+  /// graceful stop, wait for the signal inside the body.
+  ///
+  /// Cancellation, or a handler's exception that nobody takes, stops everything instead: injectors
+  /// wake, handlers are cancelled, and queued items go to `on_drop`. The exception is rethrown.
+  template <class Body>
+  [[nodiscard]] auto run(Body&& body) LEAT_LIFETIMEBOUND {
+    return run_with_result(detail::to_operation(std::forward<Body>(body)));
+  }
+
+  /// Safe from any thread.
+  [[nodiscard]] Report report() const;
+
+ private:
+  Supervisor(const SupervisorOptions& options, const std::vector<detail::Port*>& stages);
+  void add(detail::Port& stage);
+  void share_ceiling(const std::vector<detail::Port*>& stages);
+  Task<> supervise(Task<> body);
+
+  template <class Op, class T>
+  static Task<> run_body(Op& body, detail::Slot<T>& result) {
+    if constexpr (std::is_void_v<T>) {
+      co_await std::move(body);
+    } else {
+      result.put(co_await std::move(body));
+    }
+  }
+
+  template <class Op, class T = detail::ValueOf<Op>>
+  Task<T> run_with_result(Op body) {
+    detail::Slot<T> result;
+    co_await supervise(run_body(body, result));
+    co_return result.take();
+  }
+
+  std::unique_ptr<detail::Supervision> supervision_;
+};
+
+}  // namespace leat

@@ -1,0 +1,108 @@
+#include "calls.hpp"
+
+#include "intake.hpp"
+#include "settle.hpp"
+
+namespace leat::detail {
+namespace {
+
+using State = CallRequest::State;
+
+void set_state(CallRequest& call, State state) noexcept {
+  call.state.store(state, std::memory_order_relaxed);
+}
+
+void withdraw(StageState& stage, CallRequest& call) noexcept {
+  static_cast<Waiter&>(call).unlink();
+  stage.backlog->withdraw(call);
+  ++stage.totals.dropped;
+}
+
+/// Returns the worker to interrupt once the lock is released, if there is one on this loop.
+Worker* cancel_locked(StageState& stage, CallRequest& call) noexcept {
+  const State state = call.state.load(std::memory_order_relaxed);
+  if (state == State::waiting_for_room || state == State::queued) {
+    state == State::queued ? withdraw(stage, call) : stage.injectors.remove(call);
+    end_dependence(call);
+    call.caller->abort();
+    settle(stage);
+    return nullptr;
+  }
+  if (state != State::running) return nullptr;
+
+  call.abandoned = true;
+  if (!stage.recipe->waits || stage.batching) return nullptr;
+  if (call.runner->home == this_thread.home) return call.runner;
+  call.cancel_under_way = true;
+  call.runner->home->post(call);
+  return nullptr;
+}
+
+}  // namespace
+
+void queue_call(StageState& stage, CallRequest& call) {
+  stage.backlog->push(call);
+  stage.queued_calls.push_back(call);
+  set_state(call, State::queued);
+  ++stage.totals.calls_accepted;
+}
+
+void start_call(CallRequest& call, Worker& worker) noexcept {
+  static_cast<Waiter&>(call).unlink();
+  set_state(call, State::running);
+  call.runner = &worker;
+}
+
+void drop_call(StageState& stage, CallRequest& call, const Error& error) noexcept {
+  withdraw(stage, call);
+  call.error = error;
+  answer(stage, call);
+}
+
+void answer(StageState& stage, CallRequest& call) noexcept {
+  end_dependence(call);
+  // The request must outlive the message that it is. That answers when it arrives.
+  if (call.cancel_under_way) return set_state(call, State::finished);
+
+  set_state(call, State::answered);
+  const bool stopped = !call.succeeded && !call.error;
+  if (!stopped || !call.abandoned) {
+    if (stopped) call.error = stage.closed_error;
+    stage.port.lock.wake(*call.caller);
+  } else if (call.caller->is_local()) {
+    call.caller->abort();
+  } else {
+    call.caller_home->post(call);
+  }
+}
+
+void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
+  if (state.load(std::memory_order_relaxed) == State::answered) return;
+  Worker* worker = nullptr;
+  {
+    const Guard guard(stage->port.lock);
+    worker = cancel_locked(*stage, *this);
+  }
+  if (worker != nullptr) worker->interrupt();
+}
+
+void CallRequest::run() noexcept {
+  if (state.load(std::memory_order_relaxed) == State::answered) return caller->abort();
+
+  Worker* worker = nullptr;
+  {
+    StageState& owner = *stage;
+    const Guard guard(owner.port.lock);
+    cancel_under_way = false;
+    if (state.load(std::memory_order_relaxed) == State::finished) return answer(owner, *this);
+    worker = runner;
+  }
+  // This is the worker's loop, so it cannot have moved on.
+  worker->interrupt();
+}
+
+std::string_view CallRequest::describe() const noexcept {
+  return stage->waits_for_answer;
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,210 @@
+#include "governor.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include <leat/runtime/log.hpp>
+#include <leat/runtime/loops.hpp>
+
+#include "calls.hpp"
+#include "dispatch.hpp"
+#include "intake.hpp"
+#include "settle.hpp"
+
+namespace leat::detail {
+namespace {
+
+CallRequest& oldest_call(StageState& stage) noexcept {
+  return static_cast<CallRequest&>(stage.queued_calls.front());
+}
+
+}  // namespace
+
+Governor::Governor(StageState& stage, const SupervisorOptions& options)
+    : stage_(stage),
+      rule_(stage.options.tuning, options.quiet_scans),
+      shedder_(stage.options.shed_after),
+      evicted_(stage.recipe->make_load()) {}
+
+void Governor::start(Event& bell, TimePoint time) {
+  const Guard guard(stage_.port.lock);
+  const auto add_post = [&](Home& loop) {
+    stage_.crew.add_post(loop, stage_.port.lock, stage_.waits_for_item);
+  };
+  if (stage_.options.runs_on == RunsOn::all_loops) {
+    for (std::size_t index = 0; index < loop_count(); ++index) {
+      add_post(loop_at(*this_thread.home, index));
+    }
+    stage_.fewest_workers =
+        std::clamp(loop_count(), stage_.options.min_workers, stage_.options.max_workers);
+  } else {
+    add_post(*this_thread.home);
+  }
+  stage_.signals.bell = &bell;
+  stage_.meter.start(time);
+  stage_.running = true;
+}
+
+void Governor::tend(TimePoint time, bool hurry) {
+  next_tending_ = TimePoint::max();
+  {
+    const Guard guard(stage_.port.lock);
+    stage_.signals.rung = false;
+    if (stage_.sheds()) shed(time);
+    if (stage_.batching) tend_batch(time, hurry);
+  }
+  drop(*evicted_);
+}
+
+void Governor::tend_batch(TimePoint time, bool hurry) noexcept {
+  settle_quietly(stage_);
+  stage_.signals.new_batch = false;
+  Batching& batching = *stage_.batching;
+  if (!batching.since || batching.flush) return;
+  const TimePoint due = Delay(batching.options.linger).after(*batching.since);
+  if (hurry || due <= time) {
+    batching.flush = true;
+    settle_quietly(stage_);
+  } else {
+    next_tending_ = std::min(next_tending_, due);
+  }
+}
+
+void Governor::shed(TimePoint time) {
+  const TimePoint too_old = time - stage_.options.shed_after - Duration(1);
+  // Each round makes room for waiting injectors, whose items may be too old already.
+  while (shedder_.should_shed(time, oldest())) {
+    while (!stage_.queued_calls.empty() && *oldest_call(stage_).since <= too_old) {
+      drop_call(stage_, oldest_call(stage_), stage_.overloaded_error);
+    }
+    evict(too_old);
+    settle_quietly(stage_);
+  }
+
+  // While items flow it keeps looking, which is cheaper than being told of each one.
+  const std::uint64_t accepted = stage_.backlog->counts().pushed + stage_.totals.calls_accepted;
+  const bool flowing = std::exchange(accepted_at_last_look_, accepted) != accepted;
+  const std::optional<TimePoint> first = oldest();
+  stage_.signals.watches_waits = first || flowing;
+  if (first || flowing) next_tending_ = shedder_.next_look(time, first.value_or(time));
+}
+
+std::optional<TimePoint> Governor::oldest() const noexcept {
+  const std::optional<TimePoint> item = stage_.backlog->oldest();
+  if (stage_.queued_calls.empty()) return item;
+  return std::min(*oldest_call(stage_).since, item.value_or(TimePoint::max()));
+}
+
+void Governor::evict(std::optional<TimePoint> time) {
+  const std::size_t before = evicted_->remaining();
+  stage_.backlog->evict(*evicted_, time);
+  evicted_->stamps.clear();
+  stage_.totals.dropped += evicted_->remaining() - before;
+}
+
+void Governor::grow(Scope& scope) {
+  std::size_t workers = 0;
+  std::size_t wanted = 0;
+  std::size_t waiting = 0;
+  bool report_clog = false;
+  {
+    const Guard guard(stage_.port.lock);
+    const Demand demand = settle_quietly(stage_);
+    workers = stage_.crew.staying();
+    waiting = demand.waiting;
+    wanted = std::max(demand.workers_wanted,
+                      stage_.fewest_workers - std::min(stage_.fewest_workers, workers));
+    wanted -= stage_.crew.reprieve(wanted);
+    report_clog = demand.clogged && !std::exchange(stage_.signals.clog_reported, true);
+  }
+  if (wanted > 0) {
+    log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, workers,
+               workers + wanted,
+               workers < stage_.fewest_workers ? "its minimum"
+                                               : fmt::format("clogged, with {} waiting", waiting));
+  }
+  for (; wanted > 0; --wanted) {
+    auto worker = std::make_unique<Worker>(stage_);
+    const std::size_t loop = stage_.crew.posts() > 1 ? worker->post : loop_index();
+    scope.spawn_on(loop, run_worker, std::move(worker));
+  }
+  if (report_clog && stage_.on_clogged) stage_.on_clogged();
+}
+
+void Governor::scan() {
+  std::size_t workers = 0;
+  std::size_t unused = 0;
+  std::size_t over_ceiling = 0;
+  {
+    const Guard guard(stage_.port.lock);
+    Crew& crew = stage_.crew;
+    if (std::exchange(stage_.signals.clog_since_scan, false)) rule_.clog();
+    // The handlers may since have come to wait for something else, such as later items.
+    if (crew.blocked == 0) crew.recently_blocked = false;
+    workers = crew.staying();
+    unused = rule_.scan(workers, stage_.fewest_workers, crew.take_peak());
+    over_ceiling = workers - std::min(workers, std::max(stage_.limit, stage_.fewest_workers));
+    crew.retire(std::max(unused, over_ceiling));
+    settle_quietly(stage_);
+  }
+  if (unused > 0 || over_ceiling > 0) {
+    log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, workers,
+               workers - std::max(unused, over_ceiling),
+               over_ceiling > unused ? "they are above the ceiling" : "no clog for several scans");
+  }
+  log_unseen_drops();
+}
+
+void Governor::close_locked() noexcept {
+  stage_.closed = true;
+  while (!stage_.injectors.empty())
+    turn_away(stage_, stage_.injectors.front(), stage_.closed_error);
+  while (!stage_.queued_calls.empty()) drop_call(stage_, oldest_call(stage_), stage_.closed_error);
+  stage_.crew.wake_all();
+  settle_quietly(stage_);
+}
+
+void Governor::finish() noexcept {
+  std::vector<std::unique_ptr<Load>> leftovers;
+  {
+    const Guard guard(stage_.port.lock);
+    if (stage_.running) stage_.meter.stop(now());
+    stage_.running = false;
+    stage_.signals.bell = nullptr;
+    stage_.watch.reset();
+    while (Parcel* parcel = stage_.sequencer ? stage_.sequencer->claim() : nullptr) {
+      account_for(stage_, *parcel);
+      stage_.sequencer->close();
+    }
+    leftovers.swap(stage_.leftovers);
+    evict(std::nullopt);
+  }
+  for (const auto& load : leftovers) drop_all(*load);
+  drop_all(*evicted_);
+  log_unseen_drops();
+}
+
+void Governor::drop(Load& load) {
+  const std::size_t count = load.remaining();
+  if (count > 0 && !load.drop()) unseen_drops_ += count;
+}
+
+void Governor::drop_all(Load& load) noexcept {
+  while (load.remaining() > 0) {
+    try {
+      drop(load);
+    } catch (...) {
+      log::error("stage '{}': on_drop failed: {}", stage_.options.name,
+                 Error(std::current_exception()).message());
+    }
+  }
+}
+
+void Governor::log_unseen_drops() noexcept {
+  if (unseen_drops_ == 0) return;
+  log::warning("stage '{}' dropped {} queued item(s), and has no on_drop to give them to",
+               stage_.options.name, std::exchange(unseen_drops_, 0));
+}
+
+}  // namespace leat::detail

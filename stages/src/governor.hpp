@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <leat/runtime/scope.hpp>
+
+#include "clog_scan.hpp"
+#include "shedder.hpp"
+#include "stage_state.hpp"
+
+namespace leat::detail {
+
+/// The supervisor's dealings with one stage: it starts and retires its workers, flushes its
+/// batches, sheds its items, and closes it. Each call takes the lock, unless it says otherwise.
+class Governor {
+ public:
+  Governor(StageState& stage, const SupervisorOptions& options);
+
+  [[nodiscard]] StageState& stage() const noexcept { return stage_; }
+
+  /// Makes the stage run on this loop, or on all. It has no workers until `grow`.
+  void start(Event& bell, TimePoint time);
+
+  /// Flushes a batch that has lingered, or with `hurry` any, and sheds what has waited too long.
+  /// It is the first call of a round: what the stage does from here on rings the bell again.
+  void tend(TimePoint time, bool hurry);
+  /// When `tend` is next due.
+  [[nodiscard]] TimePoint next_tending() const noexcept { return next_tending_; }
+
+  /// Judges whether there is a clog, and adds the workers that it calls for.
+  void grow(Scope& scope);
+  void scan();
+
+  /// Refuses all further items, and has the workers leave. Needs the lock.
+  void close_locked() noexcept;
+  /// Once it is closed and has no workers: accounts for all that is left, and lets go of the bell.
+  void finish() noexcept;
+
+ private:
+  void tend_batch(TimePoint time, bool hurry) noexcept;
+  void shed(TimePoint time);
+  [[nodiscard]] std::optional<TimePoint> oldest() const noexcept;
+  void evict(std::optional<TimePoint> time);
+  /// Without the lock.
+  void drop(Load& load);
+  void drop_all(Load& load) noexcept;
+  void log_unseen_drops() noexcept;
+
+  StageState& stage_;
+  ClogScan rule_;
+  Shedder shedder_;
+  std::unique_ptr<Load> evicted_;
+  TimePoint next_tending_ = TimePoint::max();
+  std::uint64_t accepted_at_last_look_ = 0;
+  std::uint64_t unseen_drops_ = 0;
+};
+
+}  // namespace leat::detail

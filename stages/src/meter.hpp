@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "histogram.hpp"
+
+namespace leat::detail {
+
+/// Measures a stage's latencies and rate. Reading the clock costs more than a quick handler does,
+/// so it asks for one sample in each stride of items.
+class Meter {
+ public:
+  /// How many items take about 25 µs, from 1 to 256. It is also the length of a burst.
+  [[nodiscard]] std::size_t stride() const noexcept { return stride_; }
+  /// What an item took in the last sample.
+  [[nodiscard]] Duration last_cost() const noexcept { return last_cost_; }
+
+  void start(TimePoint time) noexcept;
+  /// The rate stays as it was at `time`.
+  void stop(TimePoint time) noexcept { stopped_ = time; }
+
+  void add_wait(Duration waited) noexcept { wait_.add(waited, stride_); }
+  /// A handler spent `took` on `items` items, one by one or as one batch.
+  void add_service(Duration took, std::size_t items, bool as_batch) noexcept;
+  /// Lets old samples age. `done` is the stage's count.
+  void note_progress(TimePoint time, std::uint64_t done) noexcept;
+
+  /// Fills in the rate, the latencies, and the utilization of `width` workers.
+  void describe(StageStats& stats, std::size_t width) noexcept;
+
+ private:
+  struct Mark {
+    TimePoint time;
+    std::uint64_t done = 0;
+  };
+
+  struct Work {
+    double seconds = 0;
+    double items = 0;
+  };
+
+  std::size_t stride_ = 1;
+  Duration last_cost_{0};
+  Histogram wait_;
+  Histogram service_;
+  Work older_work_;
+  Work newer_work_;
+  TimePoint last_forgetting_;
+  Mark older_mark_;
+  Mark newer_mark_;
+  bool started_ = false;
+  std::optional<TimePoint> stopped_;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,127 @@
+#include <cstddef>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <leat/stages/report.hpp>
+
+namespace leat {
+namespace {
+
+/// The length of the UTF-8 character that starts `text`, or 0 if none does (RFC 3629, section 4).
+std::size_t character_length(std::string_view text) {
+  const auto byte_within = [&](std::size_t index, unsigned least, unsigned most) {
+    if (index >= text.size()) return false;
+    const auto byte = static_cast<unsigned char>(text[index]);
+    return byte >= least && byte <= most;
+  };
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  // These ranges leave out overlong forms, surrogates, and what is past the last code point.
+  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  if (!byte_within(1, least, most)) return 0;
+  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  for (std::size_t index = 2; index < length; ++index) {
+    if (!byte_within(index, 0x80, 0xbf)) return 0;
+  }
+  return length;
+}
+
+std::string label_value(std::string_view name) {
+  std::string value;
+  while (!name.empty()) {
+    const std::size_t length = character_length(name);
+    const char first = name.front();
+    if (first == '\n') {
+      value += "\\n";
+    } else if (length == 0 || static_cast<unsigned char>(first) < ' ') {
+      value += "\ufffd";
+    } else {
+      if (first == '"' || first == '\\') value += '\\';
+      value += name.substr(0, length);
+    }
+    name.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return value;
+}
+
+class Page {
+ public:
+  explicit Page(const Report& report) : report_(report) {
+    // Two series with the same labels would make Prometheus reject one.
+    std::set<std::string> taken;
+    for (const StageReport& stage : report.stages) {
+      const std::string value = label_value(stage.name);
+      std::string label = value;
+      for (int number = 2; !taken.insert(label).second; ++number) {
+        label = fmt::format("{}#{}", value, number);
+      }
+      labels_.push_back(std::move(label));
+    }
+  }
+
+  template <class Get>
+  void add(std::string_view type, std::string_view name, std::string_view help, Get get) {
+    add_heading(type, name, help);
+    for (std::size_t index = 0; index < labels_.size(); ++index) {
+      add_sample(name, index, "", std::invoke(get, report_.stages[index]));
+    }
+  }
+
+  void add_summary(std::string_view name, std::string_view help, Latency StageStats::* member) {
+    using Seconds = std::chrono::duration<double>;
+    add_heading("summary", name, help);
+    for (std::size_t index = 0; index < labels_.size(); ++index) {
+      const Latency& latency = report_.stages[index].*member;
+      add_sample(name, index, R"(,quantile="0.5")", Seconds(latency.p50).count());
+      add_sample(name, index, R"(,quantile="0.99")", Seconds(latency.p99).count());
+      add_sample(fmt::format("{}_sum", name), index, "", latency.total_seconds);
+      add_sample(fmt::format("{}_count", name), index, "", latency.samples);
+    }
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  void add_heading(std::string_view type, std::string_view name, std::string_view help) {
+    text_ +=
+        fmt::format("# HELP leat_stage_{0} {1}\n# TYPE leat_stage_{0} {2}\n", name, help, type);
+  }
+
+  template <class Value>
+  void add_sample(std::string_view name, std::size_t stage, std::string_view more, Value value) {
+    text_ += fmt::format("leat_stage_{}{{stage=\"{}\"{}}} {}\n", name, labels_[stage], more, value);
+  }
+
+  const Report& report_;
+  std::vector<std::string> labels_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string prometheus(const Report& report) {
+  Page page(report);
+  page.add("gauge", "queued", "Items that wait for a worker.", &StageStats::queued);
+  page.add("gauge", "workers", "Workers, idle ones included.", &StageStats::workers);
+  page.add("gauge", "busy", "Workers in a handler.", &StageStats::busy);
+  page.add("gauge", "blocked", "Workers that wait for room in a stage.", &StageStats::blocked);
+  page.add("gauge", "ceiling", "How many workers may hold items at once.", &StageStats::ceiling);
+  page.add("gauge", "utilization_ratio", "How much of what the stage could do it does.",
+           &StageStats::utilization);
+  page.add("gauge", "bottleneck", "1 for the stage that is the first to limit the flow.",
+           [&](const StageReport& stage) { return stage.name == report.bottleneck ? 1 : 0; });
+  page.add("counter", "accepted_total", "Items that entered the queue.", &StageStats::accepted);
+  page.add("counter", "done_total", "Items handled and passed on.", &StageStats::done);
+  page.add("counter", "failed_total", "Items whose handler threw.", &StageStats::failed);
+  page.add("counter", "dropped_total", "Items shed, withdrawn or cut short.", &StageStats::dropped);
+  page.add("counter", "refused_total", "Items refused by a full queue.", &StageStats::refused);
+  page.add_summary("wait_seconds", "Sampled time in the queue.", &StageStats::wait);
+  page.add_summary("service_seconds", "Sampled time in the handler.", &StageStats::service);
+  return page.take();
+}
+
+}  // namespace leat

@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include <leat/runtime/detail/text.hpp>
+#include <leat/stages/report.hpp>
+
+namespace leat {
+namespace {
+
+/// Three digits, and the unit that suits them.
+std::string brief(Duration duration) {
+  auto value = static_cast<double>(duration.count());
+  for (const char* unit : {"ns", "us", "ms"}) {
+    if (value < 999.5) return fmt::format("{:.3g}{}", value, unit);
+    value /= 1000;
+  }
+  return value < 999.5 ? fmt::format("{:.3g}s", value) : fmt::format("{:.0f}s", value);
+}
+
+std::string brief(const Latency& latency) {
+  return latency.samples == 0 ? "-" : brief(latency.p50) + "/" + brief(latency.p99);
+}
+
+}  // namespace
+
+std::string to_string(const Report& report) {
+  std::size_t width = std::string_view("stage").size();
+  for (const StageReport& stage : report.stages) {
+    width = std::max(width, detail::escape_controls(stage.name).size());
+  }
+  const auto line = [&](std::string_view name, const auto&... cells) {
+    return fmt::format("{:<{}} {:>6} {:>7} {:>4} {:>7} {:>9} {:>13} {:>15} {:>9} {:>6} {:>7}\n",
+                       detail::escape_controls(name), width, cells...);
+  };
+
+  std::string text = line("stage", "queued", "workers", "busy", "ceiling", "rate/s", "wait p50/p99",
+                          "service p50/p99", "done", "failed", "dropped");
+  for (const StageReport& stage : report.stages) {
+    text += line(stage.name, stage.queued, stage.workers, stage.busy, stage.ceiling,
+                 fmt::format("{:.0f}", stage.rate), brief(stage.wait), brief(stage.service),
+                 stage.done, stage.failed, stage.dropped);
+  }
+  return text + "bottleneck: " +
+         (report.bottleneck.empty() ? "none" : detail::escape_controls(report.bottleneck));
+}
+
+std::string to_string(const StageStats& stats) {
+  return fmt::format(
+      "queued {}, workers {}, busy {}, ceiling {}, accepted {}, done {}, failed {}, dropped {}, "
+      "refused {}, wait {}, service {}",
+      stats.queued, stats.workers, stats.busy, stats.ceiling, stats.accepted, stats.done,
+      stats.failed, stats.dropped, stats.refused, brief(stats.wait), brief(stats.service));
+}
+
+std::string_view to_string(Tuning tuning) noexcept {
+  return tuning == Tuning::classic ? "classic" : "guarded";
+}
+
+}  // namespace leat

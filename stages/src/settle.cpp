@@ -1,0 +1,112 @@
+#include "settle.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "intake.hpp"
+
+namespace leat::detail {
+namespace {
+
+using State = Worker::State;
+
+/// How many of the ready loads the workers that are on their way will take.
+std::size_t spoken_for(const StageState& stage) noexcept {
+  // A second worker is worth waking only for a whole burst, which keeps small work on one loop.
+  return stage.crew.count(State::coming) * (stage.takes_bursts() ? stage.meter.stride() : 1);
+}
+
+bool can_wake_worker(const StageState& stage) noexcept {
+  const Crew& crew = stage.crew;
+  return crew.count(State::idle) > 0 && crew.active() + crew.count(State::coming) < stage.limit;
+}
+
+void track_batch(StageState& stage, const Demand& demand) noexcept {
+  Batching& batching = *stage.batching;
+  if (demand.counts.ready == 0) {
+    batching.since.reset();
+    batching.flush = false;
+  } else if (!batching.since && stage.running) {
+    batching.since = now();
+    stage.signals.new_batch = true;
+  }
+}
+
+void track_busy_time(StageState& stage) noexcept {
+  Watch& watch = *stage.watch;
+  const TimePoint time = now();
+  const std::chrono::duration<double> elapsed = time - std::exchange(watch.last_change, time);
+  stage.busy_seconds +=
+      elapsed.count() * static_cast<double>(std::exchange(watch.busy, stage.crew.busy()));
+}
+
+std::size_t count_easy_pushes(const StageState& stage, const Demand& demand) noexcept {
+  const Signals& signals = stage.signals;
+  if (!stage.running || stage.closed || stage.keyed || stage.sheds() || signals.dormant) return 0;
+
+  const std::uint64_t accepted = demand.counts.pushed + stage.totals.calls_accepted;
+  std::size_t easy = std::min(stage.capacity - std::min(stage.capacity, demand.counts.size),
+                              stage.next_sample - std::min(stage.next_sample, accepted));
+  if (stage.batching) {
+    // Only the first and the last item of a batch change anything.
+    const std::size_t filled = demand.counts.size % stage.batching->options.size;
+    return filled == 0 ? 0 : std::min(easy, stage.batching->options.size - filled - 1);
+  }
+  if (can_wake_worker(stage)) easy = std::min(easy, spoken_for(stage) - demand.ready);
+  if (demand.may_grow || stage.crew.staying() == 0) {
+    if (!demand.exceeds_workers()) return std::min(easy, demand.available - demand.waiting);
+    if (!signals.clog_since_scan || !demand.at_ceiling) return 0;
+  }
+  return easy;
+}
+
+std::size_t count_easy_takes(const StageState& stage, const Demand& demand) noexcept {
+  const Crew& crew = stage.crew;
+  const bool plain = !stage.closed && !stage.watch && stage.injectors.empty() &&
+                     crew.staying() == crew.size() && crew.active() <= stage.limit;
+  return plain ? demand.counts.plain_run : 0;
+}
+
+bool needs_supervisor(StageState& stage, const Demand& demand) noexcept {
+  Signals& signals = stage.signals;
+  const bool reached_ceiling =
+      !std::exchange(signals.was_at_ceiling, demand.at_ceiling) && demand.at_ceiling;
+  const bool reading_due =
+      stage.watch && stage.successes() + stage.totals.failures >= stage.watch->completions_due;
+  return demand.workers_wanted > 0 || reading_due || signals.dormant || signals.new_batch ||
+         signals.new_source || (signals.has_ceiling && demand.at_ceiling && !stage.watch) ||
+         (signals.shares_ceiling && reached_ceiling) ||
+         (demand.clogged && !signals.clog_reported && stage.on_clogged) ||
+         (stage.sheds() && !signals.watches_waits && demand.counts.size > 0) ||
+         (signals.on_cycle && !stage.dependents.empty()) || (signals.draining && !demand.working);
+}
+
+}  // namespace
+
+Demand settle_quietly(StageState& stage) noexcept {
+  if (!stage.injectors.empty()) admit_injectors(stage);
+  const Demand demand(stage);
+  while (demand.ready > spoken_for(stage) && can_wake_worker(stage)) stage.crew.wake_one();
+
+  if (stage.batching) track_batch(stage, demand);
+  if (stage.watch) track_busy_time(stage);
+  if (!demand.exceeds_workers()) stage.signals.clog_reported = false;
+  // To the classic rule a clog is an event, which only an arriving item makes: see intake.cpp.
+  if (stage.options.tuning == Tuning::guarded && demand.may_grow && demand.exceeds_workers()) {
+    stage.signals.clog_since_scan = true;
+  }
+  stage.port.easy_pushes = count_easy_pushes(stage, demand);
+  stage.port.easy_takes = count_easy_takes(stage, demand);
+  return demand;
+}
+
+void settle(StageState& stage) noexcept {
+  const Demand demand = settle_quietly(stage);
+  Signals& signals = stage.signals;
+  if (signals.bell != nullptr && !signals.rung && needs_supervisor(stage, demand)) {
+    signals.rung = true;
+    signals.bell->set();
+  }
+}
+
+}  // namespace leat::detail

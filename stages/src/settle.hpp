@@ -1,0 +1,15 @@
+#pragma once
+
+#include "demand.hpp"
+#include "stage_state.hpp"
+
+namespace leat::detail {
+
+/// Draws the consequences of a change: admits waiting injectors, wakes workers, works out how many
+/// pushes and takes are easy now, and tells the supervisor what it wants to know. Needs the lock.
+void settle(StageState& stage) noexcept;
+
+/// The same for the supervisor, which has no need to be told.
+Demand settle_quietly(StageState& stage) noexcept;
+
+}  // namespace leat::detail

@@ -1,0 +1,198 @@
+#include "worker.hpp"
+
+#include <exception>
+#include <functional>
+#include <utility>
+
+#include <leat/runtime/blocking.hpp>
+#include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/simulate.hpp>
+
+#include "dispatch.hpp"
+
+namespace leat::detail {
+namespace {
+
+/// A visit to the queue.
+class [[nodiscard]] Visit : public Operation<Visit> {
+ public:
+  explicit Visit(Worker& worker) noexcept : worker_(worker) {}
+
+  // On a loop, this yields before it takes a load and not after, so that no item waits in the hands
+  // of a worker that does not run.
+  bool begin() {
+    if (this_fiber().cancelled()) {
+      this_fiber().abort();
+      return false;
+    }
+    spend_budget();
+    return ask(this_thread.budget < budget_for_a_handler);
+  }
+
+  bool start() { return ask(false); }
+  [[nodiscard]] Step value() const noexcept { return step_; }
+
+ private:
+  bool ask(bool tired) {
+    step_ = next_step(worker_, tired);
+    return step_ != Step::wait;
+  }
+
+  Worker& worker_;
+  Step step_ = Step::wait;
+};
+
+/// Waits until the next stage has accepted the first output of a parcel.
+class [[nodiscard]] PassOn : public Operation<PassOn> {
+ public:
+  PassOn(Port& next, Parcel& parcel) noexcept
+      : next_(next), parcel_(parcel), request_(parcel.front()) {}
+  PassOn(PassOn&& other) noexcept : PassOn(other.next_, other.parcel_) {}
+
+  bool start() { return next_.start(request_); }
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(request_.error); }
+  Error error() noexcept { return request_.error; }
+  void value() noexcept { parcel_.pop(1); }
+
+ private:
+  Port& next_;
+  Parcel& parcel_;
+  InjectRequest request_;
+};
+
+/// Runs a coroutine handler, and tells the stage if it has to wait.
+class [[nodiscard]] Handle : public Operation<Handle> {
+ public:
+  Handle(Worker& worker, Hand& hand)
+      : worker_(worker),
+        call_(hand.handle_waiting(*worker.load, *worker.parcel, worker.stage.next)) {}
+
+  bool begin() noexcept {
+    if (call_.begin()) return true;
+    note_suspended(worker_);
+    return false;
+  }
+
+  [[nodiscard]] bool failed() const noexcept { return call_.failed(); }
+  Error error() noexcept { return call_.error(); }
+
+ private:
+  Worker& worker_;
+  Call<void> call_;
+};
+
+/// Runs the handler of a call as a fiber of its own, which the caller can cancel.
+Task<> handle_call(Worker& worker, Hand& hand) {
+  Handle handle(worker, hand);
+  Group group;
+  Branch branch(group, handle);
+  worker.interruptible = &group;
+  branch.run();
+  if (worker.interrupted) group.cancel_members();
+  co_await group.join();
+  worker.interruptible = nullptr;
+  if (group.error()) group.error().raise();
+}
+
+/// The parcel to deliver after `step`, or null.
+Parcel* parcel_after(Step step, Worker& worker) {
+  if (step == Step::wait || (step == Step::handle && worker.stage.sequencer)) return nullptr;
+  Parcel* const parcel = step == Step::deliver ? worker.claimed : worker.parcel.get();
+  if (parcel->size() == 0) return nullptr;
+  if (worker.stage.next == nullptr) {
+    worker.stage
+        .error(Errc::misuse, "it has an output and no next stage: call set_next, or use call")
+        .raise();
+  }
+  return parcel;
+}
+
+void introduce(Worker& worker, const Hand& hand) {
+  if (const auto batching = hand.batching()) adopt_batching(worker.stage, *batching);
+}
+
+Task<> work_on_loop(Worker& worker) {
+  StageState& stage = worker.stage;
+  const std::unique_ptr<Hand> hand = co_await stage.recipe->make_hand_waiting(stage.port);
+  introduce(worker, *hand);
+  while (true) {
+    const Step step = co_await Visit(worker);
+    if (step == Step::leave) co_return;
+    if (step != Step::handle) {
+      // There is nothing to run.
+    } else if (stage.on_threads()) {
+      // A simulation has no threads, but lets a `blocking` function block.
+      co_await blocking([&] { hand->handle(*worker.load, *worker.parcel); });
+    } else if (!stage.recipe->waits) {
+      hand->handle(*worker.load, *worker.parcel);
+    } else if (worker.load->calls.empty() || stage.recipe->batched) {
+      co_await Handle(worker, *hand);
+    } else {
+      co_await handle_call(worker, *hand);
+    }
+    if (Parcel* parcel = parcel_after(step, worker)) {
+      while (!parcel->offer(*stage.next)) co_await PassOn(*stage.next, *parcel);
+    }
+  }
+}
+
+void work_on_thread(Worker& worker) {
+  StageState& stage = worker.stage;
+  const std::unique_ptr<Hand> hand = stage.recipe->make_hand(stage.port);
+  introduce(worker, *hand);
+  while (true) {
+    const Step step = block_on(stage.waits_for_item, Visit(worker));
+    if (step == Step::leave) return;
+    if (step == Step::handle) hand->handle(*worker.load, *worker.parcel);
+    if (Parcel* parcel = parcel_after(step, worker)) {
+      while (!parcel->offer(*stage.next)) block_on("set_next", PassOn(*stage.next, *parcel));
+    }
+  }
+}
+
+Task<> work(Worker& worker) {
+  if (worker.stage.on_threads() && !is_simulated()) {
+    co_await OnThread(ThreadWork::Where::own_thread,
+                      detail::bind(work_on_thread, std::ref(worker)));
+  } else {
+    co_await work_on_loop(worker);
+  }
+}
+
+}  // namespace
+
+Worker::Worker(StageState& owner)
+    : stage(owner), load(owner.recipe->make_load()), parcel(owner.recipe->make_parcel()) {
+  const Guard guard(stage.port.lock);
+  stage.crew.enlist(*this);
+}
+
+Worker::~Worker() {
+  dismiss(*this);
+}
+
+Worker* Worker::current() noexcept {
+  return static_cast<Worker*>(nearest_label(this_fiber()));
+}
+
+void Worker::interrupt() noexcept {
+  interrupted = true;
+  if (interruptible != nullptr) interruptible->cancel_members();
+}
+
+void Worker::withdrawn() noexcept {
+  stage.crew.set_state(*this, State::coming);
+}
+
+Task<> run_worker(std::unique_ptr<Worker> worker) {
+  Call life(work(*worker));
+  Group group;
+  group.label = worker.get();
+  Branch branch(group, life);
+  branch.run();
+  co_await group.join();
+  const Error& error = group.error();
+  if (error && !worker->stage.port.is_interruption(error.exception())) error.raise();
+}
+
+}  // namespace leat::detail
