@@ -46,11 +46,17 @@ leat_dep = declare_dependency(
 )
 meson.override_dependency('leat', leat_dep)
 
-import('pkgconfig').generate(
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
   leat_lib,
   description: 'A C++20 coroutine runtime for Linux, with stages that tune themselves',
   requires: ['fmt'],
 )
+
+# Each optional part sets its dependency, which is not found where the part is not built.
+subdir('io/http')
+subdir('io/rpc')
+subdir('io/terminal')
 
 if get_option('examples') or get_option('benchmarks')
   cli11_dep = dependency('CLI11', include_type: 'system')

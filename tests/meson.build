@@ -20,3 +20,13 @@ backends = {
 subdir('runtime')
 subdir('io')
 subdir('stages')
+
+foreach part, part_dep : {'http': http_dep, 'rpc': rpc_dep, 'terminal': terminal_dep}
+  if part_dep.found()
+    subdir(part)
+  endif
+endforeach
+
+if get_option('examples')
+  subdir('examples')
+endif

@@ -1,0 +1,1 @@
+http_dep = dependency('', required: false)

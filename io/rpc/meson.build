@@ -1,0 +1,1 @@
+rpc_dep = dependency('', required: false)

@@ -1,0 +1,1 @@
+terminal_dep = dependency('', required: false)
