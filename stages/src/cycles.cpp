@@ -22,15 +22,15 @@ bool contains(const Stages& stages, const StageState* stage) {
   return std::find(stages.begin(), stages.end(), stage) != stages.end();
 }
 
-Request& request_of(Dependence& dependence) {
-  return static_cast<Request&>(dependence);
+StageRequest& request_of(Dependence& dependence) {
+  return static_cast<StageRequest&>(dependence);
 }
 
-bool has_state(const Request& request, CallRequest::State state) {
+bool has_state(const StageRequest& request, CallRequest::State state) {
   return static_cast<const CallRequest&>(request).state.load(std::memory_order_relaxed) == state;
 }
 
-bool waits_for_room(const Request& request) {
+bool waits_for_room(const StageRequest& request) {
   return !request.is_call || has_state(request, CallRequest::State::waiting_for_room);
 }
 
@@ -59,12 +59,12 @@ Stages upstream_of(StageState& target, Stages (*sources_of)(StageState&)) {
 }
 
 /// The requests that wait for room in `stage`, from workers that `stage` is itself waiting for.
-std::vector<Request*> circular_injections(StageState& stage) {
-  std::vector<Request*> requests;
+std::vector<StageRequest*> circular_injections(StageState& stage) {
+  std::vector<StageRequest*> requests;
   for (StageState* source : waiting_sources(stage)) {
     if (!contains(upstream_of(*source, waiting_sources), &stage)) continue;
     for (Dependence& dependence : stage.dependents) {
-      Request& request = request_of(dependence);
+      StageRequest& request = request_of(dependence);
       if (&request.from->stage == source && waits_for_room(request)) requests.push_back(&request);
     }
   }
@@ -80,17 +80,17 @@ bool admit_over_capacity(const Stages& stages) {
     return stage->backlog->counts().size - stage->capacity;
   };
   StageState* chosen = nullptr;
-  std::vector<Request*> requests;
+  std::vector<StageRequest*> requests;
   for (StageState* stage : stages) {
     if (stage->injectors.empty() || (chosen != nullptr && excess(stage) >= excess(chosen)))
       continue;
-    std::vector<Request*> circular = circular_injections(*stage);
+    std::vector<StageRequest*> circular = circular_injections(*stage);
     if (circular.empty()) continue;
     chosen = stage;
     requests = std::move(circular);
   }
   if (chosen == nullptr) return false;
-  for (Request* request : requests) admit(*chosen, *request);
+  for (StageRequest* request : requests) admit(*chosen, *request);
   settle_quietly(*chosen);
   return true;
 }
@@ -116,7 +116,7 @@ CallRequest* hopeless_call(const Stages& stuck) {
   for (StageState* stage : stuck) {
     CallRequest* newest = nullptr;
     for (Dependence& dependence : stage->dependents) {
-      Request& request = request_of(dependence);
+      StageRequest& request = request_of(dependence);
       if (request.is_call && has_state(request, CallRequest::State::queued) &&
           contains(upstream_of(request.from->stage, waiting_sources), stage)) {
         newest = &static_cast<CallRequest&>(request);
@@ -156,16 +156,16 @@ void fail_a_stuck_call(Stages stuck) {
 
 void mark_cycles(std::span<StageState* const> stages) {
   for (StageState* stage : stages) {
-    stage->signals.new_source = false;
-    if (stage->signals.on_cycle) continue;
-    stage->signals.on_cycle = contains(upstream_of(*stage, known_sources), stage);
+    stage->notices.new_source = false;
+    if (stage->notices.on_cycle) continue;
+    stage->notices.on_cycle = contains(upstream_of(*stage, known_sources), stage);
   }
 }
 
 void break_cycles(std::span<StageState* const> stages) {
   Stages on_cycle;
   std::copy_if(stages.begin(), stages.end(), std::back_inserter(on_cycle),
-               [](const StageState* stage) { return stage->signals.on_cycle; });
+               [](const StageState* stage) { return stage->notices.on_cycle; });
   while (admit_over_capacity(on_cycle)) {
   }
   fail_a_stuck_call(std::move(on_cycle));

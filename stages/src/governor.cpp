@@ -41,7 +41,7 @@ void Governor::start(Event& bell, TimePoint time) {
   } else {
     add_post(*this_thread.home);
   }
-  stage_.signals.bell = &bell;
+  stage_.notices.bell = &bell;
   stage_.meter.start(time);
   stage_.running = true;
 }
@@ -50,7 +50,7 @@ void Governor::tend(TimePoint time, bool hurry) {
   next_tending_ = TimePoint::max();
   {
     const Guard guard(stage_.port.lock);
-    stage_.signals.rung = false;
+    stage_.notices.rung = false;
     if (stage_.sheds()) shed(time);
     if (stage_.batching) tend_batch(time, hurry);
   }
@@ -59,7 +59,7 @@ void Governor::tend(TimePoint time, bool hurry) {
 
 void Governor::tend_batch(TimePoint time, bool hurry) noexcept {
   settle_quietly(stage_);
-  stage_.signals.new_batch = false;
+  stage_.notices.new_batch = false;
   Batching& batching = *stage_.batching;
   if (!batching.since || batching.flush) return;
   const TimePoint due = Delay(batching.options.linger).after(*batching.since);
@@ -86,7 +86,7 @@ void Governor::shed(TimePoint time) {
   const std::uint64_t accepted = stage_.backlog->counts().pushed + stage_.totals.calls_accepted;
   const bool flowing = std::exchange(accepted_at_last_look_, accepted) != accepted;
   const std::optional<TimePoint> first = oldest();
-  stage_.signals.watches_waits = first || flowing;
+  stage_.notices.watches_waits = first || flowing;
   if (first || flowing) next_tending_ = shedder_.next_look(time, first.value_or(time));
 }
 
@@ -116,7 +116,7 @@ void Governor::grow(Scope& scope) {
     wanted = std::max(demand.workers_wanted,
                       stage_.fewest_workers - std::min(stage_.fewest_workers, workers));
     wanted -= stage_.crew.reprieve(wanted);
-    report_clog = demand.clogged && !std::exchange(stage_.signals.clog_reported, true);
+    report_clog = demand.clogged && !std::exchange(stage_.notices.clog_reported, true);
   }
   if (wanted > 0) {
     log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, workers,
@@ -139,7 +139,7 @@ void Governor::scan() {
   {
     const Guard guard(stage_.port.lock);
     Crew& crew = stage_.crew;
-    if (std::exchange(stage_.signals.clog_since_scan, false)) rule_.clog();
+    if (std::exchange(stage_.notices.clog_since_scan, false)) rule_.clog();
     // The handlers may since have come to wait for something else, such as later items.
     if (crew.blocked == 0) crew.recently_blocked = false;
     workers = crew.staying();
@@ -171,7 +171,7 @@ void Governor::finish() noexcept {
     const Guard guard(stage_.port.lock);
     if (stage_.running) stage_.meter.stop(now());
     stage_.running = false;
-    stage_.signals.bell = nullptr;
+    stage_.notices.bell = nullptr;
     stage_.watch.reset();
     while (Parcel* parcel = stage_.sequencer ? stage_.sequencer->claim() : nullptr) {
       account_for(stage_, *parcel);

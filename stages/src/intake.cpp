@@ -37,11 +37,11 @@ std::optional<TimePoint> stamp(StageState& stage) noexcept {
 
 void note_arrival(StageState& stage) noexcept {
   if (stage.options.tuning == Tuning::classic && Demand(stage).exceeds_workers()) {
-    stage.signals.clog_since_scan = true;
+    stage.notices.clog_since_scan = true;
   }
 }
 
-void accept(StageState& stage, Request& request) {
+void accept(StageState& stage, StageRequest& request) {
   if (!request.since) request.since = stamp(stage);
   if (request.is_call) {
     queue_call(stage, static_cast<CallRequest&>(request));
@@ -50,17 +50,17 @@ void accept(StageState& stage, Request& request) {
   }
 }
 
-void begin_dependence(StageState& stage, Request& request) noexcept {
+void begin_dependence(StageState& stage, StageRequest& request) noexcept {
   if (request.from == nullptr || request.from->stage.supervision != stage.supervision) return;
   stage.dependents.push_back(request);
   StageState* const source = &request.from->stage;
   if (std::find(stage.sources.begin(), stage.sources.end(), source) != stage.sources.end()) return;
   stage.sources.push_back(source);
-  stage.signals.new_source = true;
+  stage.notices.new_source = true;
 }
 
 /// True if the request has finished.
-bool start_locked(StageState& stage, Request& request) {
+bool start_locked(StageState& stage, StageRequest& request) {
   if (!is_open(stage)) {
     request.error = why_not_open(stage);
     return true;
@@ -99,7 +99,7 @@ void admit_injectors(StageState& stage) noexcept {
   while (!stage.injectors.empty() && has_room(stage)) admit(stage, stage.injectors.front());
 }
 
-void admit(StageState& stage, Request& request) noexcept {
+void admit(StageState& stage, StageRequest& request) noexcept {
   Fiber& fiber = request.fiber();
   stage.injectors.remove(request);
   try {
@@ -114,7 +114,7 @@ void admit(StageState& stage, Request& request) noexcept {
   stage.port.lock.wake(fiber);
 }
 
-void turn_away(StageState& stage, Request& request, const Error& error) noexcept {
+void turn_away(StageState& stage, StageRequest& request, const Error& error) noexcept {
   request.error = error;
   if (request.is_call) {
     stage.injectors.remove(request);
@@ -125,12 +125,12 @@ void turn_away(StageState& stage, Request& request, const Error& error) noexcept
   }
 }
 
-void end_dependence(Request& request) noexcept {
+void end_dependence(StageRequest& request) noexcept {
   Dependence& dependence = request;
   if (dependence.linked()) dependence.unlink();
 }
 
-void Request::withdrawn() noexcept {
+void StageRequest::withdrawn() noexcept {
   end_dependence(*this);
   settle(*stage);
 }
@@ -155,7 +155,7 @@ bool Port::try_inject(void* item) {
   return offer == Offer::accepted;
 }
 
-bool Port::start(Request& request) {
+bool Port::start(StageRequest& request) {
   request.stage = state_.get();
   if (request.is_call) {
     auto& call = static_cast<CallRequest&>(request);

@@ -10,12 +10,12 @@ namespace leat::detail {
 void admit_injectors(StageState& stage) noexcept;
 
 /// Accepts the item of one waiting injector, whether or not there is room.
-void admit(StageState& stage, Request& request) noexcept;
+void admit(StageState& stage, StageRequest& request) noexcept;
 
 /// Ends the wait of an injector whose item will not be accepted.
-void turn_away(StageState& stage, Request& request, const Error& error) noexcept;
+void turn_away(StageState& stage, StageRequest& request, const Error& error) noexcept;
 
 /// Stops counting a request as something that a worker waits for.
-void end_dependence(Request& request) noexcept;
+void end_dependence(StageRequest& request) noexcept;
 
 }  // namespace leat::detail

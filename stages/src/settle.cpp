@@ -28,7 +28,7 @@ void track_batch(StageState& stage, const Demand& demand) noexcept {
     batching.flush = false;
   } else if (!batching.since && stage.running) {
     batching.since = now();
-    stage.signals.new_batch = true;
+    stage.notices.new_batch = true;
   }
 }
 
@@ -41,8 +41,8 @@ void track_busy_time(StageState& stage) noexcept {
 }
 
 std::size_t count_easy_pushes(const StageState& stage, const Demand& demand) noexcept {
-  const Signals& signals = stage.signals;
-  if (!stage.running || stage.closed || stage.keyed || stage.sheds() || signals.dormant) return 0;
+  const Notices& notices = stage.notices;
+  if (!stage.running || stage.closed || stage.keyed || stage.sheds() || notices.dormant) return 0;
 
   const std::uint64_t accepted = demand.counts.pushed + stage.totals.calls_accepted;
   std::size_t easy = std::min(stage.capacity - std::min(stage.capacity, demand.counts.size),
@@ -55,7 +55,7 @@ std::size_t count_easy_pushes(const StageState& stage, const Demand& demand) noe
   if (can_wake_worker(stage)) easy = std::min(easy, spoken_for(stage) - demand.ready);
   if (demand.may_grow || stage.crew.staying() == 0) {
     if (!demand.exceeds_workers()) return std::min(easy, demand.available - demand.waiting);
-    if (!signals.clog_since_scan || !demand.at_ceiling) return 0;
+    if (!notices.clog_since_scan || !demand.at_ceiling) return 0;
   }
   return easy;
 }
@@ -68,17 +68,17 @@ std::size_t count_easy_takes(const StageState& stage, const Demand& demand) noex
 }
 
 bool needs_supervisor(StageState& stage, const Demand& demand) noexcept {
-  Signals& signals = stage.signals;
+  Notices& notices = stage.notices;
   const bool reached_ceiling =
-      !std::exchange(signals.was_at_ceiling, demand.at_ceiling) && demand.at_ceiling;
+      !std::exchange(notices.was_at_ceiling, demand.at_ceiling) && demand.at_ceiling;
   const bool reading_due =
       stage.watch && stage.successes() + stage.totals.failures >= stage.watch->completions_due;
-  return demand.workers_wanted > 0 || reading_due || signals.dormant || signals.new_batch ||
-         signals.new_source || (signals.has_ceiling && demand.at_ceiling && !stage.watch) ||
-         (signals.shares_ceiling && reached_ceiling) ||
-         (demand.clogged && !signals.clog_reported && stage.on_clogged) ||
-         (stage.sheds() && !signals.watches_waits && demand.counts.size > 0) ||
-         (signals.on_cycle && !stage.dependents.empty()) || (signals.draining && !demand.working);
+  return demand.workers_wanted > 0 || reading_due || notices.dormant || notices.new_batch ||
+         notices.new_source || (notices.has_ceiling && demand.at_ceiling && !stage.watch) ||
+         (notices.shares_ceiling && reached_ceiling) ||
+         (demand.clogged && !notices.clog_reported && stage.on_clogged) ||
+         (stage.sheds() && !notices.watches_waits && demand.counts.size > 0) ||
+         (notices.on_cycle && !stage.dependents.empty()) || (notices.draining && !demand.working);
 }
 
 }  // namespace
@@ -90,10 +90,10 @@ Demand settle_quietly(StageState& stage) noexcept {
 
   if (stage.batching) track_batch(stage, demand);
   if (stage.watch) track_busy_time(stage);
-  if (!demand.exceeds_workers()) stage.signals.clog_reported = false;
+  if (!demand.exceeds_workers()) stage.notices.clog_reported = false;
   // To the classic rule a clog is an event, which only an arriving item makes: see intake.cpp.
   if (stage.options.tuning == Tuning::guarded && demand.may_grow && demand.exceeds_workers()) {
-    stage.signals.clog_since_scan = true;
+    stage.notices.clog_since_scan = true;
   }
   stage.port.easy_pushes = count_easy_pushes(stage, demand);
   stage.port.easy_takes = count_easy_takes(stage, demand);
@@ -102,10 +102,10 @@ Demand settle_quietly(StageState& stage) noexcept {
 
 void settle(StageState& stage) noexcept {
   const Demand demand = settle_quietly(stage);
-  Signals& signals = stage.signals;
-  if (signals.bell != nullptr && !signals.rung && needs_supervisor(stage, demand)) {
-    signals.rung = true;
-    signals.bell->set();
+  Notices& notices = stage.notices;
+  if (notices.bell != nullptr && !notices.rung && needs_supervisor(stage, demand)) {
+    notices.rung = true;
+    notices.bell->set();
   }
 }
 

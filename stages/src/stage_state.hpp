@@ -60,7 +60,7 @@ struct Watch {
 };
 
 /// What the supervisor wants to hear of, and what it has yet to read.
-struct Signals {
+struct Notices {
   Event* bell = nullptr;
   bool rung = false;
   /// It has set no timer, because nothing had happened for a long time.
@@ -124,7 +124,7 @@ struct StageState {
   const Error closed_error;
   const Error overloaded_error;
 
-  WaitList<Request> injectors{port.lock, waits_for_room};
+  WaitList<StageRequest> injectors{port.lock, waits_for_room};
   /// The calls in the backlog, oldest first.
   List<Waiter> queued_calls;
   /// The unfinished requests of workers, and every stage that has ever made one.
@@ -133,7 +133,7 @@ struct StageState {
 
   Crew crew;
   Totals totals;
-  Signals signals;
+  Notices notices;
   /// The count of accepted items at which the next one is stamped.
   std::uint64_t next_sample = 0;
   std::optional<Batching> batching;

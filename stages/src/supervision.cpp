@@ -72,7 +72,7 @@ void Supervision::start() {
 }
 
 void Supervision::add_throttle_for(StageState& stage) {
-  if (is_tuned(stage) && !stage.signals.has_ceiling) throttles_.emplace_back(std::vector{&stage});
+  if (is_tuned(stage) && !stage.notices.has_ceiling) throttles_.emplace_back(std::vector{&stage});
 }
 
 Task<> Supervision::supervise(Scope& scope, Task<> body) {
@@ -95,7 +95,7 @@ Task<> Supervision::run_body(Task<> body) {
   phase_ = Phase::draining;
   for (StageState* stage : stages_) {
     const Guard guard(stage->port.lock);
-    stage->signals.draining = true;
+    stage->notices.draining = true;
   }
   bell_.set();
 }
@@ -153,7 +153,7 @@ void Supervision::set_dormant(bool dormant) noexcept {
   next_scan_ = scan_after(now());
   for (StageState* stage : stages_) {
     const Guard guard(stage->port.lock);
-    stage->signals.dormant = dormant;
+    stage->notices.dormant = dormant;
     settle_quietly(*stage);
   }
 }
@@ -161,7 +161,7 @@ void Supervision::set_dormant(bool dormant) noexcept {
 void Supervision::attend_to_cycles() {
   const bool needed = std::any_of(stages_.begin(), stages_.end(), [](const StageState* stage) {
     const Guard guard(stage->port.lock);
-    return stage->signals.new_source || (stage->signals.on_cycle && !stage->dependents.empty());
+    return stage->notices.new_source || (stage->notices.on_cycle && !stage->dependents.empty());
   });
   if (!needed) return;
   const auto guards = lock_all(stages_);

@@ -48,7 +48,7 @@ void Supervision::add(StageState& stage) {
   stage.supervision = this;
   if (home_ == nullptr) return;
 
-  stage.signals.draining = phase_ == Phase::draining;
+  stage.notices.draining = phase_ == Phase::draining;
   governors_.back().start(bell_, now());
   add_throttle_for(stage);
   bell_.set();

@@ -38,8 +38,8 @@ Throttle::Throttle(std::vector<StageState*> stages) : ceiling_(ceiling_for(stage
     members_.push_back({stage});
     name_ += fmt::format("{}'{}'", name_.empty() ? "" : " and ", stage->options.name);
     const Guard guard(stage->port.lock);
-    stage->signals.has_ceiling = true;
-    stage->signals.shares_ceiling = stages.size() > 1;
+    stage->notices.has_ceiling = true;
+    stage->notices.shares_ceiling = stages.size() > 1;
   }
   apply(now(), false);
 }

@@ -36,7 +36,7 @@ class Port {
   /// As `offer`, but it counts a full queue and throws a refusal.
   bool try_inject(void* item);
   /// True if the request has finished. Otherwise the running fiber waits for it.
-  bool start(Request& request);
+  bool start(StageRequest& request);
 
   void set_next(Port& next);
   void set_backlog(std::unique_ptr<Backlog> backlog);

@@ -21,12 +21,12 @@ struct Dependence : ListNode {};
 
 /// An item that is offered to a stage. It stays the caller's until the stage moves from it.
 /// While the request waits, the stage's lock guards its members.
-class Request : public Waiter, public Dependence {
+class StageRequest : public Waiter, public Dependence {
  public:
-  explicit Request(void* offered) noexcept : item(offered) {}
+  explicit StageRequest(void* offered) noexcept : item(offered) {}
   /// Operations move only before they start.
-  Request(Request&& other) noexcept : Waiter(std::move(other)), item(other.item) {}
-  Request& operator=(Request&&) = delete;
+  StageRequest(StageRequest&& other) noexcept : Waiter(std::move(other)), item(other.item) {}
+  StageRequest& operator=(StageRequest&&) = delete;
 
   void* item;
   Error error;
@@ -40,16 +40,16 @@ class Request : public Waiter, public Dependence {
   bool blocks_worker = false;
 
  protected:
-  ~Request() = default;
+  ~StageRequest() = default;
 
  private:
   void withdrawn() noexcept override;
 };
 
 /// A request that has finished once its item is accepted.
-class InjectRequest final : public Request {
+class InjectRequest final : public StageRequest {
  public:
-  using Request::Request;
+  using StageRequest::StageRequest;
   InjectRequest(InjectRequest&&) = default;
   ~InjectRequest();
 };
@@ -66,11 +66,11 @@ struct Place : ListNode {
 /// it, so withdrawing it loses nothing.
 ///
 /// As a job it carries a cancellation to the worker's loop, or the end of one back to the caller's.
-class CallRequest : public Request, public Place, public Job {
+class CallRequest : public StageRequest, public Place, public Job {
  public:
   enum class State : std::uint8_t { waiting_for_room, queued, running, finished, answered };
 
-  explicit CallRequest(void* offered) noexcept : Request(offered) { is_call = true; }
+  explicit CallRequest(void* offered) noexcept : StageRequest(offered) { is_call = true; }
   CallRequest(CallRequest&& other) noexcept : CallRequest(other.item) {}
   CallRequest& operator=(CallRequest&&) = delete;
 
