@@ -23,6 +23,7 @@ runtime_lib = static_library(
   'src/scheduler.cpp',
   'src/scope.cpp',
   'src/semaphore.cpp',
+  'src/simulated_threads.cpp',
   'src/simulation.cpp',
   'src/task_tree.cpp',
   'src/text.cpp',

@@ -7,6 +7,8 @@
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/simulate.hpp>
 
+#include "parker.hpp"
+
 namespace leat::detail {
 namespace {
 
@@ -18,7 +20,8 @@ Loop& loop_for(std::string_view call) {
 
 }  // namespace
 
-Loop::Entered::Entered(Loop& loop, Driver& driver) noexcept : loop_(loop) {
+Loop::Entered::Entered(Loop& loop, Driver& driver) noexcept
+    : loop_(loop), parker_before_(std::exchange(Parker::current, nullptr)) {
   loop.driver = &driver;
   loop.inbox.open(driver);
   this_thread.home = &loop;
@@ -36,6 +39,7 @@ Loop::Entered::~Entered() {
   close_free_lists();
   this_thread.home = nullptr;
   this_thread.fiber = nullptr;
+  Parker::current = parker_before_;
 }
 
 void Loop::offer(Traveller& task) noexcept {

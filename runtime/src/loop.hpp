@@ -16,6 +16,7 @@
 namespace leat::detail {
 
 class Loop;
+class Parker;
 class ThreadExecutor;
 
 /// What the loops of one runtime share.
@@ -39,6 +40,8 @@ class Loop final : public Home {
 
    private:
     Loop& loop_;
+    /// Of the `blocking` function that runs this loop, if one does.
+    Parker* parker_before_;
   };
 
   Loop(Cluster& owner, std::size_t position, unsigned tick_bits) noexcept

@@ -21,15 +21,20 @@ class BlockedCall final : public Fiber {
   [[nodiscard]] bool ended() const noexcept { return ended_; }
   [[nodiscard]] bool withdrawn() const noexcept { return withdrawn_; }
 
+  /// Queues `job` on the loop when the call ends.
+  void then(Job& job) noexcept { then_ = &job; }
+
  private:
   void run() noexcept override {}
 
   void end(Ending ending) noexcept override {
     ended_ = true;
     withdrawn_ = ending == Ending::unwound;
+    if (then_ != nullptr) this_thread.ready.push(*then_);
   }
 
   const Fiber* client_;
+  Job* then_ = nullptr;
   bool ended_ = false;
   bool withdrawn_ = false;
 };

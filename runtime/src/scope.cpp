@@ -5,14 +5,14 @@
 namespace leat {
 namespace {
 
-/// Reaches the scope's loop before the scope can end: whatever keeps the scope open reports to the
-/// same inbox, later.
+/// Carries `Scope::cancel` to the scope's loop.
 class CancelRequest final : public detail::Job {
  public:
-  explicit CancelRequest(detail::Group& group) noexcept : group_(group) {}
+  explicit CancelRequest(detail::Group& group) noexcept : group_(group) { group.expect_message(); }
 
   void run() noexcept override {
     group_.cancel_members();
+    group_.message_arrived();
     delete this;
   }
 

@@ -10,9 +10,8 @@
 #include <leat/runtime/simulate.hpp>
 
 #include "loop.hpp"
-#include "parker.hpp"
+#include "simulated_threads.hpp"
 #include "task_tree.hpp"
-#include "thread_executor.hpp"
 
 namespace leat::detail {
 namespace {
@@ -54,11 +53,11 @@ class IdleDriver final : public Driver {
   bool woken_ = false;
 };
 
-class Simulation final : ThreadExecutor {
+class Simulation {
  public:
   Simulation(const SimulateOptions& options, MainFiber& main) : main_(main) {
     if (options.seed) random_.emplace(*options.seed);
-    cluster_.threads = this;
+    cluster_.threads = &threads_;
     loop_.virtual_time = start_of_time;
     loop_.timers.advance(start_of_time);
   }
@@ -73,62 +72,6 @@ class Simulation final : ThreadExecutor {
   }
 
  private:
-  /// Runs a `blocking` function as a job. If that has to wait, the simulation goes on inside it.
-  class InlineCall final : public Job, public Parker {
-   public:
-    InlineCall(Simulation& simulation, ThreadWork& work) : simulation_(simulation), work_(work) {}
-
-    void run() noexcept override {
-      if (!interrupted_) {
-        started_ = true;
-        Parker::current = this;
-        work_.execute();
-        Parker::current = nullptr;
-        work_.runner = nullptr;
-        this_thread.ready.push(work_);
-      }
-      delete this;
-    }
-
-    Home& home() noexcept override { return simulation_.loop_; }
-
-    void wait(BlockedCall& call) noexcept override {
-      blocked_ = &call;
-      Parker::current = nullptr;
-      while (!call.ended()) simulation_.step();
-      Parker::current = this;
-      blocked_ = nullptr;
-    }
-
-    void interrupt() noexcept override {
-      interrupted_ = true;
-      if (blocked_ != nullptr) blocked_->cancel();
-    }
-
-    [[nodiscard]] bool interrupted() const noexcept override { return interrupted_; }
-    [[nodiscard]] bool started() const noexcept { return started_; }
-
-   private:
-    Simulation& simulation_;
-    ThreadWork& work_;
-    BlockedCall* blocked_ = nullptr;
-    bool started_ = false;
-    bool interrupted_ = false;
-  };
-
-  void submit(ThreadWork& work, ThreadWork::Where /*where*/) override {
-    auto* call = new InlineCall(*this, work);
-    work.runner = call;
-    this_thread.ready.push(*call);
-  }
-
-  bool withdraw(ThreadWork& work) noexcept override {
-    auto* call = static_cast<InlineCall*>(work.runner);
-    if (call == nullptr) return false;
-    call->interrupt();
-    return !call->started();
-  }
-
   void step() {
     loop_.collect_posts();
     if (Job* job = next_job()) {
@@ -206,6 +149,7 @@ class Simulation final : ThreadExecutor {
   MainFiber& main_;
   Loop& loop_ = add_loop();
   IdleDriver driver_;
+  SimulatedThreads threads_{[this] { step(); }};
   std::optional<std::mt19937_64> random_;
   std::vector<Job*> shuffled_;
   std::uint64_t jobs_run_ = 0;

@@ -24,6 +24,7 @@ void Traveller::go_to_origin(Phase phase) noexcept {
   phase_ = phase;
   step = Step::run;
   if (&origin_ != this_thread.home) {
+    if (phase == Phase::joining) group_.expect_message();
     origin_.post(*this);
   } else if (phase == Phase::joining) {
     join();
@@ -44,7 +45,10 @@ void Traveller::join() noexcept {
 
 void Traveller::run() noexcept {
   if (phase_ == Phase::joining) {
+    // Once it has joined, another loop may run it.
+    Group& group = group_;
     join();
+    group.message_arrived();
   } else if (phase_ == Phase::leaving) {
     arrive_back();
   } else if (cancelled()) {

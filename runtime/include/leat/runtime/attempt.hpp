@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <utility>
 
 #include <leat/runtime/detail/fallible.hpp>
@@ -11,19 +12,29 @@ namespace leat {
 namespace detail {
 
 template <class Op>
-class [[nodiscard]] Attempt : public Operation<Attempt<Op>> {
+class LEAT_MUST_AWAIT Attempt : public Operation<Attempt<Op>> {
  public:
   explicit Attempt(std::in_place_t /*tag*/, Op&& operation) : operation_(std::move(operation)) {}
 
-  bool begin() { return operation_.begin(); }
+  bool begin() noexcept {
+    try {
+      return operation_.begin();
+    } catch (...) {
+      // Starting can run the user's code, such as an item's move.
+      thrown_ = std::current_exception();
+      return true;
+    }
+  }
 
   Result<ValueOf<Op>> value() {
+    if (thrown_) return Error(thrown_);
     if (operation_.failed()) return operation_.error();
     return success_of(operation_);
   }
 
  private:
   Op operation_;
+  std::exception_ptr thrown_;
 };
 
 }  // namespace detail
@@ -32,7 +43,7 @@ class [[nodiscard]] Attempt : public Operation<Attempt<Op>> {
 /// nothing is thrown on the way.
 /// Cancellation: as for `operation`. It is not a failure, and cannot be caught.
 template <class A>
-[[nodiscard]] auto attempt(A&& operation) {
+auto attempt(A&& operation) {
   return detail::Attempt(std::in_place, detail::to_operation(std::forward<A>(operation)));
 }
 

@@ -14,7 +14,7 @@ namespace leat {
 /// Cancellation: a function that has not started never does. One that has is waited for, and its
 /// result is delivered; meanwhile `blocking_` calls inside it fail with `Errc::cancelled`.
 template <class F, class... Args>
-[[nodiscard]] auto blocking(F&& fn, Args&&... args) {
+auto blocking(F&& fn, Args&&... args) {
   auto bound = detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
   static_assert(!detail::Awaitable<typename decltype(bound)::Returned>,
                 "blocking takes a plain function, not a coroutine: write co_await f(x)");

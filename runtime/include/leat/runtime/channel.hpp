@@ -48,16 +48,16 @@ class Channel {
 
   /// Queues `item`, waiting while the channel is full. Fails with `Errc::closed` once it is closed.
   /// Cancellation, and failure: the item is either accepted or still the caller's.
-  [[nodiscard]] Send<T&> send(T&& item LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  Send<T&> send(T&& item LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
     return {*this, item};
   }
-  [[nodiscard]] Send<T> send(const T& item) LEAT_LIFETIMEBOUND {
+  Send<T> send(const T& item) LEAT_LIFETIMEBOUND {
     return {*this, detail::copy_item(item)};
   }
 
   /// Gives the next item as a `std::optional<T>`, waiting for one. That is empty once the channel
   /// is closed and drained. Cancellation: the item is either delivered or still in the channel.
-  [[nodiscard]] Receive receive() LEAT_LIFETIMEBOUND { return Receive(*this); }
+  Receive receive() LEAT_LIFETIMEBOUND { return Receive(*this); }
 
   /// False if the channel is full, and then the item is still the caller's.
   /// Fails with `Errc::closed` once it is closed.
@@ -112,7 +112,7 @@ class Channel {
 /// `Held` is a reference to the caller's item, or a copy of it.
 template <class T>
 template <class Held>
-class [[nodiscard]] Channel<T>::Send final : public detail::Operation<Send<Held>>, Sender {
+class LEAT_MUST_AWAIT Channel<T>::Send final : public detail::Operation<Send<Held>>, Sender {
  public:
   Send(Channel& channel, Held&& held) : channel_(channel), held_(std::forward<Held>(held)) {}
 
@@ -138,7 +138,7 @@ class [[nodiscard]] Channel<T>::Send final : public detail::Operation<Send<Held>
 };
 
 template <class T>
-class [[nodiscard]] Channel<T>::Receive final : public detail::Operation<Receive>, Receiver {
+class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Receive>, Receiver {
  public:
   explicit Receive(Channel& channel) noexcept : channel_(channel) {}
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <type_traits>
+
+#include <leat/runtime/detail/compiler.hpp>
 
 namespace leat {
 
@@ -25,6 +28,13 @@ struct Delay {
     } else if (seconds > 0) {
       length = std::chrono::ceil<Duration>(given);
     }
+  }
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Delay(Number /*given*/) noexcept {
+    static_assert(never<Number>,
+                  "a time needs its unit: write 5ms or std::chrono::milliseconds(n)");
   }
 
   [[nodiscard]] constexpr TimePoint after(TimePoint start) const noexcept {

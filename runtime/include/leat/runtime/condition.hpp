@@ -23,13 +23,13 @@ class Condition {
   ///
   /// Cancellation: a wait that has been notified returns, and any other takes no notification.
   /// Both first wait for the mutex, so `guard` holds it after a timeout too.
-  [[nodiscard]] detail::Fallible<> wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  detail::Fallible<> wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
     return detail::Fallible(wait_once(guard));
   }
 
   /// Waits as above for as long as `ready()` is false. That is called with the mutex held.
   template <class Predicate>
-  [[nodiscard]] auto wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND, Predicate ready)
+  auto wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND, Predicate ready)
       LEAT_LIFETIMEBOUND {
     static_assert(std::is_invocable_r_v<bool, Predicate&>,
                   "the condition is tested again after each notification: write "

@@ -24,7 +24,7 @@ class Event {
   [[nodiscard]] bool is_set() const noexcept;
 
   /// Waits until the event is set. Cancellation: stops the task at once.
-  [[nodiscard]] Wait wait() noexcept LEAT_LIFETIMEBOUND;
+  Wait wait() noexcept LEAT_LIFETIMEBOUND;
 
  private:
   mutable detail::Lock lock_;
@@ -32,7 +32,7 @@ class Event {
   detail::WaitList<Wait> waiters_{lock_, "an event"};
 };
 
-class [[nodiscard]] Event::Wait final : public detail::Queued<Event::Wait> {
+class LEAT_MUST_AWAIT Event::Wait final : public detail::Queued<Event::Wait> {
  public:
   static constexpr std::string_view name = "wait for an event";
 

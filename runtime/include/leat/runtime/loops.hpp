@@ -34,14 +34,14 @@ std::vector<std::size_t> loop_indices();
 /// Runs `fn(args...)` on loop `index`, and gives its result or throws its exception here.
 /// Cancellation: cancels it there, and waits for it.
 template <class F, class... Args>
-[[nodiscard]] auto on_loop(std::size_t index, F&& fn, Args&&... args) {
+auto on_loop(std::size_t index, F&& fn, Args&&... args) {
   return detail::run_on_loop(index, detail::bind(std::forward<F>(fn), std::forward<Args>(args)...));
 }
 
 /// Runs a copy of `fn()` on every loop at once. Gives a vector of the results by loop index, or
 /// nothing if they are `void`. Failure and cancellation are as for `when_all`.
 template <class F>
-[[nodiscard]] auto on_each_loop(F fn) {
+auto on_each_loop(F fn) {
   static_assert(std::is_copy_constructible_v<F>,
                 "on_each_loop copies the function for each loop: capture by reference, or write "
                 "std::ref(fn)");

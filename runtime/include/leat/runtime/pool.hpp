@@ -38,7 +38,7 @@ class Pool {
   /// Waits for an item, and gives a `Lease`. Throws what the factory throws, and the next waiter
   /// then tries again. A pool without a factory fails with `Errc::closed` once every item has been
   /// discarded. Cancellation: the lease is delivered, or nothing is taken. It cancels the factory.
-  [[nodiscard]] auto acquire() LEAT_LIFETIMEBOUND {
+  auto acquire() LEAT_LIFETIMEBOUND {
     return detail::Shortcut<Lease, Request>({*this});
   }
 

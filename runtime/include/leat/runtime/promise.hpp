@@ -62,7 +62,7 @@ class Promise {
   /// Fails with `Errc::closed` when nobody can set it any more, which is when the promise has been
   /// copied and every copy but this one is gone. So give the setter a copy, not a reference.
   /// Cancellation: the result is either delivered or kept for the next wait.
-  [[nodiscard]] detail::PromiseWait<T> wait() const noexcept {
+  detail::PromiseWait<T> wait() const noexcept {
     state_->await_through(this);
     return detail::PromiseWait<T>(state_);
   }

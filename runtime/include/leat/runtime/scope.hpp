@@ -76,6 +76,11 @@ Task<Result<T>> run_scope(Body body) {
   Branch branch(group, work);
   branch.run();
   co_await group.join();
+  // A task outside the scope can spawn into it between the end of its last task and this turn.
+  while (!group.idle()) {
+    group.reopen();
+    co_await group.join();
+  }
 
   if (group.error()) co_return group.error();
   if (group.cut_short()) co_await Checkpoint();
@@ -95,7 +100,7 @@ Task<Result<T>> run_scope(Body body) {
 /// they share outside the body.
 /// Cancellation: cancels the body and the tasks, and waits for them.
 template <class Body>
-[[nodiscard]] auto with_scope(Body&& body) {
+auto with_scope(Body&& body) {
   static_assert(std::is_invocable_v<std::decay_t<Body>&, Scope&>,
                 "with_scope takes a function of the scope: write "
                 "[&](leat::Scope& scope) -> leat::Task<> { ... }");

@@ -46,7 +46,7 @@ Task<Result<ValueOf<Body>>> run_finally(Body body, Cleanup cleanup) {
 /// Awaits `operation` to its end, even if this task is cancelled before or meanwhile. The task then
 /// stops at its next operation. A `timeout` inside the shield still works, and bounds the wait.
 template <class A>
-[[nodiscard]] auto shield(A&& operation) {
+auto shield(A&& operation) {
   return detail::Fallible(detail::run_shielded(detail::to_operation(std::forward<A>(operation))));
 }
 
@@ -54,7 +54,7 @@ template <class A>
 /// shield. Each is an awaitable, or a function without parameters. Gives the body's result.
 /// If both fail, the body's failure is thrown and the clean-up's is logged.
 template <class Body, class Cleanup>
-[[nodiscard]] auto finally(Body&& body, Cleanup&& cleanup) {
+auto finally(Body&& body, Cleanup&& cleanup) {
   return detail::Fallible(
       detail::run_finally(detail::to_operation(std::forward<Body>(body)),
                           detail::to_operation(std::forward<Cleanup>(cleanup))));

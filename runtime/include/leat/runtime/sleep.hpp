@@ -10,7 +10,7 @@ namespace leat {
 
 namespace detail {
 
-struct [[nodiscard]] Yield : Operation<Yield> {
+struct LEAT_MUST_AWAIT Yield : Operation<Yield> {
   static bool begin() noexcept {
     Fiber& fiber = this_fiber();
     if (fiber.cancelled()) [[unlikely]] {
@@ -22,7 +22,7 @@ struct [[nodiscard]] Yield : Operation<Yield> {
   }
 };
 
-class [[nodiscard]] Sleep final : public Operation<Sleep>, Wait, Timer {
+class LEAT_MUST_AWAIT Sleep final : public Operation<Sleep>, Wait, Timer {
  public:
   explicit Sleep(Delay delay) noexcept : time_(delay.length), relative_(true) {}
   explicit Sleep(Instant until) noexcept : time_(until.time.time_since_epoch()) {}

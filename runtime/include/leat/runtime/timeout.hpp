@@ -44,6 +44,9 @@ namespace detail {
 template <class Limit, class Op>
 Task<Result<Timed<ValueOf<Op>>>> run_with_timeout(Limit limit, Op operation) {
   using T = ValueOf<Op>;
+  // Otherwise a task that is ready could be sent to the run queue, and run out of time there.
+  co_await TopUpBudget();
+
   Group group;
   Branch branch(group, operation);
   const Alarm alarm(group, [&] {
@@ -77,17 +80,17 @@ auto make_timeout(Limit limit, A&& operation) {
 /// So a timeout waits for disk I/O or a `blocking` function that has started.
 /// Cancellation: as for `operation`.
 template <class A>
-[[nodiscard]] auto timeout(detail::Delay limit, A&& operation) {
+auto timeout(detail::Delay limit, A&& operation) {
   return detail::make_timeout(limit, std::forward<A>(operation));
 }
 
 template <class A>
-[[nodiscard]] auto timeout(detail::Instant limit, A&& operation) {
+auto timeout(detail::Instant limit, A&& operation) {
   return detail::make_timeout(limit.time, std::forward<A>(operation));
 }
 
 template <class A>
-[[nodiscard]] auto timeout(Deadline& limit LEAT_LIFETIMEBOUND, A&& operation) {
+auto timeout(Deadline& limit LEAT_LIFETIMEBOUND, A&& operation) {
   return detail::make_timeout(&limit, std::forward<A>(operation));
 }
 

@@ -77,15 +77,6 @@ Task<Result<std::tuple<StoredValueOf<Ops>...>>> run_all(Ops... operations) {
       entries);
 }
 
-/// Yields if little of the budget is left. It is not a cancellation point.
-struct [[nodiscard]] TopUpBudget : Operation<TopUpBudget> {
-  static bool begin() noexcept {
-    if (this_thread.budget >= full_budget / 2) return true;
-    this_fiber().schedule();
-    return false;
-  }
-};
-
 template <class... Ops>
 Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... operations) {
   // Otherwise a branch that is ready could be sent to the run queue, and be overtaken.
@@ -111,10 +102,14 @@ Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... op
 template <class R>
 concept Range = !Awaitable<R> && requires(R& range) { std::begin(range) != std::end(range); };
 
-/// An element as its task gets it: borrowed if the range holds it, and owned if it is made up.
-template <class Element>
+template <class R, class Iterator = decltype(std::begin(std::declval<R&>()))>
+concept SinglePass = std::input_iterator<Iterator> && !std::forward_iterator<Iterator>;
+
+/// An element of `R` as its task gets it: borrowed if the range holds it, and owned if it is made
+/// up, or lasts only until the range moves on.
+template <class R, class Element>
 auto pass_element(Element&& element) {
-  if constexpr (std::is_lvalue_reference_v<Element>) {
+  if constexpr (std::is_lvalue_reference_v<Element> && !SinglePass<R>) {
     return std::ref(element);
   } else {
     return std::forward<Element>(element);
@@ -123,7 +118,7 @@ auto pass_element(Element&& element) {
 
 template <class R, class F>
 using BoundToElement = decltype(detail::bind(std::ref(std::declval<F&>()),
-                                             pass_element(*std::begin(std::declval<R&>()))));
+                                             pass_element<R>(*std::begin(std::declval<R&>()))));
 
 template <class B, class T>
 Task<> store_result(B bound, Slot<T>& result) {
@@ -143,7 +138,7 @@ Task<std::conditional_t<std::is_void_v<T>, void, std::vector<typename Storable<T
     for (auto&& element : range) {
       scope.spawn(
           store_result<BoundToElement<R, F>, T>,
-          detail::bind(std::ref(fn), pass_element(std::forward<decltype(element)>(element))),
+          detail::bind(std::ref(fn), pass_element<R>(std::forward<decltype(element)>(element))),
           std::ref(results.emplace_back()));
     }
   });
@@ -161,7 +156,7 @@ Task<std::conditional_t<std::is_void_v<T>, void, std::vector<typename Storable<T
 /// for `void`. A failure cancels the rest, and is thrown once they have ended.
 /// Cancellation: cancels them all. The results of those that had finished are destroyed.
 template <class... As>
-[[nodiscard]] auto when_all(As&&... operations) {
+auto when_all(As&&... operations) {
   return detail::Fallible(detail::run_all(detail::to_operation(std::forward<As>(operations))...));
 }
 
@@ -169,7 +164,7 @@ template <class... As>
 /// the range's order, or nothing if they are `void`. It borrows an lvalue range and owns an rvalue.
 /// Failure and cancellation are as above.
 template <detail::Range R, class F>
-[[nodiscard]] auto when_all(R&& range, F&& fn) {
+auto when_all(R&& range, F&& fn) {
   return detail::run_each<R, std::decay_t<F>>(std::forward<R>(range), std::forward<F>(fn));
 }
 
@@ -178,7 +173,7 @@ template <detail::Range R, class F>
 /// in order, and if one finishes at once the later ones do not start. A failure is thrown.
 /// Cancellation: cancels them all. If one finishes all the same, its result is delivered.
 template <class... As>
-[[nodiscard]] auto when_any(As&&... operations) {
+auto when_any(As&&... operations) {
   static_assert(sizeof...(As) > 0, "when_any needs at least one operation");
   return detail::Fallible(detail::run_any(detail::to_operation(std::forward<As>(operations))...));
 }

@@ -19,6 +19,9 @@
 #define LEAT_LIFETIMEBOUND
 #endif
 
+/// Marks the type of an operation, so that a missing `co_await` is reported.
+#define LEAT_MUST_AWAIT [[nodiscard("this does nothing until it is awaited: write co_await")]]
+
 namespace leat::detail {
 
 /// For a static_assert that should fire only when its template is used.

@@ -6,8 +6,10 @@
 // Invariants:
 // - The parent awaits nothing between making a group and joining it, and always joins it. For all
 //   that time the group is the parent's `Wait`, which is how cancellation flows down.
-// - Only the parent's thread touches a group.
+// - Only the parent's thread touches a group, apart from `expect_message`.
 
+#include <atomic>
+#include <cstdint>
 #include <exception>
 #include <string_view>
 #include <utility>
@@ -28,12 +30,12 @@ class Group final : public Wait {
   enum class Shielded : bool { no, yes };
 
   /// Waits until no member is left. It is not a cancellation point.
-  class [[nodiscard]] Join : public Operation<Join> {
+  class LEAT_MUST_AWAIT Join : public Operation<Join> {
    public:
     explicit Join(Group& group) noexcept : group_(group) {}
 
     bool begin() noexcept {
-      group_.joining_ = !group_.members_.empty();
+      group_.joining_ = !group_.idle();
       if (!group_.joining_) group_.parent_.unpark();
       return !group_.joining_;
     }
@@ -58,7 +60,26 @@ class Group final : public Wait {
   void remove(Fiber& member, bool finished) noexcept {
     member.unlink();
     if (!finished) cut_short_ = true;
-    if (joining_ && members_.empty()) parent_.schedule();
+    end_join_if_idle();
+  }
+
+  /// Keeps the group open for a message to its loop, until `message_arrived`. Safe from any thread.
+  /// Relaxed is enough: whatever holds the group open meanwhile orders this before its own end.
+  void expect_message() noexcept { messages_.fetch_add(1, std::memory_order_relaxed); }
+  void message_arrived() noexcept {
+    messages_.fetch_sub(1, std::memory_order_relaxed);
+    end_join_if_idle();
+  }
+
+  /// True if there is nothing to wait for.
+  [[nodiscard]] bool idle() const noexcept {
+    return members_.empty() && messages_.load(std::memory_order_relaxed) == 0;
+  }
+
+  /// Lets the parent join again, for a member that was added as the last join ended.
+  void reopen() noexcept {
+    parent_.park(*this);
+    if (parent_.cancelled()) cancel(parent_);
   }
 
   /// Cancels the members, and those that are added later.
@@ -82,6 +103,12 @@ class Group final : public Wait {
   template <class Op>
   friend class Branch;
 
+  void end_join_if_idle() noexcept {
+    if (!joining_ || !idle()) return;
+    joining_ = false;
+    parent_.schedule();
+  }
+
   void cancel(Fiber& /*parent*/) noexcept override {
     if (!shielded_) cancel_members();
   }
@@ -92,6 +119,7 @@ class Group final : public Wait {
   List<Fiber> members_;
   Error error_;
   Group* next_to_cancel_ = nullptr;
+  std::atomic<std::uint32_t> messages_{0};
   bool shielded_;
   bool cancelled_;
   bool joining_ = false;

@@ -36,6 +36,11 @@ class Lock {
     }
   }
 
+  /// False if at most one thread has ever taken it.
+  [[nodiscard]] bool is_shared() const noexcept {
+    return owner_.load(std::memory_order_relaxed) == shared;
+  }
+
  private:
   friend class Guard;
 

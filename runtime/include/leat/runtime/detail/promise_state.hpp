@@ -72,7 +72,7 @@ struct PromisedValue : PromiseState {
 };
 
 template <class T>
-class [[nodiscard]] PromiseWait final : public Operation<PromiseWait<T>>, PromiseState::Taker {
+class LEAT_MUST_AWAIT PromiseWait final : public Operation<PromiseWait<T>>, PromiseState::Taker {
  public:
   explicit PromiseWait(std::shared_ptr<PromisedValue<T>> state) noexcept
       : state_(std::move(state)) {}

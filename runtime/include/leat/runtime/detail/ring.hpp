@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 namespace leat::detail {
@@ -12,6 +13,11 @@ namespace leat::detail {
 /// until it is used. If a call throws, the items are as they were.
 template <class T>
 class Ring {
+  // Growing cannot undo a move that throws halfway, so such items are kept where they never move.
+  static constexpr bool boxed =
+      !std::is_nothrow_move_constructible_v<T> && !std::is_trivially_copyable_v<T>;
+  using Cell = std::conditional_t<boxed, std::unique_ptr<T>, T>;
+
  public:
   Ring() = default;
   Ring(const Ring&) = delete;
@@ -19,32 +25,41 @@ class Ring {
 
   ~Ring() {
     while (!empty()) pop();
-    if (slots_ != nullptr) std::allocator<T>().deallocate(slots_, room_);
+    if (slots_ != nullptr) std::allocator<Cell>().deallocate(slots_, room_);
   }
 
   [[nodiscard]] bool empty() const noexcept { return pushed_ == popped_; }
   [[nodiscard]] std::size_t size() const noexcept { return pushed_ - popped_; }
 
   /// Counts from the front.
-  T& operator[](std::size_t index) noexcept { return slot(popped_ + index); }
-  T& front() noexcept { return slot(popped_); }
-  T& back() noexcept { return slot(pushed_ - 1); }
+  T& operator[](std::size_t index) noexcept { return item(popped_ + index); }
+  T& front() noexcept { return item(popped_); }
+  T& back() noexcept { return item(pushed_ - 1); }
 
   template <class... Args>
   void push(Args&&... args) {
     make_room();
     const std::size_t position = pushed_;
-    std::construct_at(std::addressof(slot(position)), std::forward<Args>(args)...);
+    Cell* const cell = std::addressof(slot(position));
+    if constexpr (boxed) {
+      std::construct_at(cell, std::make_unique<T>(std::forward<Args>(args)...));
+    } else {
+      std::construct_at(cell, std::forward<Args>(args)...);
+    }
     pushed_ = position + 1;
   }
 
   /// Up to `most` items from the front, as far as they lie side by side.
-  std::span<T> front_run(std::size_t most) noexcept {
+  std::span<T> front_run(std::size_t most) noexcept
+    requires(!boxed)
+  {
     return run_from(popped_, std::min(most, size()));
   }
 
-  /// Moves from all of `items`, in bulk. Their move must not throw.
-  void append(std::span<T> items) {
+  /// Moves from all of `items`, in bulk.
+  void append(std::span<T> items)
+    requires(!boxed)
+  {
     while (size() + items.size() > room_) grow();
     while (!items.empty()) {
       const std::span<T> run = run_from(pushed_, items.size());
@@ -60,7 +75,7 @@ class Ring {
   void pop() noexcept { std::destroy_at(std::addressof(slot(popped_++))); }
   void pop_back() noexcept { std::destroy_at(std::addressof(slot(--pushed_))); }
 
-  /// After this, the next `push` does not allocate.
+  /// After this, the next `push` does not allocate, unless moving an item can throw.
   void make_room() {
     if (size() == room_) [[unlikely]] {
       grow();
@@ -68,20 +83,28 @@ class Ring {
   }
 
  private:
-  Ring(T* slots, std::size_t room) noexcept : slots_(slots), room_(room) {}
+  Ring(Cell* slots, std::size_t room) noexcept : slots_(slots), room_(room) {}
 
-  T& slot(std::size_t position) noexcept { return slots_[position & (room_ - 1)]; }
+  Cell& slot(std::size_t position) noexcept { return slots_[position & (room_ - 1)]; }
 
-  std::span<T> run_from(std::size_t position, std::size_t most) noexcept {
+  T& item(std::size_t position) noexcept {
+    if constexpr (boxed) {
+      return *slot(position);
+    } else {
+      return slot(position);
+    }
+  }
+
+  std::span<Cell> run_from(std::size_t position, std::size_t most) noexcept {
     const std::size_t index = position & (room_ - 1);
     return {slots_ + index, std::min(most, room_ - index)};
   }
 
   [[gnu::noinline]] void grow() {
     const std::size_t room = std::max<std::size_t>(2 * room_, 4);
-    Ring larger(std::allocator<T>().allocate(room), room);
+    Ring larger(std::allocator<Cell>().allocate(room), room);
     for (std::size_t index = 0; index < size(); ++index) {
-      std::construct_at(larger.slots_ + index, std::move_if_noexcept((*this)[index]));
+      std::construct_at(larger.slots_ + index, std::move(slot(popped_ + index)));
       ++larger.pushed_;
     }
     std::swap(slots_, larger.slots_);
@@ -90,7 +113,7 @@ class Ring {
     std::swap(popped_, larger.popped_);
   }
 
-  T* slots_ = nullptr;
+  Cell* slots_ = nullptr;
   /// Zero or a power of two.
   std::size_t room_ = 0;
   std::size_t pushed_ = 0;

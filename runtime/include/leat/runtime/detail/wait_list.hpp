@@ -51,6 +51,11 @@ class WaitListBase {
   /// `what` completes "waits for ...", and outlives the list.
   WaitListBase(Lock& lock, std::string_view what) noexcept : lock_(lock), what_(what) {}
 
+  /// The lock must not be held: this may wait for a cancellation that is about to take it.
+  ~WaitListBase() {
+    if (lock_.is_shared()) outlast_cancellations();
+  }
+
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
@@ -86,6 +91,8 @@ class WaitListBase {
 
  private:
   friend Waiter;
+
+  void outlast_cancellations() const noexcept;
 
   void link(Waiter& waiter) noexcept {
     waiter.list_.store(this, std::memory_order_relaxed);
