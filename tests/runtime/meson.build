@@ -1,14 +1,44 @@
 runtime_test = executable(
   'runtime_test',
+  'attempt_test.cpp',
+  'blocking_test.cpp',
+  'cancellation_test.cpp',
+  'channel_test.cpp',
   'condition_test.cpp',
   'event_test.cpp',
+  'foreign_test.cpp',
+  'format_test.cpp',
+  'log_test.cpp',
+  'loops_test.cpp',
   'mutex_test.cpp',
-  'overview_test.cpp',
   'pool_test.cpp',
   'promise_test.cpp',
   'rate_limiter_test.cpp',
+  'scheduler_test.cpp',
+  'scope_test.cpp',
   'semaphore_test.cpp',
+  'simulate_test.cpp',
+  'task_test.cpp',
+  'threads_test.cpp',
   'ticker_test.cpp',
+  'timeout_test.cpp',
+  'timer_wheel_test.cpp',
+  'when_test.cpp',
   dependencies: test_dep,
+  include_directories: '../../runtime/src',
+  # attempt_test.cpp counts what is thrown.
+  link_args: [
+    '-Wl,--wrap=__cxa_throw',
+    '-Wl,--wrap=_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE',
+  ],
 )
-test('runtime', runtime_test, suite: 'runtime')
+
+foreach backend : ['uring', 'epoll']
+  test(
+    'runtime-' + backend,
+    runtime_test,
+    env: backends[backend],
+    suite: 'runtime',
+    timeout: 300,
+  )
+endforeach
