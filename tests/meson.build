@@ -20,6 +20,7 @@ backends = {
 subdir('runtime')
 subdir('io')
 subdir('stages')
+subdir('compile_fail')
 
 foreach part, part_dep : {'http': http_dep, 'rpc': rpc_dep, 'terminal': terminal_dep}
   if part_dep.found()
