@@ -9,6 +9,9 @@ harness_dep = declare_dependency(link_with: harness, include_directories: 'harne
 executable(
   'bench_leat',
   'leat/channels.cpp',
+  'leat/echo.cpp',
+  'leat/files.cpp',
+  'leat/pipeline.cpp',
   'leat/tasks.cpp',
   'leat/threads.cpp',
   dependencies: [harness_dep, leat_dep],
@@ -16,3 +19,6 @@ executable(
 executable('bench_load', 'load/echo.cpp', dependencies: harness_dep)
 
 subdir('peers')
+if import('fs').is_dir('tuning')
+  subdir('tuning')
+endif

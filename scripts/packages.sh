@@ -58,6 +58,7 @@ lint_packages=(
 
 bench_packages=(
   "${example_packages[@]}"
+  libsqlite3-dev
   python3-tabulate
 )
 
