@@ -90,7 +90,11 @@ bool admit_over_capacity(const Stages& stages) {
     requests = std::move(circular);
   }
   if (chosen == nullptr) return false;
-  for (StageRequest* request : requests) admit(*chosen, *request);
+  for (StageRequest* request : requests) {
+    // A cycle's queues stay full however it is staffed, so this wait is no reason not to grow.
+    request->from->was_blocked = request->from->stage.crew.recently_blocked = false;
+    admit(*chosen, *request);
+  }
   settle_quietly(*chosen);
   return true;
 }

@@ -37,6 +37,7 @@ Demand::Demand(const StageState& stage) noexcept
     ready = std::min(ready, stage.sequencer->room());
     waiting = std::min(waiting, stage.sequencer->room());
   }
+  if (stage.halted) ready = waiting = 0;
 
   const Crew& crew = stage.crew;
   const std::size_t staying = crew.staying();

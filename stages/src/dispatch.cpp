@@ -127,7 +127,7 @@ void take_load(StageState& stage, Worker& worker, std::size_t room) {
 Step choose_step(StageState& stage, Worker& worker, bool tired, std::size_t room) {
   Crew& crew = stage.crew;
   crew.set_state(worker, State::coming);
-  if (stage.sequencer && !stage.closed) {
+  if (stage.sequencer && !stage.closed && !stage.halted) {
     worker.claimed = stage.sequencer->claim();
     if (worker.claimed != nullptr) {
       crew.set_state(worker, State::active);
@@ -166,6 +166,7 @@ void dismiss(Worker& worker) noexcept {
   StageState& stage = worker.stage;
   const Guard guard(stage.port.lock);
   if (worker.state == State::gone) return;
+  stage.halted = true;
   finish_step(stage, worker);
   if (worker.load->remaining() > 0) stage.leftovers.push_back(std::move(worker.load));
   stage.crew.set_state(worker, State::gone);

@@ -46,11 +46,16 @@ void Governor::start(Event& bell, TimePoint time) {
   stage_.running = true;
 }
 
+void Governor::begin_round() noexcept {
+  const Guard guard(stage_.port.lock);
+  stage_.notices.rung = false;
+}
+
 void Governor::tend(TimePoint time, bool hurry) {
+  if (!stage_.sheds() && !stage_.recipe->batched) return;
   next_tending_ = TimePoint::max();
   {
     const Guard guard(stage_.port.lock);
-    stage_.notices.rung = false;
     if (stage_.sheds()) shed(time);
     if (stage_.batching) tend_batch(time, hurry);
   }
@@ -112,11 +117,12 @@ void Governor::grow(Scope& scope) {
     const Guard guard(stage_.port.lock);
     const Demand demand = settle_quietly(stage_);
     workers = stage_.crew.staying();
-    waiting = demand.waiting;
-    wanted = std::max(demand.workers_wanted,
-                      stage_.fewest_workers - std::min(stage_.fewest_workers, workers));
+    const std::size_t for_clog = std::exchange(stage_.notices.workers_for_clog, 0);
+    waiting = std::max(demand.waiting, for_clog - std::min(for_clog, workers));
+    wanted = std::max({workers + demand.workers_wanted, for_clog, stage_.fewest_workers}) - workers;
     wanted -= stage_.crew.reprieve(wanted);
-    report_clog = demand.clogged && !std::exchange(stage_.notices.clog_reported, true);
+    report_clog = (demand.clogged || for_clog > 0) &&
+                  !std::exchange(stage_.notices.clog_reported, demand.exceeds_workers());
   }
   if (wanted > 0) {
     log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, workers,

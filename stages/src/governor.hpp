@@ -24,8 +24,10 @@ class Governor {
   /// Makes the stage run on this loop, or on all. It has no workers until `grow`.
   void start(Event& bell, TimePoint time);
 
+  /// What the stage does from here on rings the bell again.
+  void begin_round() noexcept;
+
   /// Flushes a batch that has lingered, or with `hurry` any, and sheds what has waited too long.
-  /// It is the first call of a round: what the stage does from here on rings the bell again.
   void tend(TimePoint time, bool hurry);
   /// When `tend` is next due.
   [[nodiscard]] TimePoint next_tending() const noexcept { return next_tending_; }

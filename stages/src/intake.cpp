@@ -35,18 +35,31 @@ std::optional<TimePoint> stamp(StageState& stage) noexcept {
   return now();
 }
 
+// The classic rule judges a clog as the item arrives, so it counts even if it has cleared by the
+// supervisor's next turn.
 void note_arrival(StageState& stage) noexcept {
-  if (stage.options.tuning == Tuning::classic && Demand(stage).exceeds_workers()) {
-    stage.notices.clog_since_scan = true;
-  }
+  if (stage.options.tuning != Tuning::classic) return;
+  const Demand demand(stage);
+  if (!demand.exceeds_workers()) return;
+  Notices& notices = stage.notices;
+  notices.clog_since_scan = true;
+  notices.workers_for_clog =
+      std::max(notices.workers_for_clog, stage.crew.staying() + demand.workers_wanted);
 }
 
-void accept(StageState& stage, StageRequest& request) {
+/// False, with the request failed, if `key_by` or the item's move throws.
+bool accept(StageState& stage, StageRequest& request) noexcept {
   if (!request.since) request.since = stamp(stage);
-  if (request.is_call) {
-    queue_call(stage, static_cast<CallRequest&>(request));
-  } else {
-    stage.backlog->push(request.item, request.since);
+  try {
+    if (request.is_call) {
+      queue_call(stage, static_cast<CallRequest&>(request));
+    } else {
+      stage.backlog->push(request.item, request.since);
+    }
+    return true;
+  } catch (...) {
+    request.error = Error(std::current_exception());
+    return false;
   }
 }
 
@@ -67,7 +80,7 @@ bool start_locked(StageState& stage, StageRequest& request) {
   }
   bool finished = false;
   if (has_room(stage)) {
-    accept(stage, request);
+    if (!accept(stage, request)) return true;
     finished = !request.is_call;
     if (request.is_call) this_fiber().park(request);
   } else {
@@ -102,13 +115,11 @@ void admit_injectors(StageState& stage) noexcept {
 void admit(StageState& stage, StageRequest& request) noexcept {
   Fiber& fiber = request.fiber();
   stage.injectors.remove(request);
-  try {
-    accept(stage, request);
+  if (accept(stage, request)) {
     note_arrival(stage);
     if (request.is_call) return;
-  } catch (...) {
-    request.error = Error(std::current_exception());
-    if (request.is_call) return answer(stage, static_cast<CallRequest&>(request));
+  } else if (request.is_call) {
+    return answer(stage, static_cast<CallRequest&>(request));
   }
   end_dependence(request);
   stage.port.lock.wake(fiber);

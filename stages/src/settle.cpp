@@ -62,7 +62,7 @@ std::size_t count_easy_pushes(const StageState& stage, const Demand& demand) noe
 
 std::size_t count_easy_takes(const StageState& stage, const Demand& demand) noexcept {
   const Crew& crew = stage.crew;
-  const bool plain = !stage.closed && !stage.watch && stage.injectors.empty() &&
+  const bool plain = !stage.closed && !stage.halted && !stage.watch && stage.injectors.empty() &&
                      crew.staying() == crew.size() && crew.active() <= stage.limit;
   return plain ? demand.counts.plain_run : 0;
 }

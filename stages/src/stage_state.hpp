@@ -75,6 +75,9 @@ struct Notices {
   bool new_batch = false;
   bool clog_since_scan = false;
   bool clog_reported = false;
+  /// How many workers the clogs since the last round call for in all, by the classic rule. It is 0
+  /// if there were none.
+  std::size_t workers_for_clog = 0;
 };
 
 struct StageState {
@@ -109,6 +112,9 @@ struct StageState {
   Supervision* supervision = nullptr;
   bool running = false;
   bool closed = false;
+  /// A worker has died, and the supervisor will stop when it hears of that. Until then nothing is
+  /// taken or passed on, which would leave a gap in the order of a key or of the outputs.
+  bool halted = false;
   /// Set on all of a supervisor's stages before any is closed by an error or a cancellation.
   std::atomic<bool> stopping{false};
 

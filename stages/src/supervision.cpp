@@ -103,12 +103,17 @@ Task<> Supervision::run_body(Task<> body) {
 // The order matters: each step may call for workers, which the last one adds.
 TimePoint Supervision::make_round(Scope& scope) {
   const TimePoint time = now();
+  const bool scan_due = !dormant_ && time >= next_scan_;
+  // All of them first, since what is decided for one stage may rest on a look at another.
+  for (Governor& governor : governors_) governor.begin_round();
   for (Governor& governor : governors_) {
     const StageState& stage = governor.stage();
-    governor.tend(time, phase_ == Phase::draining && stage.recipe->batched && !is_fed(stage));
+    // A scan flushes even a batch that is still fed, whose feeders may be waiting for it.
+    governor.tend(
+        time, phase_ == Phase::draining && stage.recipe->batched && (scan_due || !is_fed(stage)));
   }
   attend_to_cycles();
-  if (!dormant_ && time >= next_scan_) scan(time);
+  if (scan_due) scan(time);
   for (Throttle& throttle : throttles_) throttle.attend(time);
   for (Governor& governor : governors_) governor.grow(scope);
 
