@@ -1,0 +1,159 @@
+#include <exception>
+
+#include "helpers.hpp"
+
+namespace {
+
+/// How many workers a stage has after it has been given `count` items and `time` for them.
+leat::Task<std::size_t> workers_after(leat::Stage<int>& stage, int count, leat::Duration time) {
+  co_await feed(stage, count);
+  co_await leat::sleep(time);
+  co_return stage.stats().workers;
+}
+
+}  // namespace
+
+SIMULATED_TEST("a handler that never waits keeps one worker") {
+  leat::Stage<int> plain({.capacity = 50}, ignore);
+  leat::Stage<int> coroutine({.capacity = 50}, [](int /*item*/) -> leat::Task<> { co_return; });
+  leat::Supervisor supervisor(plain, coroutine);
+  const auto [one, two] = co_await supervisor.run(
+      leat::when_all(workers_after(plain, 5000, 1s), workers_after(coroutine, 5000, 1s)));
+  CHECK(one == 1);
+  CHECK(two == 1);
+}
+
+SIMULATED_TEST("being blocked on the next stage is no reason to grow") {
+  leat::Stage<int> slow(fixed(1, 4), takes(1s));
+  leat::Stage<int, int> linked({}, identity);
+  leat::Stage<int> injecting({}, [&](int item) { return slow.inject(item); });
+  linked.set_next(slow);
+  leat::Supervisor supervisor(linked, injecting, slow);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(linked, 100);
+    const std::size_t workers = co_await workers_after(injecting, 100, 1min);
+    CHECK(workers == 1);
+    CHECK(linked.stats().workers == 1);
+    CHECK(linked.stats().blocked == 1);
+    CHECK(linked.stats().busy == 0);
+  });
+}
+
+SIMULATED_TEST("workers are added at once, up to the ceiling") {
+  leat::Stage<int> stage({}, takes(1s));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    const std::size_t few = co_await workers_after(stage, 5, 1ns);
+    CHECK(few == 5);
+    const std::size_t many = co_await workers_after(stage, 200, 1ns);
+    CHECK(many == 32);
+    CHECK(stage.stats().ceiling == 32);
+  });
+}
+
+SIMULATED_TEST("a quiet scan retires half of the workers above the peak") {
+  leat::Stage<int> stage({}, [](int item) { return leat::sleep(item < 4 ? 1h : 1ms); });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    const std::size_t before = co_await workers_after(stage, 20, 34s);
+    CHECK(before == 20);
+    for (const int expected : first(5)) {
+      co_await leat::sleep(5s);
+      CHECK(stage.stats().workers == 4 + (8U >> expected));
+    }
+  });
+}
+
+SIMULATED_TEST("500 items that each wait for the last one to start get through") {
+  leat::Event last_started;
+  leat::Stage<int> stage({}, [&](int item) -> leat::Task<> {
+    if (item == 499) last_started.set();
+    co_await last_started.wait();
+    co_await leat::sleep(1ms);
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(feed(stage, 500));
+  CHECK(stage.stats().done == 500);
+  CHECK(stage.stats().ceiling == 32);
+}
+
+SIMULATED_TEST("after a backend was down for a minute, nothing is lost and the stage shrinks") {
+  leat::Event up;
+  Overlap load;
+  leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
+    co_await up.wait();
+    co_await load.stay(10ms);
+  });
+  leat::Supervisor supervisor(stage);
+  const auto traffic = [&]() -> leat::Task<> {
+    for (int item = 0; item < 3000; ++item) {
+      co_await stage.inject(item);
+      co_await leat::sleep(50ms);
+      if (item == 1200) up.set();
+    }
+    CHECK(stage.stats().workers <= 2);
+    CHECK(stage.stats().ceiling < 512);
+  };
+  co_await supervisor.run(traffic);
+  CHECK(stage.stats().done == 3000);
+}
+
+SIMULATED_TEST("with min_workers 0, an idle stage has no worker and still wakes") {
+  for (const leat::Tuning tuning : {leat::Tuning::guarded, leat::Tuning::classic}) {
+    leat::Stage<int> stage({.min_workers = 0, .tuning = tuning}, takes(1ms));
+    leat::Supervisor supervisor(stage);
+    co_await supervisor.run([&]() -> leat::Task<> {
+      for (int round = 0; round < 3; ++round) {
+        CHECK(stage.stats().workers == 0);
+        const Stopwatch watch;
+        co_await stage.call(round);
+        CHECK(watch.elapsed() == 1ms);
+        co_await leat::sleep(1h);
+      }
+    });
+  }
+}
+
+SIMULATED_TEST("equal min_workers and max_workers fix the count") {
+  leat::Stage<int> stage(fixed(100), takes(1s));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    const std::size_t loaded = co_await workers_after(stage, 500, 1ms);
+    CHECK(loaded == 100);
+    CHECK(stage.stats().busy == 100);
+    const std::size_t idle = co_await workers_after(stage, 0, 1h);
+    CHECK(idle == 100);
+  });
+}
+
+SIMULATED_TEST("stages that share a ceiling stay under it together") {
+  Overlap backend;
+  const auto query = [&](int /*item*/) { return backend.stay(1s); };
+  leat::Stage<int> reads({}, query);
+  leat::Stage<int> writes({}, query);
+  leat::Supervisor supervisor(reads, writes);
+  supervisor.share_ceiling(reads, writes);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    (void)co_await leat::when_all(feed(reads, 100), feed(writes, 100));
+    co_await leat::sleep(1500ms);
+    CHECK(backend.peak == 32);
+    CHECK(reads.stats().busy == 16);
+  });
+}
+
+SIMULATED_TEST("on_clogged is called once for each clog") {
+  for (const leat::Tuning tuning : {leat::Tuning::guarded, leat::Tuning::classic}) {
+    int clogs = 0;
+    leat::Stage<int> stage({.max_workers = 1, .tuning = tuning}, takes(1s));
+    stage.on_clogged([&] { ++clogs; });
+    leat::Supervisor supervisor(stage);
+    co_await supervisor.run([&]() -> leat::Task<> {
+      co_await stage.call(0);
+      CHECK(clogs == 0);
+      for (int round = 1; round <= 2; ++round) {
+        (void)co_await workers_after(stage, 10, 1min);
+        CHECK(clogs == round);
+      }
+    });
+  }
+}

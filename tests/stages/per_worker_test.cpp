@@ -1,0 +1,45 @@
+#include "helpers.hpp"
+
+SIMULATED_TEST("each worker has a handler of its own, which goes when the worker does") {
+  Trace closed;
+  std::size_t opened = 0;
+  leat::Stage<int> stage({.max_workers = 4}, leat::per_worker([&] {
+                           ++opened;
+                           return [link = Witness(closed, "link"),
+                                   own = Overlap()](int /*item*/) mutable -> leat::Task<> {
+                             co_await own.stay(10ms);
+                             CHECK(own.peak == 1);
+                           };
+                         }));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(stage, 20);
+    co_await leat::sleep(2min);
+    CHECK(closed.size() == 3);
+  });
+  CHECK(opened == 4);
+  CHECK(closed.size() == 4);
+}
+
+SIMULATED_TEST("a factory may wait") {
+  Ints seen;
+  leat::Stage<int> stage({}, leat::per_worker([&]() -> leat::Task<decltype(collect(seen))> {
+                           co_await leat::sleep(1s);
+                           co_return collect(seen);
+                         }));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(feed(stage, 5));
+  CHECK(seen == first(5));
+}
+
+SIMULATED_TEST("a factory that throws stops everything") {
+  Ints dropped;
+  leat::Stage<int> stage({.min_workers = 0}, leat::per_worker([]() -> void (*)(int) {
+                           throw std::runtime_error("cannot connect");
+                         }));
+  stage.on_drop(collect(dropped));
+  leat::Supervisor supervisor(stage);
+  const auto outcome = co_await leat::attempt(supervisor.run(feed(stage, 3)));
+  CHECK(outcome.message() == "cannot connect");
+  CHECK(dropped == first(3));
+}

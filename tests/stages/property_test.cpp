@@ -1,0 +1,271 @@
+// Random graphs of stages, with random options, errors and cancellations. A seed decides all of it,
+// and on virtual time the schedule too. LEAT_TEST_SEEDS sets how many seeds are tried.
+
+#include <array>
+#include <cstdlib>
+#include <exception>
+
+#include <fmt/ranges.h>
+
+#include <leat/io/run.hpp>
+
+#include "ledger.hpp"
+
+namespace {
+
+using Stage = leat::Stage<Item, Item>;
+
+/// SplitMix64, which gives the same numbers with every standard library.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : state_(seed) {}
+
+  std::uint64_t roll() {
+    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+  std::size_t below(std::size_t bound) { return roll() % bound; }
+  bool one_in(std::size_t odds) { return below(odds) == 0; }
+
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[below(choices.size())];
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+struct Planned : std::exception {};
+
+class Graph {
+ public:
+  /// Every delay is a few of `tick`.
+  Graph(std::uint64_t seed, leat::Duration tick)
+      : dice_(seed), tick_(tick), plans_(1 + dice_.below(4)) {
+    for (std::size_t index = 0; index < plans_.size(); ++index) add_stage(index);
+    std::vector<Stage*> guarded;
+    for (std::size_t index = 0; index < plans_.size(); ++index) {
+      if (plans_[index].next) stages_[index].set_next(stages_[*plans_[index].next]);
+      supervisor_.add(stages_[index]);
+      if (plans_[index].options.tuning == leat::Tuning::guarded) guarded.push_back(&stages_[index]);
+    }
+    if (guarded.size() > 1 && dice_.one_in(3)) supervisor_.share_ceiling(*guarded[0], *guarded[1]);
+  }
+
+  /// Gives what went wrong.
+  leat::Task<Trace> run() {
+    const leat::Duration limit = dice_.one_in(4) ? ticks(dice_, 60) : leat::Duration::max();
+    const auto body = [&](leat::Scope& scope) {
+      for (std::size_t feeder = 0; feeder < 3; ++feeder) {
+        scope.spawn_anywhere(&Graph::feed, this, plans_.size() + feeder, dice_.roll());
+      }
+    };
+    bool drained = false;
+    try {
+      const auto outcome = co_await leat::timeout(limit, supervisor_.run(leat::with_scope(body)));
+      // A supervisor that is stopped by the limit may still end as if it had drained.
+      drained = !outcome.timed_out() && limit == leat::Duration::max();
+    } catch (const Planned&) {
+    }
+    for (std::size_t index = 0; index < plans_.size(); ++index) {
+      ledger_.audit(index, stages_[index].stats(), drained);
+    }
+    co_return ledger_.problems;
+  }
+
+ private:
+  struct Plan {
+    leat::StageOptions options;
+    std::optional<std::size_t> next;
+    std::size_t odds_of_failure = 0;
+  };
+
+  leat::Duration ticks(Dice& dice, std::size_t bound) const {
+    return tick_ * static_cast<int>(dice.below(bound));
+  }
+
+  leat::StageOptions random_options(bool waits) {
+    leat::StageOptions options;
+    options.capacity = dice_.pick<std::size_t>({1, 2, 5, 1024});
+    options.max_workers = dice_.pick<std::size_t>({1, 2, 5, 40});
+    options.min_workers = std::min(dice_.below(4), options.max_workers);
+    options.tuning = dice_.one_in(3) ? leat::Tuning::classic : leat::Tuning::guarded;
+    if (dice_.one_in(3)) options.runs_on = leat::RunsOn::all_loops;
+    if (!waits && dice_.one_in(3)) options.runs_on = leat::RunsOn::threads;
+    options.ordered = dice_.one_in(3);
+    if (dice_.one_in(4)) options.shed_after = 4 * tick_;
+    return options;
+  }
+
+  void add_stage(std::size_t index) {
+    Plan& plan = plans_[index];
+    const bool waits = !dice_.one_in(3);
+    const bool batched = dice_.one_in(3);
+    plan.options = random_options(waits);
+    plan.odds_of_failure = dice_.pick<std::size_t>({10, 200, SIZE_MAX});
+    if (batched || !dice_.one_in(4)) plan.next = dice_.below(plans_.size());
+
+    const auto make = [&](auto handler) { stages_.emplace_back(plan.options, handler); };
+    const leat::BatchOptions batch{.size = 1 + dice_.below(6), .linger = ticks(dice_, 4)};
+    if (batched && waits) {
+      make(leat::batched(batch,
+                         [=, this](std::span<Item> all) { return handle_waiting(index, all); }));
+    } else if (batched) {
+      make(leat::per_worker([=, this] {
+        return leat::batched(batch, [=, this](std::span<Item> all) { return handle(index, all); });
+      }));
+    } else if (waits) {
+      make([=, this](Item item) -> leat::Task<std::optional<Item>> {
+        co_return only(co_await handle_waiting(index, std::span(&item, 1)));
+      });
+    } else {
+      make([=, this](Item& item) { return only(handle(index, std::span(&item, 1))); });
+    }
+
+    Stage& stage = stages_.back();
+    const bool keyed = !plan.options.ordered && dice_.one_in(3);
+    if (keyed) stage.key_by([](const Item& item) { return item.key; });
+    if (!dice_.one_in(4)) stage.on_error([](std::exception_ptr /*error*/) {});
+    stage.on_drop([this](Item item) { ledger_.dropped(item); });
+    ledger_.add_stage({plan.options.max_workers, keyed});
+  }
+
+  static std::optional<Item> only(std::vector<Item> items) {
+    return items.empty() ? std::nullopt : std::optional(std::move(items.front()));
+  }
+
+  Item make_item(Dice& dice, int hops_left, Entry entry) {
+    return {ledger_.open(entry), std::make_unique<std::uint64_t>(dice.roll()), hops_left,
+            static_cast<int>(dice.below(4))};
+  }
+
+  leat::Task<> feed(std::size_t stream, std::uint64_t seed) {
+    Dice dice(seed);
+    const std::size_t odds_of_pause = dice.pick<std::size_t>({2, 10, 100});
+    for (std::size_t left = dice.below(60); left > 0; --left) {
+      if (dice.one_in(odds_of_pause)) co_await leat::sleep(ticks(dice, 8));
+      co_await send(dice, 3, stream);
+    }
+  }
+
+  /// Puts a new item into any stage, in any way.
+  leat::Task<> send(Dice& dice, int hops_left, std::optional<std::size_t> stream) {
+    const std::size_t target = dice.below(plans_.size());
+    const bool is_call = dice.one_in(5);
+    const leat::Duration patience = dice.one_in(3) ? ticks(dice, 5) : leat::Duration::max();
+    Item item = make_item(dice, hops_left, {.stage = target, .stream = stream, .is_call = is_call});
+    Entry& entry = *item.entry;
+    if (is_call) {
+      (void)co_await leat::attempt(leat::timeout(patience, stages_[target].call(std::move(item))));
+      co_return;
+    }
+    const auto sent =
+        co_await leat::attempt(leat::timeout(patience, stages_[target].inject(std::move(item))));
+    if (sent && !sent->timed_out()) ledger_.accepted(entry);
+  }
+
+  void send_without_waiting(Dice& dice, int hops_left, bool may_block) {
+    const std::size_t target = dice.below(plans_.size());
+    Item item = make_item(dice, hops_left, {.stage = target});
+    Entry& entry = *item.entry;
+    if (may_block) {
+      stages_[target].blocking_inject(std::move(item));
+    } else if (!stages_[target].try_inject(std::move(item))) {
+      return;
+    }
+    ledger_.accepted(entry);
+  }
+
+  std::vector<Item> handle(std::size_t index, std::span<Item> items) {
+    Ledger::Stay stay(ledger_, index, items);
+    Dice dice(*items.front().seed);
+    const int hops_left = items.front().hops_left;
+    while (hops_left > 0 && dice.one_in(4)) {
+      send_without_waiting(dice, hops_left - 1,
+                           plans_[index].options.runs_on == leat::RunsOn::threads);
+    }
+    return finish(index, items, make_outputs(index, items), dice, stay);
+  }
+
+  leat::Task<std::vector<Item>> handle_waiting(std::size_t index, std::span<Item> items) {
+    Ledger::Stay stay(ledger_, index, items);
+    // Made now, so that they are numbered in the order of their inputs.
+    std::vector<Item> outputs = make_outputs(index, items);
+    Dice dice(*items.front().seed);
+    const int hops_left = items.front().hops_left;
+    if (dice.one_in(2)) co_await leat::sleep(ticks(dice, 6));
+    while (hops_left > 0 && dice.one_in(4)) co_await send(dice, hops_left - 1, std::nullopt);
+    co_return finish(index, items, std::move(outputs), dice, stay);
+  }
+
+  std::vector<Item> make_outputs(std::size_t index, std::span<Item> items) {
+    const Plan& plan = plans_[index];
+    const bool has_calls = std::any_of(items.begin(), items.end(),
+                                       [](const Item& item) { return item.entry->is_call; });
+    // Only on one loop do handlers start in the order of their items.
+    const bool in_order = plan.options.ordered && plan.options.runs_on == leat::RunsOn::loop;
+    std::vector<Item> outputs;
+    for (const Item& item : items) {
+      if (!has_calls && (!plan.next || item.hops_left <= 0)) continue;
+      Dice dice(~*item.seed);
+      outputs.push_back(make_item(dice, item.hops_left - 1,
+                                  {.stage = plan.next.value_or(0),
+                                   .stream = in_order ? std::optional(index) : std::nullopt}));
+      outputs.back().for_next = !item.entry->is_call;
+    }
+    return outputs;
+  }
+
+  std::vector<Item> finish(std::size_t index, std::span<Item> items, std::vector<Item> outputs,
+                           Dice& dice, Ledger::Stay& stay) {
+    if (dice.one_in(plans_[index].odds_of_failure)) {
+      stay.failed = items.size();
+      throw Planned();
+    }
+    stay.finished = items.size();
+    for (const Item& output : outputs) output.entry->is_output = output.for_next;
+    return outputs;
+  }
+
+  Dice dice_;
+  leat::Duration tick_;
+  std::vector<Plan> plans_;
+  Ledger ledger_;
+  std::deque<Stage> stages_;
+  // Scans come often, so that workers retire while items flow.
+  leat::Supervisor supervisor_{{.scan_interval = 10 * tick_, .quiet_scans = 1}};
+};
+
+leat::Task<Trace> run_graph(std::uint64_t seed, leat::Duration tick) {
+  Graph graph(seed, tick);
+  co_return co_await graph.run();
+}
+
+void try_seeds(std::uint64_t usual_count, Trace (*run)(std::uint64_t seed)) {
+  // A second planned failure is logged.
+  const CapturedLog log;
+  const char* const asked = std::getenv("LEAT_TEST_SEEDS");
+  const std::uint64_t count = asked != nullptr ? std::stoull(asked) : usual_count;
+  for (std::uint64_t seed = 0; seed < count; ++seed) {
+    CAPTURE(seed);
+    Trace problems;
+    REQUIRE_NOTHROW(problems = run(seed));
+    REQUIRE(fmt::format("{}", fmt::join(problems, "; ")) == "");
+  }
+}
+
+}  // namespace
+
+TEST_CASE("on shuffled schedules, every item of a random graph is accounted for, once") {
+  try_seeds(300, [](std::uint64_t seed) {
+    return leat::simulate({.seed = seed}, run_graph, seed, 20ms);
+  });
+}
+
+TEST_CASE("on real loops and threads, every item of a random graph is accounted for, once") {
+  try_seeds(60,
+            [](std::uint64_t seed) { return leat::run({.threads = 3}, run_graph, seed, 50us); });
+}
