@@ -123,6 +123,8 @@ Handle wrap(int fd, Ownership ownership, std::string_view name) {
   }
   Handle handle(new Descriptor(kind_of(fd, status), fd, std::move(file)));
   handle->blocks = (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
+  handle->writes_may_wait = handle->blocks && S_ISCHR(status.st_mode) && isatty(fd) == 1;
+  handle->nowait_works = !handle->writes_may_wait;
   handle->set_name(name);
   return handle;
 }

@@ -62,10 +62,14 @@ class Descriptor {
   const Kind kind;
   /// Whether `O_NONBLOCK` is off. Other processes may share that flag, so it is never changed.
   bool blocks = false;
+  /// Whether it is a terminal that blocks. Being writable then promises room for only one byte.
+  bool writes_may_wait = false;
   /// Whether `RWF_NOWAIT` is worth trying.
   bool nowait_works = true;
   /// Whether a cancelled or failed write has left a part of its bytes in the stream.
   bool torn = false;
+  /// For io_uring: whether the latest read emptied the socket.
+  bool drained = false;
   /// The peer of a TCP connection, or what a listener or a UDP socket is bound to.
   Address address;
   std::unique_ptr<std::string> name;

@@ -24,10 +24,6 @@ constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 /// After one of these, a read may stop short of something that no further edge will announce.
 constexpr std::uint32_t irregular_events = failure_events | EPOLLRDHUP | EPOLLPRI;
 
-bool reads_bytes(const Request& request) noexcept {
-  return request.action == Action::read || request.action == Action::receive;
-}
-
 class EpollDriver final : public IoDriver {
  public:
   EpollDriver();
@@ -91,11 +87,11 @@ EpollDriver::EpollDriver() : IoDriver(Backend::epoll) {
 int EpollDriver::act(Request& request) noexcept {
   const Descriptor& descriptor = *request.descriptor;
   if (descriptor.kind == Descriptor::Kind::file) {
-    const bool reads = reads_bytes(request) || request.action == Action::read_at;
+    const bool reads = request.reads_stream() || request.action == Action::read_at;
     const int result = reads ? read_cached(request) : -EAGAIN;
     return result == -EAGAIN ? perform_on_pool(request) : result;
   }
-  if (descriptor.kind == Descriptor::Kind::tcp && reads_bytes(request) &&
+  if (descriptor.kind == Descriptor::Kind::tcp && request.reads_stream() &&
       descriptor.watcher == epoll_) {
     return read_tcp(request);
   }
@@ -154,7 +150,7 @@ void EpollDriver::interrupt(Request& request) noexcept {
   --waiting_;
 
   // A read that was skipped, with no poll since, has not had the one try that it is owed.
-  const bool untried = reads_bytes(request) && slot_of(*request.descriptor).skipped_in == turn_;
+  const bool untried = request.reads_stream() && slot_of(*request.descriptor).skipped_in == turn_;
   if (untried && !request.descriptor->closed()) {
     request.complete_action(perform(request));
   } else {

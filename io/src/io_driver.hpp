@@ -56,7 +56,7 @@ class IoDriver : public Driver {
 std::unique_ptr<IoDriver> make_uring_driver();
 std::unique_ptr<IoDriver> make_epoll_driver();
 
-/// Does the request's action with a system call, which waits for nothing but a disk.
+/// Does the request's action with a system call, which waits for nothing but a disk or a terminal.
 int perform(Request& request) noexcept;
 /// Reads a file if no disk is needed for that, and otherwise gives `-EAGAIN`.
 int read_cached(Request& request) noexcept;

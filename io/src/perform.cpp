@@ -106,7 +106,7 @@ int write_to_device(Descriptor& to, const iovec* pieces, int count) noexcept {
   if (!to.blocks) return outcome(write(0));
   if (const int result = try_nowait(to, write); result != -EOPNOTSUPP) return result;
   if (const int result = check_ready(to.fd, POLLOUT); result < 0) return result;
-  // Being writable promises room for this much, and no more.
+  // A pipe that is writable has room for this much, and perhaps no more.
   return outcome(
       ::write(to.fd, pieces->iov_base, std::min<std::size_t>(pieces->iov_len, PIPE_BUF)));
 }

@@ -108,7 +108,8 @@ int Request::take_step() noexcept {
   if (phase_ == Phase::awaiting_readiness) return driver.await_readiness(*this);
   if (driver.hurried) return perform(*this);
   // The socket never makes `sendfile` wait, but the disk may.
-  return action == Action::send_file ? perform_on_pool(*this) : driver.act(*this);
+  const bool may_wait = action == Action::send_file || (descriptor->writes_may_wait && writes());
+  return may_wait ? perform_on_pool(*this) : driver.act(*this);
 }
 
 bool Request::digest(int result) noexcept {

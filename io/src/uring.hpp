@@ -50,6 +50,11 @@ class Uring {
     unsigned flags;
   };
 
+  /// Whether a receive can be told to wait before it tries. That came with the flag tested here.
+  [[nodiscard]] bool can_poll_first() const noexcept {
+    return (ring_.flags & IORING_SETUP_COOP_TASKRUN) != 0;
+  }
+
   io_uring& native() noexcept { return ring_; }
 
  private:

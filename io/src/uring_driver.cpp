@@ -52,6 +52,7 @@ class UringDriver final : public IoDriver {
   int act_on_file(Request& request) noexcept;
   int accept(Request& request) noexcept;
   int receive(Request& request) noexcept;
+  int finish_receive(Request& request, const Uring::Completion& completion) noexcept;
   void deliver(const Uring::Completion& completion) noexcept;
   void listen_for_bell() noexcept;
 
@@ -79,7 +80,6 @@ int UringDriver::act(Request& request) noexcept {
 int UringDriver::act_on_socket(Request& request) noexcept {
   switch (request.action) {
     case Action::read:
-      return queue(request, io_uring_prep_recv, request.rest(), request.step_size(), 0);
     case Action::receive:
       return receive(request);
     case Action::write:
@@ -137,11 +137,15 @@ int UringDriver::accept(Request& request) noexcept {
 }
 
 int UringDriver::receive(Request& request) noexcept {
-  if (!buffers_.usable()) return perform(request);
-  return queue(request, [](io_uring_sqe* entry, int fd) {
-    io_uring_prep_recv(entry, fd, nullptr, block_size, 0);
-    entry->flags = IOSQE_BUFFER_SELECT;
-    entry->buf_group = BufferRing::group;
+  const bool own_room = request.action == Action::read;
+  if (!own_room && !buffers_.usable()) return perform(request);
+  return queue(request, [&](io_uring_sqe* entry, int fd) {
+    io_uring_prep_recv(entry, fd, own_room ? request.rest() : nullptr, request.step_size(), 0);
+    if (request.descriptor->drained) entry->ioprio = IORING_RECVSEND_POLL_FIRST;
+    if (!own_room) {
+      entry->flags = IOSQE_BUFFER_SELECT;
+      entry->buf_group = BufferRing::group;
+    }
   });
 }
 
@@ -178,16 +182,26 @@ void UringDriver::deliver(const Uring::Completion& completion) noexcept {
     return;
   }
   Request& request = *reinterpret_cast<Request*>(completion.tag);
-  int result = completion.result;
+  const bool received = request.reads_stream() && request.descriptor->is_socket();
+  request.complete(received ? finish_receive(request, completion) : completion.result);
+}
+
+int UringDriver::finish_receive(Request& request, const Uring::Completion& completion) noexcept {
+  Descriptor& socket = *request.descriptor;
+  const int result = completion.result;
+  const bool emptied = result > 0 && (completion.flags & IORING_CQE_F_SOCK_NONEMPTY) == 0;
+  const bool polled_first = std::exchange(socket.drained, emptied && ring_.can_poll_first());
+
   if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {
-    Block block =
-        buffers_.take(static_cast<std::uint16_t>(completion.flags >> IORING_CQE_BUFFER_SHIFT));
+    const auto id = static_cast<std::uint16_t>(completion.flags >> IORING_CQE_BUFFER_SHIFT);
+    Block block = buffers_.take(id);
     if (result > 0) *static_cast<Block*>(request.data) = std::move(block);
-  } else if (result == -ENOBUFS && request.action == Action::receive) {
-    buffers_.grow();
-    result = request.descriptor->closed() ? -ECANCELED : perform(request);
   }
-  request.complete(result);
+  if (result == -ENOBUFS) buffers_.grow();
+
+  // One that was cancelled while it polled is still owed a try.
+  const bool untried = result == -ENOBUFS || (result == -ECANCELED && polled_first);
+  return untried && !socket.closed() ? perform(request) : result;
 }
 
 }  // namespace

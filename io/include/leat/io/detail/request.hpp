@@ -61,6 +61,7 @@ class Request : public ListNode, Wait {
   [[nodiscard]] bool writes() const noexcept {
     return action >= Action::write && action <= Action::await_writable;
   }
+  [[nodiscard]] bool reads_stream() const noexcept { return action <= Action::receive; }
   [[nodiscard]] char* rest() const noexcept { return static_cast<char*>(data) + done; }
   /// How much the next step may move.
   [[nodiscard]] unsigned step_size() const noexcept;
