@@ -1,6 +1,14 @@
 io_test = executable(
   'io_test',
+  'address_test.cpp',
+  'driver_test.cpp',
+  'file_test.cpp',
+  'process_test.cpp',
+  'reader_test.cpp',
+  'run_test.cpp',
+  'serve_test.cpp',
   'tcp_test.cpp',
+  'writer_test.cpp',
   dependencies: test_dep,
 )
 foreach name, environment : backends
