@@ -1,2 +1,20 @@
+example_python = find_program('python3')
+# A test program without tests, whose status says whether the backend can run here.
+backend_probe = executable('backend_probe', dependencies: test_dep)
+
+foreach name, program : examples
+  foreach backend : ['uring', 'epoll']
+    test(
+      '@0@-@1@'.format(name, backend),
+      example_python,
+      args: ['-B', files(name + '_test.py'), program],
+      env: backends[backend],
+      depends: backend_probe,
+      suite: 'examples',
+      timeout: 120,
+    )
+  endforeach
+endforeach
+
 test('embedding', embedding_example, suite: 'examples')
 test('virtual_time_test', virtual_time_test_example, suite: 'examples')

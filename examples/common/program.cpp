@@ -1,0 +1,86 @@
+#include "program.hpp"
+
+#include <sched.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <filesystem>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "server.hpp"
+
+namespace example {
+
+Program::Program(const std::string& description)
+    : parser_(std::make_unique<CLI::App>(description)) {}
+
+Program::~Program() = default;
+
+void Program::add(const std::string& name, std::string& value, const std::string& help) {
+  parser_->add_option(name, value, help)->capture_default_str()->required(value.empty());
+}
+
+void Program::add(const std::string& name, std::vector<std::string>& values,
+                  const std::string& help) {
+  // Taken as they came: a conversion would read the file name "[a,b]" as a list.
+  const auto keep = [&values](const CLI::results_t& given) {
+    values = given;
+    return true;
+  };
+  parser_->add_option(name, keep, help)->expected(0, -1)->take_all();
+}
+
+void Program::add(const std::string& name, std::size_t& count, const std::string& help) {
+  parser_->add_option(name, count, help)
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
+}
+
+void Program::add(const std::string& name, leat::Duration& time, const std::string& help) {
+  using Seconds = std::chrono::duration<double>;
+  const auto set = [&time](double seconds) {
+    time = std::chrono::round<leat::Duration>(Seconds(seconds));
+  };
+  parser_->add_option_function<double>(name, set, help)
+      ->type_name("SECONDS")
+      ->default_str(fmt::format("{}", Seconds(time).count()))
+      ->check(CLI::Range(0.0, 1e6).description(""));
+}
+
+int Program::run(int argc, char** argv, const std::function<void()>& body) {
+  const std::string name = std::filesystem::path(argv[0]).filename();
+  try {
+    parser_->parse(argc, argv);
+    body();
+    return EXIT_SUCCESS;
+  } catch (const CLI::Success& help) {
+    return parser_->exit(help);
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "{}: {} (see --help)\n", name, error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", name, error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+void add_server_options(Program& program, ServerOptions& options) {
+  program.add("--host", options.host, "The address to listen on");
+  program.parser()
+      .add_option("--port", options.port, "The port to listen on; 0 picks a free one")
+      ->capture_default_str()
+      ->check(CLI::Range(0, 65'535).description(""));
+  program.add("--grace", options.grace, "How long connections may go on after SIGINT or SIGTERM");
+}
+
+std::size_t core_count() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return 1;
+  return static_cast<std::size_t>(CPU_COUNT(&cores));
+}
+
+}  // namespace example

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <leat/runtime/clock.hpp>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace example {
+
+/// An example's command line and exit status. CLI11 takes longer to compile than any example does,
+/// so it is compiled once, behind this.
+class Program {
+ public:
+  explicit Program(const std::string& description);
+  ~Program();
+
+  /// Adds an option, or a positional argument if `name` has no dashes. What `value` holds is the
+  /// default, and a string without one is required. Counts are at least 1; times are in seconds.
+  void add(const std::string& name, std::string& value, const std::string& help);
+  void add(const std::string& name, std::vector<std::string>& values, const std::string& help);
+  void add(const std::string& name, std::size_t& count, const std::string& help);
+  void add(const std::string& name, leat::Duration& time, const std::string& help);
+
+  /// For options of other kinds.
+  CLI::App& parser() { return *parser_; }
+
+  /// Parses the arguments, runs `body`, and gives the exit status. A bad argument or an exception
+  /// becomes one line on standard error.
+  int run(int argc, char** argv, const std::function<void()>& body);
+
+ private:
+  std::unique_ptr<CLI::App> parser_;
+};
+
+/// How many cores this process may use.
+std::size_t core_count();
+
+}  // namespace example

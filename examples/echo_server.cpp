@@ -1,0 +1,30 @@
+// Sends back whatever it receives. Try it with: nc localhost 7000
+
+#include <leat/io.hpp>
+
+#include "common/server.hpp"
+
+namespace {
+
+leat::Task<> echo(leat::TcpStream client) {
+  while (true) {
+    // While it waits, `receive` holds no buffer, so an idle client costs next to nothing.
+    const leat::Buffer bytes = co_await client.receive();
+    if (bytes.empty()) co_return;
+    co_await client.write(bytes);
+  }
+}
+
+leat::Task<> serve(example::ServerOptions options) {
+  auto listener = leat::TcpListener::bind(options.address());
+  co_await leat::when_all(listener.serve(echo), example::stop_on_signal(listener, options.grace));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  example::Program program("Sends back whatever it receives.");
+  example::ServerOptions options;
+  example::add_server_options(program, options);
+  return program.run(argc, argv, [&] { leat::run(serve, options); });
+}
