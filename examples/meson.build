@@ -23,3 +23,35 @@ if get_option('tests')
     dependencies: [leat_dep, dependency('doctest', include_type: 'system')],
   )
 endif
+
+foreach name : ['word_count', 'proxy', 'chat']
+  examples += {name: executable(name, name + '.cpp', dependencies: example_dep)}
+endforeach
+
+service_lib = static_library('example-service', 'service/service.cpp', dependencies: leat_dep)
+foreach name : ['demo', 'staged_server']
+  examples += {
+    name: executable(name, name + '.cpp', link_with: service_lib, dependencies: example_dep),
+  }
+endforeach
+
+crypto_dep = dependency('libcrypto', required: false, include_type: 'system')
+if crypto_dep.found()
+  examples += {
+    'checksum': executable('checksum', 'checksum.cpp', dependencies: [example_dep, crypto_dep]),
+  }
+endif
+
+curl_dep = dependency('libcurl', version: '>=7.62', required: false, include_type: 'system')
+xml_dep = dependency('libxml-2.0', required: false, include_type: 'system')
+if curl_dep.found() and xml_dep.found()
+  examples += {
+    'crawler': executable(
+      'crawler',
+      'crawler.cpp',
+      'web/curl.cpp',
+      'web/links.cpp',
+      dependencies: [example_dep, curl_dep, xml_dep],
+    ),
+  }
+endif

@@ -18,6 +18,7 @@ optional_packages=(
   libmsgpack-cxx-dev
   libsqlite3-dev
   libssl-dev
+  libxml2-dev
 )
 
 test_libraries=(

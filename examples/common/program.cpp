@@ -24,16 +24,6 @@ void Program::add(const std::string& name, std::string& value, const std::string
   parser_->add_option(name, value, help)->capture_default_str()->required(value.empty());
 }
 
-void Program::add(const std::string& name, std::vector<std::string>& values,
-                  const std::string& help) {
-  // Taken as they came: a conversion would read the file name "[a,b]" as a list.
-  const auto keep = [&values](const CLI::results_t& given) {
-    values = given;
-    return true;
-  };
-  parser_->add_option(name, keep, help)->expected(0, -1)->take_all();
-}
-
 void Program::add(const std::string& name, std::size_t& count, const std::string& help) {
   parser_->add_option(name, count, help)
       ->capture_default_str()
@@ -49,6 +39,23 @@ void Program::add(const std::string& name, leat::Duration& time, const std::stri
       ->type_name("SECONDS")
       ->default_str(fmt::format("{}", Seconds(time).count()))
       ->check(CLI::Range(0.0, 1e6).description(""));
+}
+
+// As a positional option, the file name "[a,b]" would be read as a list.
+void Program::add_paths(std::vector<std::string>& paths, const std::string& help) {
+  parser_->allow_extras()->footer(help);
+  parser_->callback([this, &paths] {
+    bool past_options = false;
+    for (const std::string& argument : parser_->remaining()) {
+      if (past_options || argument == "-" || !argument.starts_with('-')) {
+        paths.push_back(argument);
+      } else if (argument == "--") {
+        past_options = true;
+      } else {
+        throw CLI::ExtrasError({argument});
+      }
+    }
+  });
 }
 
 int Program::run(int argc, char** argv, const std::function<void()>& body) {

@@ -24,9 +24,11 @@ class Program {
   /// Adds an option, or a positional argument if `name` has no dashes. What `value` holds is the
   /// default, and a string without one is required. Counts are at least 1; times are in seconds.
   void add(const std::string& name, std::string& value, const std::string& help);
-  void add(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void add(const std::string& name, std::size_t& count, const std::string& help);
   void add(const std::string& name, leat::Duration& time, const std::string& help);
+
+  /// Takes every argument that is not an option, exactly as it is written.
+  void add_paths(std::vector<std::string>& paths, const std::string& help);
 
   /// For options of other kinds.
   CLI::App& parser() { return *parser_; }
