@@ -74,11 +74,18 @@ class Dispatcher {
           sigaction(static_cast<int>(index), &before_[index], nullptr);
         }
       }
+      if (fallback_ != nullptr) fallback_();
       if (!subscriptions_.empty() || !thread_.joinable()) return;
     }
     thread_.request_stop();
     sem_post(&doorbell);
     thread_.join();
+  }
+
+  void set_fallback(void (*install)() noexcept) {
+    const std::lock_guard changing(changes_);
+    fallback_ = install;
+    if (fallback_ != nullptr) fallback_();
   }
 
  private:
@@ -131,6 +138,7 @@ class Dispatcher {
   detail::List<Subscription> subscriptions_;
   std::array<std::size_t, NSIG> listeners_{};
   std::array<struct sigaction, NSIG> before_{};
+  void (*fallback_)() noexcept = nullptr;
   std::jthread thread_;
 };
 
@@ -155,6 +163,10 @@ Task<int> Signals::next() {
   if (!number) detail::fail(Errc::closed, "wait for a signal");
   --subscription.queued[static_cast<std::size_t>(*number)];
   co_return *number;
+}
+
+void detail::set_signal_fallback(void (*install)() noexcept) {
+  Dispatcher::instance().set_fallback(install);
 }
 
 Task<int> detail::first_of(Signals signals) {

@@ -37,6 +37,10 @@ namespace detail {
 
 Task<int> first_of(Signals signals);
 
+/// Calls `install` now, and again whenever a listener has gone, so that it can set handlers for the
+/// signals that have none. Null ends that.
+void set_signal_fallback(void (*install)() noexcept);
+
 }  // namespace detail
 
 /// Waits for one of the signals, and gives its number. It listens from the call to the end of the
