@@ -32,7 +32,9 @@ test_packages=(
   "${optional_packages[@]}"
   "${test_libraries[@]}"
   curl
+  neovim
   netcat-openbsd
+  python3-pyte
 )
 
 # PROGRAM:PACKAGE. Installing these would start a service, so they are only unpacked.

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace leat::detail {
+
+/// While it lives, the terminal gets its present modes back on the ways out that run no destructor:
+/// `exit`, `quick_exit`, a signal that ends the process, and Ctrl-Z. Signals that the program
+/// handles or ignores are left to it. There is one at a time.
+class Restorer {
+ public:
+  /// `doorbell` is an eventfd, which is rung when the process goes on after Ctrl-Z.
+  explicit Restorer(int doorbell);
+  Restorer(const Restorer&) = delete;
+  Restorer& operator=(const Restorer&) = delete;
+  ~Restorer();
+};
+
+}  // namespace leat::detail
