@@ -43,7 +43,8 @@ void finish_load(StageState& stage, Worker& worker) noexcept {
   totals.dropped += unhandled;
   const std::size_t most_counted = stage.batching ? 1 : load.size;
   totals.successes += std::min(succeeded, most_counted);
-  totals.failures += std::min(load.failed, most_counted);
+  // Callers that give up are not a stall, which would call for still more workers.
+  totals.failures += std::min(load.failed + load.interrupted, most_counted);
 
   if (stage.sequencer) {
     stage.sequencer->fill(worker.ticket, worker.parcel);
@@ -88,7 +89,6 @@ void begin_load(StageState& stage, Worker& worker) noexcept {
   load.failed = load.interrupted = 0;
   for (const Load::Claim& claim : load.calls) start_call(*claim.call, worker);
   if (stage.sequencer) worker.ticket = stage.sequencer->open(stage.batching ? 1 : load.size);
-  if (stage.batching) stage.batching = Batching{stage.batching->options, std::nullopt, false};
 
   worker.started.reset();
   if (!load.stamps.empty()) {

@@ -21,12 +21,16 @@ bool can_wake_worker(const StageState& stage) noexcept {
   return crew.count(State::idle) > 0 && crew.active() + crew.count(State::coming) < stage.limit;
 }
 
-void track_batch(StageState& stage, const Demand& demand) noexcept {
+void track_batch(StageState& stage) noexcept {
   Batching& batching = *stage.batching;
-  if (demand.counts.ready == 0) {
+  const std::size_t ready = stage.backlog->counts().ready;
+  const std::size_t full = ready / batching.options.size;
+  const bool filling = ready % batching.options.size > 0;
+  if (std::exchange(batching.full, full) < full || !filling) {
     batching.since.reset();
     batching.flush = false;
-  } else if (!batching.since && stage.running) {
+  }
+  if (filling && !batching.since && stage.running) {
     batching.since = now();
     stage.notices.new_batch = true;
   }
@@ -84,11 +88,15 @@ bool needs_supervisor(StageState& stage, const Demand& demand) noexcept {
 }  // namespace
 
 Demand settle_quietly(StageState& stage) noexcept {
-  if (!stage.injectors.empty()) admit_injectors(stage);
+  // Before injectors fill the gap, which would hide that a batch has left.
+  if (stage.batching) track_batch(stage);
+  if (!stage.injectors.empty()) {
+    admit_injectors(stage);
+    if (stage.batching) track_batch(stage);
+  }
   const Demand demand(stage);
   while (demand.ready > spoken_for(stage) && can_wake_worker(stage)) stage.crew.wake_one();
 
-  if (stage.batching) track_batch(stage, demand);
   if (stage.watch) track_busy_time(stage);
   if (!demand.exceeds_workers()) stage.notices.clog_reported = false;
   // To the classic rule a clog is an event, which only an arriving item makes: see intake.cpp.

@@ -44,7 +44,8 @@ struct Totals {
 
 struct Batching {
   BatchOptions options;
-  /// Since when the next batch has been filling.
+  /// How many full batches are ready, and since when the one behind them has been filling.
+  std::size_t full = 0;
   std::optional<TimePoint> since;
   /// Whether it may go out without being full.
   bool flush = false;

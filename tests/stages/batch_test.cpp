@@ -36,6 +36,24 @@ SIMULATED_TEST("a full batch goes at once, and a partial one when it has lingere
   });
 }
 
+SIMULATED_TEST("a batch lingers from its first item, even while full ones are ahead of it") {
+  const Stopwatch watch;
+  std::vector<leat::Duration> starts;
+  const auto handler = [&](std::span<int> /*items*/) {
+    starts.push_back(watch.elapsed());
+    return leat::sleep(20ms);
+  };
+  leat::Stage<int> stage(fixed(1), leat::batched({.size = 10, .linger = 50ms}, handler));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(stage, 15);
+    co_await leat::sleep(5ms);
+    co_await feed(stage, 10);
+    co_await leat::sleep(1s);
+  });
+  CHECK(starts == std::vector<leat::Duration>{0ms, 20ms, 55ms});
+}
+
 SIMULATED_TEST("a batch that is larger than the capacity still fills") {
   Ints sizes;
   leat::Stage<int> stage({.capacity = 4},

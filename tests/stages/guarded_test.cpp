@@ -1,5 +1,3 @@
-#include <exception>
-
 #include "helpers.hpp"
 
 namespace {
@@ -96,6 +94,19 @@ SIMULATED_TEST("after a backend was down for a minute, nothing is lost and the s
   };
   co_await supervisor.run(traffic);
   CHECK(stage.stats().done == 3000);
+}
+
+SIMULATED_TEST("calls that all time out are no reason to raise the ceiling") {
+  leat::Stage<int> stage({}, takes(1h));
+  leat::Supervisor supervisor(stage);
+  const auto keep_asking = [&](int client) -> leat::Task<> {
+    for (int round = 0; round < 15; ++round) {
+      (void)co_await leat::timeout(2s + client * 1ms, stage.call(round));
+      CHECK(stage.stats().ceiling <= 64);
+    }
+  };
+  const Ints clients = first(100);
+  co_await supervisor.run(leat::when_all(clients, keep_asking));
 }
 
 SIMULATED_TEST("with min_workers 0, an idle stage has no worker and still wakes") {
