@@ -48,12 +48,8 @@ class Channel {
 
   /// Queues `item`, waiting while the channel is full. Fails with `Errc::closed` once it is closed.
   /// Cancellation, and failure: the item is either accepted or still the caller's.
-  Send<T&> send(T&& item LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
-    return {*this, item};
-  }
-  Send<T> send(const T& item) LEAT_LIFETIMEBOUND {
-    return {*this, detail::copy_item(item)};
-  }
+  Send<T&> send(T&& item LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND { return {*this, item}; }
+  Send<T> send(const T& item) LEAT_LIFETIMEBOUND { return {*this, detail::copy_item(item)}; }
 
   /// Gives the next item as a `std::optional<T>`, waiting for one. That is empty once the channel
   /// is closed and drained. Cancellation: the item is either delivered or still in the channel.
@@ -98,8 +94,9 @@ class Channel {
   };
 
   // These two need the lock, and return whether they did it.
-  bool put(T& item);
-  bool take(std::optional<T>& item);
+  [[gnu::always_inline]] bool put(T& item);
+  [[gnu::always_inline]] bool take(std::optional<T>& item);
+  [[gnu::noinline]] void admit_sender();
 
   mutable detail::Lock lock_;
   bool closed_ = false;
@@ -116,7 +113,7 @@ class LEAT_MUST_AWAIT Channel<T>::Send final : public detail::Operation<Send<Hel
  public:
   Send(Channel& channel, Held&& held) : channel_(channel), held_(std::forward<Held>(held)) {}
 
-  bool start() {
+  [[gnu::always_inline]] bool start() {
     Channel& channel = channel_;
     const detail::Guard guard(channel.lock_);
     if (channel.closed_) [[unlikely]] {
@@ -142,7 +139,7 @@ class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Recei
  public:
   explicit Receive(Channel& channel) noexcept : channel_(channel) {}
 
-  bool start() {
+  [[gnu::always_inline]] bool start() {
     Channel& channel = channel_;
     const detail::Guard guard(channel.lock_);
     if (channel.take(this->item) || channel.closed_) return true;
@@ -158,7 +155,7 @@ class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Recei
 
 template <class T>
 inline bool Channel<T>::put(T& item) {
-  if (!receivers_.empty()) {
+  if (!receivers_.empty()) [[unlikely]] {
     Receiver& receiver = receivers_.front();
     receiver.item.emplace(std::move(item));
     receivers_.wake(receiver);
@@ -173,15 +170,20 @@ template <class T>
 inline bool Channel<T>::take(std::optional<T>& item) {
   // The sender's item goes in before the first comes out, so that a move which throws loses
   // neither. This is also how a channel of no capacity hands one over.
-  if (!senders_.empty()) {
-    Sender& sender = senders_.front();
-    items_.push(std::move(*sender.item));
-    senders_.wake(sender);
+  if (!senders_.empty()) [[unlikely]] {
+    admit_sender();
   }
   if (items_.empty()) return false;
   item.emplace(std::move(items_.front()));
   items_.pop();
   return true;
+}
+
+template <class T>
+void Channel<T>::admit_sender() {
+  Sender& sender = senders_.front();
+  items_.push(std::move(*sender.item));
+  senders_.wake(sender);
 }
 
 template <class T>

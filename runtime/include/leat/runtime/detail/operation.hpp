@@ -27,7 +27,7 @@ template <class Derived>
 class Operation : public OperationTag {
  public:
   /// True if the fiber may go straight on. Otherwise it is parked or queued.
-  bool begin() {
+  [[gnu::always_inline]] bool begin() {
     if (spend_budget()) [[likely]] {
       return self().start();
     }
@@ -39,7 +39,7 @@ class Operation : public OperationTag {
   Error error() { return {}; }
   void value() noexcept {}
 
-  bool await_ready() { return self().begin(); }
+  [[gnu::always_inline]] bool await_ready() { return self().begin(); }
 
   template <class Promise>
   void await_suspend(std::coroutine_handle<Promise> frame,

@@ -17,17 +17,16 @@ class [[nodiscard]] Inject final : public Operation<Inject<Held>> {
  public:
   Inject(Port& port, Held&& held) : port_(port), held_(std::forward<Held>(held)) {}
 
-  bool start() {
-    if (push_easily(port_, held_)) [[likely]] {
-      return true;
-    }
-    return port_.start(request_.emplace(std::addressof(held_)));
-  }
+  [[gnu::always_inline]] bool start() { return push_easily(port_, held_) || start_request(); }
 
   [[nodiscard]] bool failed() const noexcept { return request_ && request_->error; }
   Error error() noexcept { return request_->error; }
 
  private:
+  [[gnu::noinline]] bool start_request() {
+    return port_.start(request_.emplace(std::addressof(held_)));
+  }
+
   Port& port_;
   Held held_;
   std::optional<InjectRequest> request_;

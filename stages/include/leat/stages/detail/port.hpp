@@ -74,7 +74,7 @@ Line<In>& line_of(Port& port) noexcept {
 
 /// False, with the item untouched, if the push needs the stage's logic.
 template <class In>
-bool push_easily(Port& port, In& item) {
+[[gnu::always_inline]] inline bool push_easily(Port& port, In& item) {
   const Guard guard(port.lock);
   if (port.easy_pushes == 0) [[unlikely]] {
     return false;

@@ -47,7 +47,7 @@ class Tray {
   void pop(std::size_t count = 1) noexcept { first_ = std::destroy_n(first_, count); }
 
  private:
-  void grow(std::size_t needed) {
+  [[gnu::noinline]] void grow(std::size_t needed) {
     Tray larger;
     larger.room_ = std::max(needed, 2 * room_);
     larger.first_ = larger.last_ = larger.block_ = std::allocator<T>().allocate(larger.room_);
