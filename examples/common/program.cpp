@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "server.hpp"
 

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace example {
 namespace {
