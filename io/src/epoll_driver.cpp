@@ -49,6 +49,13 @@ class EpollDriver final : public IoDriver {
     bool irregular = false;
   };
 
+  /// Queued behind the tasks that a poll has woken. Until they have run, another poll would only
+  /// fill more buffers for tasks that must wait their turn anyway.
+  struct BatchEnd final : Job {
+    void run() noexcept override { queued = false; }
+    bool queued = false;
+  };
+
   Slot& slot_of(const Descriptor& descriptor) noexcept {
     return slots_[static_cast<std::size_t>(descriptor.fd)];
   }
@@ -66,6 +73,7 @@ class EpollDriver final : public IoDriver {
   std::shared_ptr<OpenFile> epoll_;
   std::shared_ptr<OpenFile> bell_;
   std::vector<Slot> slots_;
+  BatchEnd batch_end_;
   std::size_t waiting_ = 0;
   std::uint32_t turn_ = 1;
   bool has_pwait2_ = true;
@@ -159,10 +167,11 @@ void EpollDriver::interrupt(Request& request) noexcept {
 }
 
 void EpollDriver::poll(std::optional<Duration> patience) noexcept {
-  if (patience == Duration::zero() && waiting_ == 0) return;
+  if (patience == Duration::zero() && (waiting_ == 0 || batch_end_.queued)) return;
   ++turn_;
   const int count = wait(patience);
   for (int index = 0; index < count; ++index) deliver(events_[static_cast<std::size_t>(index)]);
+  if (count > 1 && !std::exchange(batch_end_.queued, true)) this_thread.ready.push(batch_end_);
 }
 
 int EpollDriver::wait(std::optional<Duration> patience) noexcept {
