@@ -110,8 +110,18 @@ TEST_CASE("two runtimes live in one process, and take work from plain threads") 
   CHECK(second.submit(sockets_and_timers_work).get());
   CHECK(*first.submit([](std::unique_ptr<int> p) { return p; }, std::make_unique<int>(3)).get() ==
         3);
-  CHECK_THROWS_WITH(first.submit(throw_after, 1ms, "boom").get(), "boom");
-  CHECK(first.submit(value_after, 1ms, 4).get() == 4);
+}
+
+TEST_CASE("a submission's exception goes to its future, and harms no other") {
+  std::future<void> failed;
+  {
+    Runtime runtime;
+    failed = runtime.submit(throw_after, 1ms, "boom");
+    failed.wait();
+    CHECK(runtime.submit(value_after, 1ms, 4).get() == 4);
+  }
+  // Only after the join: TSan cannot see the count with which libstdc++ shares an exception.
+  CHECK_THROWS_WITH(failed.get(), "boom");
 }
 
 TEST_CASE("destroying a runtime cancels and joins, and the futures fail with Errc::cancelled") {

@@ -125,12 +125,14 @@ IO_TEST("the end of the stream is seen when it comes together with the last byte
 
 IO_TEST("after a write is cancelled part of the way, further writes fail") {
   Connection link = co_await connect_over_loopback();
-  const auto outcomes = co_await when_all(timeout(20ms, link.client.write(flood())),
-                                          timeout(1ms, link.client.write("queued")),
+  const auto let_it_start = [&]() -> Task<> {
+    // One that is cancelled while it waits its turn has no effect.
+    const auto queued = co_await timeout(1ms, link.client.write("queued"));
+    CHECK(queued.timed_out());
+  };
+  const auto outcomes = co_await when_all(when_any(link.client.write(flood()), let_it_start),
                                           attempt(link.client.write("behind")));
-  CHECK(std::get<0>(outcomes).timed_out());
-  CHECK(std::get<1>(outcomes).timed_out());
-  CHECK(std::get<2>(outcomes).error() == Errc::closed);
+  CHECK(std::get<1>(outcomes).error() == Errc::closed);
   link.client.close();
   const std::string got = co_await read_to_end(link.server);
   CHECK(flood().starts_with(got));
