@@ -60,7 +60,10 @@ bool Outbox::take(Post& post) {
   }
   gathered_.append(bytes.data(), bytes.size());
   taken_ += size;
-  if (idle_ && !std::exchange(start_deferred_, true)) defer(starter_);
+  if (idle_ && !std::exchange(start_deferred_, true)) {
+    defer(starter_);
+    if (IoDriver* driver = IoDriver::here()) driver->stragglers.push_back(starter_);
+  }
   return true;
 }
 
@@ -100,15 +103,18 @@ Task<> Outbox::send_all() {
 
 void Outbox::Starter::run() noexcept {
   outbox.start_deferred_ = false;
-  if (outbox.released_) {
-    outbox.free_if_unused();
-  } else {
-    outbox.start_pump();
-  }
+  outbox.start_pump();
+}
+
+void Outbox::Starter::wind_down() noexcept {
+  outbox.limit_time();
 }
 
 void Outbox::start_pump() noexcept {
-  if (!idle_ || error_ || gathered_.empty()) return;
+  if (!idle_ || released_ || error_ || gathered_.empty()) {
+    rest_if_idle();
+    return;
+  }
   idle_ = false;
   // A new fiber each time, since the writer may have moved to another loop.
   pump_.emplace(*this).run();
@@ -125,21 +131,23 @@ void Outbox::Pump::run() noexcept {
   if (call_.begin()) end(Ending::finished);
 }
 
-void Outbox::Pump::end(Ending /*ending*/) noexcept {
-  outbox_.on_pump_ended(call_.error());
+void Outbox::Pump::end(Ending ending) noexcept {
+  if (ending == Ending::finished) {
+    outbox_.on_pump_ended(call_.error());
+  } else {
+    outbox_.on_pump_ended(Error(Errc::closed, "its send was cut short: await flush() first"));
+  }
 }
 
 void Outbox::on_pump_ended(Error error) noexcept {
   idle_ = true;
   if (error) error_ = std::move(error);
   if (error_) fail_waiting(error_);
-  if (!released_) return;
-
-  disarm();
-  if (std::exchange(straggling_, false)) --IoDriver::here()->stragglers;
-  report_loss();
-  sink_.reset();
-  free_if_unused();
+  if (released_) {
+    report_loss();
+    sink_.reset();
+  }
+  rest_if_idle();
 }
 
 void Outbox::release() noexcept {
@@ -155,9 +163,7 @@ void Outbox::release() noexcept {
     on_pump_ended({});
     return;
   }
-  if (may_go_on) arm(now() + longest_afterlife);
-  straggling_ = driver != nullptr;
-  if (straggling_) ++driver->stragglers;
+  if (may_go_on) limit_time();
 }
 
 void Outbox::send_in_a_hurry(bool may_go_on) noexcept {
@@ -175,8 +181,12 @@ void Outbox::send_in_a_hurry(bool may_go_on) noexcept {
   hurry.run(idle_);
 }
 
+void Outbox::limit_time() noexcept {
+  if (!linked()) arm(now() + longest_afterlife);
+}
+
 void Outbox::expire() noexcept {
-  pump_->cancel();
+  if (!idle_) pump_->cancel();
 }
 
 void Outbox::report_loss() const noexcept {
@@ -185,8 +195,15 @@ void Outbox::report_loss() const noexcept {
                error_ ? error_.message() : "await flush() first");
 }
 
-void Outbox::free_if_unused() noexcept {
-  if (idle_ && !start_deferred_) delete this;
+void Outbox::rest_if_idle() noexcept {
+  if (!idle_ || start_deferred_) return;
+  if (starter_.linked()) starter_.unlink();
+  if (linked()) {
+    disarm();
+    // The loop may be about to sleep, with nothing left to wait for but this.
+    IoDriver::here()->wake();
+  }
+  if (released_) delete this;
 }
 
 }  // namespace leat::detail

@@ -15,6 +15,8 @@
 #include <leat/io/writer.hpp>
 #include <leat/runtime/detail/timer.hpp>
 
+#include "io_driver.hpp"
+
 namespace leat::detail {
 
 class Outbox final : Timer {
@@ -43,9 +45,11 @@ class Outbox final : Timer {
     Call<void> call_;
   };
 
-  struct Starter final : Job {
+  /// Starts the pump at the end of the turn, and stands for the outbox among the stragglers.
+  struct Starter final : Job, Straggler {
     explicit Starter(Outbox& owner) noexcept : outbox(owner) {}
     void run() noexcept override;
+    void wind_down() noexcept override;
     Outbox& outbox;
   };
 
@@ -59,7 +63,8 @@ class Outbox final : Timer {
   void send_in_a_hurry(bool may_go_on) noexcept;
   void expire() noexcept override;
   void report_loss() const noexcept;
-  void free_if_unused() noexcept;
+  void limit_time() noexcept;
+  void rest_if_idle() noexcept;
 
   std::unique_ptr<Sink> sink_;
   std::size_t capacity_;
@@ -80,7 +85,6 @@ class Outbox final : Timer {
   bool idle_ = true;
   bool start_deferred_ = false;
   bool released_ = false;
-  bool straggling_ = false;
 };
 
 }  // namespace leat::detail

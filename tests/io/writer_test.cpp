@@ -155,3 +155,10 @@ IO_TEST("a file gets what a writer holds when it is destroyed unflushed") {
   CHECK(std::filesystem::file_size(directory / "f") == flood().size());
   CHECK(log.lines.empty());
 }
+
+TEST_CASE("a writer that outlives run has its bytes sent before run returns") {
+  auto pair = UnixStream::pair();
+  Writer out(pair.first);
+  CHECK(run([&] { return out.try_write("late"); }));
+  CHECK(run([&] { return read_some(pair.second); }) == "late");
+}

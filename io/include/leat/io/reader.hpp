@@ -39,24 +39,24 @@ class Reader {
 
   /// Gives the next line without its LF or CRLF, as a `std::optional<std::string>` that is empty at
   /// the end. A last line with no ending counts. Fails with `Errc::too_large` past `max_line`.
-  [[nodiscard]] auto read_line() LEAT_LIFETIMEBOUND;
+  auto read_line() LEAT_LIFETIMEBOUND;
 
   /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that
   /// many), as a `std::optional<std::string>` that is empty at the end. Fails with
   /// `Errc::too_large` past `max_frame`, and with `Errc::truncated` if the stream ends inside one.
-  [[nodiscard]] auto read_frame() LEAT_LIFETIMEBOUND;
+  auto read_frame() LEAT_LIFETIMEBOUND;
 
   /// Fills `room`, or gives `size` bytes as a `std::string`. Fails with `Errc::truncated` if the
   /// stream ends first.
-  [[nodiscard]] auto read_exactly(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
-  [[nodiscard]] auto read_exactly(std::size_t size) LEAT_LIFETIMEBOUND;
+  auto read_exactly(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  auto read_exactly(std::size_t size) LEAT_LIFETIMEBOUND;
 
   /// As for a stream: gives how many bytes were put in `room`, and 0 at the end.
-  [[nodiscard]] auto read(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  auto read(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
 
   /// For parsers that work in place. `fill` waits until more is `buffered()` than now, and gives
   /// false at the end instead. The caller bounds how much it lets pile up.
-  [[nodiscard]] auto fill() LEAT_LIFETIMEBOUND;
+  auto fill() LEAT_LIFETIMEBOUND;
   /// Valid until the next operation starts.
   [[nodiscard]] std::string_view buffered() const noexcept {
     return {buffer_.get() + begin_, end_ - begin_};
@@ -98,7 +98,7 @@ class Reader {
 
 /// Waits until a unit is buffered or the stream has ended, and takes it only when it is asked for.
 template <class Take>
-class [[nodiscard]] Reader::Get final : public detail::Operation<Get<Take>> {
+class LEAT_MUST_AWAIT Reader::Get final : public detail::Operation<Get<Take>> {
  public:
   Get(Reader& reader, Unit unit, std::size_t size, Take take)
       : reader_(reader), size_(size), unit_(unit), take_(std::move(take)) {}

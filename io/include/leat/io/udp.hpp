@@ -23,7 +23,7 @@ struct Datagram {
 
 namespace detail {
 
-class [[nodiscard]] SendDatagram final : public IoOperation<SendDatagram> {
+class LEAT_MUST_AWAIT SendDatagram final : public IoOperation<SendDatagram> {
  public:
   SendDatagram(Descriptor* target, Bytes bytes, std::optional<Address> to) noexcept
       : IoOperation(target, Action::send_message),
@@ -38,7 +38,7 @@ class [[nodiscard]] SendDatagram final : public IoOperation<SendDatagram> {
   msghdr message_{};
 };
 
-class [[nodiscard]] ReceiveDatagram final : public IoOperation<ReceiveDatagram> {
+class LEAT_MUST_AWAIT ReceiveDatagram final : public IoOperation<ReceiveDatagram> {
  public:
   ReceiveDatagram(Descriptor* target, MutableBytes room) noexcept
       : IoOperation(target, Action::receive_message), piece_{room.data(), room.size()} {}

@@ -22,7 +22,7 @@ namespace detail {
 class Outbox;
 
 /// A write that waits for room, or a flush that waits for the bytes before it.
-class [[nodiscard]] Post final : public Operation<Post>, public ListNode, Wait {
+class LEAT_MUST_AWAIT Post final : public Operation<Post>, public ListNode, Wait {
  public:
   enum class Kind : unsigned char { bytes, frame, flush };
 

@@ -19,7 +19,7 @@
 namespace leat::detail {
 
 /// Gives nothing.
-class [[nodiscard]] Perform final : public IoOperation<Perform> {
+class LEAT_MUST_AWAIT Perform final : public IoOperation<Perform> {
  public:
   Perform(Descriptor* target, Action what, Bytes bytes = {}, std::uint64_t at = 0) noexcept
       : IoOperation(target, what, bytes.data(), bytes.size()) {
@@ -28,7 +28,7 @@ class [[nodiscard]] Perform final : public IoOperation<Perform> {
 };
 
 /// Gives a count of bytes.
-class [[nodiscard]] Read final : public IoOperation<Read> {
+class LEAT_MUST_AWAIT Read final : public IoOperation<Read> {
  public:
   Read(Descriptor* target, Action what, MutableBytes room, std::uint64_t at = 0) noexcept
       : IoOperation(target, what, room.data(), room.size()) {
@@ -38,7 +38,7 @@ class [[nodiscard]] Read final : public IoOperation<Read> {
   [[nodiscard]] std::size_t value() const noexcept { return done; }
 };
 
-class [[nodiscard]] Receive final : public IoOperation<Receive> {
+class LEAT_MUST_AWAIT Receive final : public IoOperation<Receive> {
  public:
   explicit Receive(Descriptor* target) noexcept
       : IoOperation(target, Action::receive, nullptr, block_size) {}
@@ -65,7 +65,7 @@ struct Pieces {
   msghdr message{};
 };
 
-class [[nodiscard]] WritePieces final : public IoOperation<WritePieces> {
+class LEAT_MUST_AWAIT WritePieces final : public IoOperation<WritePieces> {
  public:
   WritePieces(Descriptor* target, std::span<const Bytes> pieces);
 
@@ -77,7 +77,7 @@ class [[nodiscard]] WritePieces final : public IoOperation<WritePieces> {
 
 struct OpenFile;
 
-class [[nodiscard]] SendFile final : public IoOperation<SendFile> {
+class LEAT_MUST_AWAIT SendFile final : public IoOperation<SendFile> {
  public:
   SendFile(Descriptor* target, int source, std::uint64_t at, std::size_t length);
 
@@ -96,7 +96,7 @@ struct Accepted {
 };
 
 template <class S>
-class [[nodiscard]] Accept final : public IoOperation<Accept<S>> {
+class LEAT_MUST_AWAIT Accept final : public IoOperation<Accept<S>> {
  public:
   explicit Accept(Descriptor* target) noexcept : IoOperation<Accept>(target, Action::accept) {}
 
