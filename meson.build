@@ -23,10 +23,17 @@ elif cpp.get_id() == 'clang' and cpp.version().version_compare('<19')
 endif
 
 add_project_arguments('-Wconversion', language: 'cpp')
+if cpp.get_id() == 'gcc'
+  # GCC takes the sources of a unity build for headers.
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+endif
 
 fmt_dep = dependency('fmt', version: '>=9.1', include_type: 'system')
 uring_dep = dependency('liburing', version: '>=2.3', include_type: 'system')
 threads_dep = dependency('threads')
+
+# A layer compiles as one unit: several times quicker, and small functions inline across its files.
+as_one_unit = ['unity=on', 'unity_size=100']
 
 # Each layer sees the headers of the layers that it may use, and no others.
 subdir('runtime')

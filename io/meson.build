@@ -35,6 +35,7 @@ io_lib = static_library(
   'src/uring_driver.cpp',
   'src/writer.cpp',
   dependencies: [io_headers_dep, uring_dep],
+  override_options: as_one_unit,
 )
 
 install_subdir('include/leat', install_dir: get_option('includedir'))

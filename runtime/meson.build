@@ -35,6 +35,7 @@ runtime_lib = static_library(
   'src/traveller.cpp',
   'src/wait_list.cpp',
   dependencies: runtime_headers_dep,
+  override_options: as_one_unit,
 )
 
 install_subdir('include/leat', install_dir: get_option('includedir'))

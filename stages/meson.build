@@ -30,6 +30,7 @@ stages_lib = static_library(
   'src/throttle.cpp',
   'src/worker.cpp',
   dependencies: stages_headers_dep,
+  override_options: as_one_unit,
 )
 
 install_subdir('include/leat', install_dir: get_option('includedir'))

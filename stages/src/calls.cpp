@@ -6,9 +6,9 @@
 namespace leat::detail {
 namespace {
 
-using State = CallRequest::State;
+using CallState = CallRequest::State;
 
-void set_state(CallRequest& call, State state) noexcept {
+void set_state(CallRequest& call, CallState state) noexcept {
   call.state.store(state, std::memory_order_relaxed);
 }
 
@@ -20,15 +20,15 @@ void withdraw(StageState& stage, CallRequest& call) noexcept {
 
 /// Returns the worker to interrupt once the lock is released, if there is one on this loop.
 Worker* cancel_locked(StageState& stage, CallRequest& call) noexcept {
-  const State state = call.state.load(std::memory_order_relaxed);
-  if (state == State::waiting_for_room || state == State::queued) {
-    state == State::queued ? withdraw(stage, call) : stage.injectors.remove(call);
+  const CallState state = call.state.load(std::memory_order_relaxed);
+  if (state == CallState::waiting_for_room || state == CallState::queued) {
+    state == CallState::queued ? withdraw(stage, call) : stage.injectors.remove(call);
     end_dependence(call);
     call.caller->abort();
     settle(stage);
     return nullptr;
   }
-  if (state != State::running) return nullptr;
+  if (state != CallState::running) return nullptr;
 
   call.abandoned = true;
   if (!stage.recipe->waits || stage.batching) return nullptr;
@@ -43,13 +43,13 @@ Worker* cancel_locked(StageState& stage, CallRequest& call) noexcept {
 void queue_call(StageState& stage, CallRequest& call) {
   stage.backlog->push(call);
   stage.queued_calls.push_back(call);
-  set_state(call, State::queued);
+  set_state(call, CallState::queued);
   ++stage.totals.calls_accepted;
 }
 
 void start_call(CallRequest& call, Worker& worker) noexcept {
   static_cast<Waiter&>(call).unlink();
-  set_state(call, State::running);
+  set_state(call, CallState::running);
   call.runner = &worker;
 }
 
@@ -62,9 +62,9 @@ void drop_call(StageState& stage, CallRequest& call, const Error& error) noexcep
 void answer(StageState& stage, CallRequest& call) noexcept {
   end_dependence(call);
   // The request must outlive the message that it is. That answers when it arrives.
-  if (call.cancel_under_way) return set_state(call, State::finished);
+  if (call.cancel_under_way) return set_state(call, CallState::finished);
 
-  set_state(call, State::answered);
+  set_state(call, CallState::answered);
   const bool stopped = !call.succeeded && !call.error;
   if (!stopped || !call.abandoned) {
     if (stopped) call.error = stage.closed_error;
@@ -77,7 +77,7 @@ void answer(StageState& stage, CallRequest& call) noexcept {
 }
 
 void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
-  if (state.load(std::memory_order_relaxed) == State::answered) return;
+  if (state.load(std::memory_order_relaxed) == CallState::answered) return;
   Worker* worker = nullptr;
   {
     const Guard guard(stage->port.lock);
@@ -87,14 +87,14 @@ void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
 }
 
 void CallRequest::run() noexcept {
-  if (state.load(std::memory_order_relaxed) == State::answered) return caller->abort();
+  if (state.load(std::memory_order_relaxed) == CallState::answered) return caller->abort();
 
   Worker* worker = nullptr;
   {
     StageState& owner = *stage;
     const Guard guard(owner.port.lock);
     cancel_under_way = false;
-    if (state.load(std::memory_order_relaxed) == State::finished) return answer(owner, *this);
+    if (state.load(std::memory_order_relaxed) == CallState::finished) return answer(owner, *this);
     worker = runner;
   }
   // This is the worker's loop, so it cannot have moved on.

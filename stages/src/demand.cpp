@@ -12,6 +12,11 @@ std::size_t loads_in(const StageState& stage, const Backlog::Counts& counts) noe
   return std::min(counts.ready / size + partial, counts.independent);
 }
 
+std::size_t within_window(const StageState& stage, std::size_t loads) noexcept {
+  if (stage.halted) return 0;
+  return stage.sequencer ? std::min(loads, stage.sequencer->room()) : loads;
+}
+
 bool could_use_workers(const StageState& stage) noexcept {
   if (stage.options.tuning == Tuning::classic) return true;
   const Crew& crew = stage.crew;
@@ -23,21 +28,21 @@ bool could_use_workers(const StageState& stage) noexcept {
 
 }  // namespace
 
+std::size_t ready_loads(const StageState& stage, const Backlog::Counts& counts) noexcept {
+  return within_window(stage, loads_in(stage, counts));
+}
+
 Demand::Demand(const StageState& stage) noexcept
     : counts(stage.backlog->counts()),
-      ready(loads_in(stage, counts)),
+      ready(ready_loads(stage, counts)),
       waiting(ready),
       may_grow(could_use_workers(stage)) {
   // With keys, there is no telling whether an item that has not entered could run.
-  if (!stage.keyed) {
+  if (!stage.keyed && !stage.injectors.empty()) {
     waiting += stage.batching ? stage.injectors.size() / stage.batching->options.size
                               : stage.injectors.size();
   }
-  if (stage.sequencer) {
-    ready = std::min(ready, stage.sequencer->room());
-    waiting = std::min(waiting, stage.sequencer->room());
-  }
-  if (stage.halted) ready = waiting = 0;
+  waiting = within_window(stage, waiting);
 
   const Crew& crew = stage.crew;
   const std::size_t staying = crew.staying();

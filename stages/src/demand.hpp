@@ -6,6 +6,9 @@
 
 namespace leat::detail {
 
+/// How many loads workers could take now. Needs the lock.
+std::size_t ready_loads(const StageState& stage, const Backlog::Counts& counts) noexcept;
+
 /// How a stage's work compares with its workers, in loads that could run at the same time.
 struct Demand {
   /// Needs the lock.

@@ -21,7 +21,8 @@ constexpr Duration time_for_a_unit_of_budget{200};
 void measure_service(StageState& stage, Worker& worker) noexcept {
   const TimePoint time = now();
   stage.meter.note_progress(time, stage.done());
-  stage.meter.add_service(time - *worker.started, worker.load->size, stage.recipe->batched);
+  stage.meter.add_service(time - *worker.started, worker.load->size, stage.recipe->batched,
+                          stage.takes_bursts() ? 1 : stage.crew.active());
 }
 
 void finish_load(StageState& stage, Worker& worker) noexcept {
@@ -138,7 +139,7 @@ Step choose_step(StageState& stage, Worker& worker, bool tired, std::size_t room
     crew.set_state(worker, State::gone);
     return Step::leave;
   }
-  if (crew.active() >= stage.limit || Demand(stage).ready == 0) {
+  if (crew.active() >= stage.limit || ready_loads(stage, stage.backlog->counts()) == 0) {
     crew.rest(worker);
     return Step::wait;
   }
@@ -184,8 +185,8 @@ void note_suspended(Worker& worker) noexcept {
   const Guard guard(worker.stage.port.lock);
   worker.load->may_continue = false;
   worker.suspended = true;
-  ++worker.stage.crew.suspended;
-  settle(worker.stage);
+  // Only the first changes anything: from then on, more workers could help.
+  if (worker.stage.crew.suspended++ == 0) settle(worker.stage);
 }
 
 void note_blocked(Worker& worker) noexcept {

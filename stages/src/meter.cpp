@@ -24,7 +24,8 @@ void Meter::start(TimePoint time) noexcept {
   last_forgetting_ = older_mark_.time = newer_mark_.time = time;
 }
 
-void Meter::add_service(Duration took, std::size_t items, bool as_batch) noexcept {
+void Meter::add_service(Duration took, std::size_t items, bool as_batch,
+                        std::size_t abreast) noexcept {
   last_cost_ = std::max(took, 0ns) / static_cast<Duration::rep>(items);
   const std::size_t weight = std::max(stride_, items);
   service_.add(as_batch ? took : last_cost_, weight);
@@ -33,7 +34,8 @@ void Meter::add_service(Duration took, std::size_t items, bool as_batch) noexcep
   newer_work_.items += static_cast<double>(weight);
 
   // It lengthens by steps, since one quick item says little of the next 256.
-  const auto fitting = static_cast<std::size_t>(time_for_a_stride / std::max(last_cost_, 1ns));
+  const auto fitting =
+      static_cast<std::size_t>(time_for_a_stride * abreast / std::max(last_cost_, 1ns));
   stride_ = std::clamp<std::size_t>(fitting, 1, std::min(2 * stride_, longest_stride));
 }
 

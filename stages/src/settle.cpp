@@ -36,14 +36,6 @@ void track_batch(StageState& stage) noexcept {
   }
 }
 
-void track_busy_time(StageState& stage) noexcept {
-  Watch& watch = *stage.watch;
-  const TimePoint time = now();
-  const std::chrono::duration<double> elapsed = time - std::exchange(watch.last_change, time);
-  stage.busy_seconds +=
-      elapsed.count() * static_cast<double>(std::exchange(watch.busy, stage.crew.busy()));
-}
-
 std::size_t count_easy_pushes(const StageState& stage, const Demand& demand) noexcept {
   const Notices& notices = stage.notices;
   if (!stage.running || stage.closed || stage.keyed || stage.sheds() || notices.dormant) return 0;
@@ -87,6 +79,14 @@ bool needs_supervisor(StageState& stage, const Demand& demand) noexcept {
 
 }  // namespace
 
+void track_busy_time(StageState& stage) noexcept {
+  Watch& watch = *stage.watch;
+  const TimePoint time = now();
+  const std::chrono::duration<double> elapsed = time - std::exchange(watch.last_change, time);
+  stage.busy_seconds +=
+      elapsed.count() * static_cast<double>(std::exchange(watch.busy, stage.crew.busy()));
+}
+
 Demand settle_quietly(StageState& stage) noexcept {
   // Before injectors fill the gap, which would hide that a batch has left.
   if (stage.batching) track_batch(stage);
@@ -97,7 +97,7 @@ Demand settle_quietly(StageState& stage) noexcept {
   const Demand demand(stage);
   while (demand.ready > spoken_for(stage) && can_wake_worker(stage)) stage.crew.wake_one();
 
-  if (stage.watch) track_busy_time(stage);
+  if (stage.watch && stage.watch->busy != stage.crew.busy()) track_busy_time(stage);
   if (!demand.exceeds_workers()) stage.notices.clog_reported = false;
   // To the classic rule a clog is an event, which only an arriving item makes: see intake.cpp.
   if (stage.options.tuning == Tuning::guarded && demand.may_grow && demand.exceeds_workers()) {

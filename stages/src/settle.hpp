@@ -12,4 +12,7 @@ void settle(StageState& stage) noexcept;
 /// The same for the supervisor, which has no need to be told.
 Demand settle_quietly(StageState& stage) noexcept;
 
+/// Brings `busy_seconds` up to now, for a stage that is watched. Needs the lock.
+void track_busy_time(StageState& stage) noexcept;
+
 }  // namespace leat::detail

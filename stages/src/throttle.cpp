@@ -68,6 +68,7 @@ Throttle::Survey Throttle::survey(TimePoint time) {
     StageState& stage = *member.stage;
     const Guard guard(stage.port.lock);
     const Demand demand = settle_quietly(stage);
+    if (stage.watch) track_busy_time(stage);
     // A backlog that more workers could not help is none of the ceiling's business.
     const std::size_t waiting = demand.may_grow ? demand.waiting : 0;
     member.need = stage.crew.active() + waiting;

@@ -7,7 +7,7 @@
 
 namespace leat {
 
-/// Sampled times. Every item is a sample, unless the handler takes under 25 µs.
+/// Sampled times. Every item is a sample, up to about 40,000 a second.
 struct Latency {
   /// Of the last 5 to 10 seconds in which there were samples, to within about 3%.
   Duration p50{0};
