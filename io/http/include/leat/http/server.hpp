@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <leat/http/detail/transport.hpp>
+#include <leat/http/limits.hpp>
+#include <leat/http/router.hpp>
+#include <leat/io/listener.hpp>
+
+namespace leat::http {
+
+namespace detail {
+class Service;
+}  // namespace detail
+
+/// An HTTP/1.1 server. It may serve on several loops at once, which all call the one handler.
+class Server {
+ public:
+  explicit Server(Handler handler, const Limits& limits = {});
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  /// Serves the listener's connections until `shutdown`.
+  /// Cancellation: cancels the handlers, and waits for them.
+  template <Stream S>
+  auto serve(leat::detail::Listener<S>& listener LEAT_LIFETIMEBOUND,
+             const ServeOptions& options = {}) LEAT_LIFETIMEBOUND {
+    return listener.serve(options, [this](S stream) { return serve_stream(std::move(stream)); });
+  }
+
+  /// Answers the requests on one stream, in order, until either side ends the connection. A client
+  /// that misbehaves or goes away is no failure. Borrows an lvalue, and owns an rvalue.
+  /// Cancellation: cancels the handler. Responses that have not been sent are dropped.
+  template <Stream S>
+  Task<> serve_stream(S&& stream) LEAT_LIFETIMEBOUND {
+    return serve_transport(std::make_unique<detail::TransportOf<S>>(std::forward<S>(stream)));
+  }
+
+  /// Closes the listener and the idle connections. Requests that have begun to arrive are read and
+  /// answered, and then their connections end; those that are left after `grace` are cancelled.
+  /// Await it on the loop that serves the listener. Cancellation: the grace no longer ends.
+  template <Stream S>
+  Task<> shutdown(leat::detail::Listener<S>& listener LEAT_LIFETIMEBOUND, leat::detail::Delay grace)
+      LEAT_LIFETIMEBOUND {
+    const TimePoint end = grace.after(now());
+    listener.close();
+    co_await timeout(end, drain());
+    listener.shutdown(end - now());
+  }
+
+  /// `shutdown` with no listener and no time limit: it returns when no connection is left.
+  /// Cancellation: stops the wait, and the connections still wind down.
+  Task<> drain() LEAT_LIFETIMEBOUND;
+
+ private:
+  Task<> serve_transport(std::unique_ptr<detail::Transport> transport);
+
+  std::unique_ptr<detail::Service> service_;
+};
+
+}  // namespace leat::http

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include <leat/http/request.hpp>
+#include <leat/http/response.hpp>
+#include <leat/io/file.hpp>
+
+namespace leat::http {
+
+namespace detail {
+class Root;
+}  // namespace detail
+
+/// A handler that serves the regular files under a folder, with content types, ranges and
+/// conditional requests. A folder's own path gives its index.html.
+///
+/// Nothing outside the folder is served, wherever a symbolic link points, and nor is a name that
+/// begins with a dot, apart from ".well-known". Both get 404.
+class StaticFiles {
+ public:
+  /// Opens the folder, or fails.
+  explicit StaticFiles(const leat::detail::Path& root);
+
+  /// Answers with the file at the request's path, or at `path`. The disk is used from the blocking
+  /// pool. Cancellation: as for `blocking`.
+  Task<Response> operator()(const Request& request) const;
+  Task<Response> operator()(const Request& request, std::string_view path) const;
+
+  /// The same for a thread that may block, such as a stage's.
+  [[nodiscard]] Response blocking_respond(const Request& request, std::string_view path) const;
+
+ private:
+  std::shared_ptr<const detail::Root> root_;
+};
+
+}  // namespace leat::http

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <variant>
+
+#include <leat/http/limits.hpp>
+#include <leat/http/router.hpp>
+#include <leat/runtime/channel.hpp>
+#include <leat/runtime/deadline.hpp>
+
+namespace leat::http::detail {
+
+/// What the connections of one server share, on whichever loops they run.
+class Service {
+ public:
+  /// Lists a connection for `drain`.
+  class Member : public leat::detail::ListNode {
+   public:
+    explicit Member(Service& service);
+    Member(const Member&) = delete;
+    Member& operator=(const Member&) = delete;
+    ~Member();
+
+    /// The limit on the wait for a request, which `drain` brings forward.
+    Deadline idle_limit;
+
+   private:
+    friend Service;
+
+    Service& service_;
+    std::thread::id thread_ = std::this_thread::get_id();
+  };
+
+  Service(Handler given_handler, const Limits& given_limits)
+      : handler(std::move(given_handler)), limits(given_limits) {}
+
+  /// Relaxed: a loop that has not seen it yet is still to be visited by `drain`.
+  [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }
+  Task<> drain();
+
+  const Handler handler;
+  const Limits limits;
+
+ private:
+  void end_idle_waits_on_this_loop();
+  /// Needs the mutex.
+  void report_if_drained();
+
+  std::atomic<bool> draining_ = false;
+  std::mutex mutex_;
+  leat::detail::List<Member> members_;
+  /// Closed when the last member has left.
+  Channel<std::monostate> drained_{0};
+};
+
+}  // namespace leat::http::detail

@@ -1,0 +1,162 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <leat/http/static_files.hpp>
+#include <leat/runtime/blocking.hpp>
+
+#include "conditions.hpp"
+#include "content_type.hpp"
+#include "date.hpp"
+#include "root.hpp"
+#include "target.hpp"
+#include "text.hpp"
+
+namespace leat::http {
+namespace {
+
+using detail::Opened;
+using detail::Selection;
+using leat::detail::fail;
+
+/// A file up to this size is read while it is opened, and a larger one in pieces of this size.
+constexpr std::uint64_t piece_size = std::uint64_t{128} * 1024;
+
+bool is_hidden(std::string_view path) noexcept {
+  while (!path.empty()) {
+    const std::string_view name = detail::take_until(path, '/');
+    if (name.starts_with('.') && name != ".well-known") return true;
+  }
+  return false;
+}
+
+Response response_to_error(int error, const std::string& path) {
+  switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENXIO:
+      return Response::error(404);
+    case EACCES:
+    case EPERM:
+      return Response::error(403);
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+      return Response::error(503);
+    default:
+      fail({error, std::system_category()}, "open " + path);
+  }
+}
+
+/// Relative links in a folder's index work only if its path ends with "/".
+Response redirect_to_folder(const Request& request) {
+  Response response = Response::error(301);
+  // The path has one "/" in front. The target may have two, which would name another host.
+  response.add_header("Location", fmt::format("{}/{}{}", detail::encode_path(request.path()),
+                                              request.query().empty() ? "" : "?", request.query()));
+  return response;
+}
+
+std::string read_now(const Opened& file, Selection part) {
+  std::string bytes(part.length, '\0');
+  for (std::size_t done = 0; done < bytes.size();) {
+    const auto count = TEMP_FAILURE_RETRY(pread(file.fd(), &bytes[done], bytes.size() - done,
+                                                static_cast<off_t>(part.offset + done)));
+    if (count < 0) fail({errno, std::system_category()}, "read a file");
+    if (count == 0) fail(Errc::truncated, "read a file that has shrunk");
+    done += static_cast<std::size_t>(count);
+  }
+  return bytes;
+}
+
+Task<> copy(const File& file, Selection part, BodyWriter& out) {
+  std::vector<char> piece(piece_size);
+  for (std::uint64_t done = 0; done < part.length;) {
+    const auto room = std::span(piece).first(std::min(piece_size, part.length - done));
+    const std::size_t count = co_await file.read_at(part.offset + done, room);
+    if (count < room.size()) fail(Errc::truncated, "read a file that has shrunk");
+    co_await out.write(room);
+    done += count;
+  }
+}
+
+Response contents(Opened opened, Selection part) {
+  if (part.length <= piece_size) return Response(read_now(opened, part));
+  // Otherwise older versions of io_uring answer EAGAIN for whatever is not cached.
+  fcntl(opened.fd(), F_SETFL, 0);
+  return Response::stream([file = File::adopt(opened.release()),
+                           part](BodyWriter& out) { return copy(file, part, out); },
+                          part.length);
+}
+
+Response respond_with(const Request& request, std::string_view path, Opened file,
+                      const struct stat& status) {
+  const detail::Version version{.tag = fmt::format("\"{:x}.{:x}-{:x}\"", status.st_mtim.tv_sec,
+                                                   status.st_mtim.tv_nsec, status.st_size),
+                                .modified = status.st_mtim.tv_sec,
+                                .size = static_cast<std::uint64_t>(status.st_size)};
+  const Selection part = detail::select(request, version);
+  if (part.status >= 400) {
+    Response response = Response::error(part.status);
+    if (part.status == 416) {
+      response.add_header("Content-Range", fmt::format("bytes */{}", version.size));
+    }
+    return response;
+  }
+
+  Response response = contents(std::move(file), part);
+  response.set_status(part.status);
+  response.add_header("ETag", version.tag);
+  response.add_header("Last-Modified", detail::format_date(version.modified));
+  if (part.status == 304) return response;
+  response.add_header("Content-Type", detail::content_type_of(path));
+  response.add_header("X-Content-Type-Options", "nosniff");
+  response.add_header("Accept-Ranges", "bytes");
+  if (part.status == 206) {
+    response.add_header("Content-Range", fmt::format("bytes {}-{}/{}", part.offset,
+                                                     part.offset + part.length - 1, version.size));
+  }
+  return response;
+}
+
+}  // namespace
+
+StaticFiles::StaticFiles(const leat::detail::Path& root)
+    : root_(std::make_shared<detail::Root>(root.text)) {}
+
+Task<Response> StaticFiles::operator()(const Request& request) const {
+  return (*this)(request, request.path());
+}
+
+Task<Response> StaticFiles::operator()(const Request& request, std::string_view path) const {
+  co_return co_await blocking([&] { return blocking_respond(request, path); });
+}
+
+Response StaticFiles::blocking_respond(const Request& request, std::string_view path) const {
+  if (request.method() != "GET" && request.method() != "HEAD") {
+    Response response = Response::error(405);
+    response.add_header("Allow", "GET, HEAD");
+    return response;
+  }
+  // The caller may have taken the path from anywhere.
+  auto name = detail::normalize(path);
+  if (!name || is_hidden(*name) || detail::is_one_of('\0', *name)) return Response::error(404);
+  const bool wants_index = name->ends_with('/');
+  if (wants_index) *name += "index.html";
+
+  Opened file = root_->open(*name);
+  if (file.error() != 0) return response_to_error(file.error(), *name);
+  struct stat status{};
+  if (fstat(file.fd(), &status) != 0) return response_to_error(errno, *name);
+  if (S_ISDIR(status.st_mode) && !request.path().ends_with('/')) return redirect_to_folder(request);
+  if (!S_ISREG(status.st_mode)) return Response::error(404);
+  return respond_with(request, *name, std::move(file), status);
+}
+
+}  // namespace leat::http

@@ -1,0 +1,207 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "talk.hpp"
+
+using namespace support;
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::string_view modified = "Sun, 06 Nov 1994 08:49:37 GMT";
+constexpr std::string_view earlier = "Sun, 06 Nov 1994 08:49:36 GMT";
+
+/// A root, with a secret beside it.
+class Site {
+ public:
+  Site() {
+    write("root/digits.txt", "0123456789");
+    write("root/folder/index.html", "index");
+    write("root-secret/key", "secret");
+    const std::array<timespec, 2> times{{{784'111'777, 0}, {784'111'777, 0}}};
+    REQUIRE(utimensat(AT_FDCWD, (root / "digits.txt").c_str(), times.data(), 0) == 0);
+  }
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  ~Site() { fs::remove_all(top); }
+
+  void write(const fs::path& name, std::string_view text) const {
+    fs::create_directories((top / name).parent_path());
+    std::ofstream(top / name) << text;
+  }
+
+  [[nodiscard]] Answer get(std::string_view target, std::string_view headers = "") const {
+    return ask(http::StaticFiles(root), request(fmt::format("GET {}", target), headers));
+  }
+  [[nodiscard]] Answer digits(std::string_view name, std::string_view value,
+                              std::string_view more = "") const {
+    return get("/digits.txt", fmt::format("{}: {}\r\n{}", name, value, more));
+  }
+
+  const fs::path top = make_folder();
+  const fs::path root = top / "root";
+
+ private:
+  static fs::path make_folder() {
+    std::string name = fs::temp_directory_path() / "leat-http-XXXXXX";
+    REQUIRE(mkdtemp(name.data()) != nullptr);
+    return name;
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Site, "a file comes with its type and validators") {
+  const Answer answer = get("/digits.txt?query");
+  CHECK(answer.body == "0123456789");
+  CHECK(answer.header("Content-Type") == "text/plain; charset=utf-8");
+  CHECK(answer.header("Last-Modified") == modified);
+  CHECK(answer.header("Accept-Ranges") == "bytes");
+  CHECK(ask(http::StaticFiles(root), request("HEAD /digits.txt")).head == answer.head);
+  CHECK(ask(http::StaticFiles(root), request("PUT /digits.txt")).status == 405);
+
+  write("root/a b.PNG", "");
+  write("root/v1.css/plain", "x");
+  CHECK(get("/a%20b.PNG").header("Content-Type") == "image/png");
+  CHECK(get("/v1.css/plain").header("Content-Type") == "application/octet-stream");
+}
+
+TEST_CASE_FIXTURE(Site, "a folder gives its index, under a path that ends with a slash") {
+  CHECK(get("/folder/").body == "index");
+  CHECK(get("/folder?a=b").header("Location") == "/folder/?a=b");
+  CHECK(get("//folder").header("Location") == "/folder/");
+  write("root/\\a\r\nb/index.html", "");
+  CHECK(get("/%5Ca%0D%0Ab").header("Location") == "/%5Ca%0D%0Ab/");
+  CHECK(get("/").status == 404);
+}
+
+TEST_CASE_FIXTURE(Site, "only regular files that are not hidden are served") {
+  REQUIRE(mkfifo((root / "pipe").c_str(), 0600) == 0);
+  write("root/.git/config", "secret");
+  write("root/.well-known/open", "open");
+  for (const char* target :
+       {"/missing", "/pipe", "/.git/config", "/%2egit/config", "/digits.txt/"}) {
+    CHECK(get(target).status == 404);
+  }
+  CHECK(get("/" + std::string(5000, 'x')).status == 404);
+  CHECK(get("/.well-known/open").body == "open");
+}
+
+TEST_CASE_FIXTURE(Site, "no path leads outside the root") {
+  for (const char* target :
+       {"/../root-secret/key", "/%2e%2e/root-secret/key", "/folder/..%2f..%2Froot-secret%2fkey",
+        "/.%2E/root/digits.txt", "http://test/../root-secret/key", "/digits.txt%00.html"}) {
+    CAPTURE(target);
+    CHECK(get(target).status == 400);
+  }
+  CHECK(get("/%252e%252e/root-secret/key").status == 404);
+  CHECK(get("/..%5croot-secret%5ckey").status == 404);
+  CHECK(get("/" + (top / "root-secret/key").string()).status == 404);
+
+  const http::StaticFiles files(root);
+  const auto by_query = [&](http::Request& r) { return files.blocking_respond(r, *r.query("f")); };
+  CHECK(ask(by_query, request("GET /?f=digits.txt")).status == 200);
+  CHECK(ask(by_query, request("GET /?f=../root-secret/key")).status == 404);
+  CHECK(ask(by_query, request("GET /?f=digits.txt%00")).status == 404);
+}
+
+TEST_CASE_FIXTURE(Site, "a symbolic link is followed only if it ends inside the root") {
+  fs::create_symlink("digits.txt", root / "relative");
+  fs::create_symlink(root / "folder", root / "absolute");
+  fs::create_symlink(".", root / "self");
+  CHECK(get("/relative").body == "0123456789");
+  CHECK(get("/absolute/").body == "index");
+  CHECK(get("/self").status == 301);
+
+  fs::create_symlink("../root-secret/key", root / "file");
+  fs::create_symlink(top / "root-secret", root / "outside");
+  fs::create_symlink("..", root / "parent");
+  fs::create_symlink("loop", root / "loop");
+  fs::create_symlink("file", root / "index.html");
+  for (const char* target :
+       {"/file", "/outside", "/outside/key", "/parent/root-secret/key", "/loop", "/"}) {
+    CAPTURE(target);
+    CHECK(get(target).status == 404);
+  }
+}
+
+TEST_CASE_FIXTURE(Site, "a range gives its bytes") {
+  const auto part = [&](std::string_view range) {
+    const Answer answer = digits("Range", range);
+    return fmt::format("{} {} {}", answer.status, answer.header("Content-Range"), answer.body);
+  };
+  CHECK(part("bytes=2-4") == "206 bytes 2-4/10 234");
+  CHECK(part("Bytes=0-0") == "206 bytes 0-0/10 0");
+  CHECK(part("bytes=7-") == "206 bytes 7-9/10 789");
+  CHECK(part("bytes=-2") == "206 bytes 8-9/10 89");
+  CHECK(part("bytes=-20") == "206 bytes 0-9/10 0123456789");
+  CHECK(part("bytes=9-99999999999999999999999") == "206 bytes 9-9/10 9");
+  for (const char* range : {"bytes=10-", "bytes=-0", "bytes=99999999999999999999999-"}) {
+    CHECK(part(range).starts_with("416 bytes */10"));
+  }
+  for (const char* range :
+       {"bytes=4-2", "bytes=-", "bytes=3", "bytes=a-b", "lines=1-2", "", "bytes=0-1,3-4"}) {
+    CHECK(part(range) == "200  0123456789");
+  }
+  write("root/empty", "");
+  CHECK(get("/empty", "Range: bytes=0-\r\n").status == 416);
+  CHECK(get("/empty", "Range: bytes=-1\r\n").status == 200);
+}
+
+TEST_CASE_FIXTURE(Site, "conditions are judged by tag first, and then by date") {
+  const std::string tag = get("/digits.txt").header("ETag");
+  const Answer same = digits("If-None-Match", tag);
+  CHECK(same.status == 304);
+  CHECK(same.header("ETag") == tag);
+  CHECK(digits("If-None-Match", "\"a\", W/" + tag).status == 304);
+  CHECK(digits("If-None-Match", "\"a\"", "If-None-Match: *\r\n").status == 304);
+  CHECK(digits("If-Modified-Since", modified).status == 304);
+  CHECK(digits("If-Modified-Since", "Sunday, 06-Nov-94 08:49:37 GMT").status == 304);
+  CHECK(digits("If-Modified-Since", "Sun Nov  6 08:49:37 1994").status == 304);
+  CHECK(digits("If-Modified-Since", earlier).status == 200);
+  CHECK(digits("If-Modified-Since", "tomorrow").status == 200);
+  CHECK(digits("If-Modified-Since", modified, "If-None-Match: \"a\"\r\n").status == 200);
+
+  CHECK(digits("If-Match", tag).status == 200);
+  CHECK(digits("If-Match", "W/" + tag).status == 412);
+  CHECK(digits("If-Unmodified-Since", modified).status == 200);
+  CHECK(digits("If-Unmodified-Since", earlier).status == 412);
+
+  const std::string_view range = "Range: bytes=1-2\r\n";
+  CHECK(digits("If-Range", tag, range).status == 206);
+  CHECK(digits("If-Range", modified, range).status == 206);
+  CHECK(digits("If-Range", earlier, range).status == 200);
+  write("root/digits.txt", "9876543210");
+  CHECK(digits("If-Range", tag, range).body == "9876543210");
+  CHECK(digits("If-None-Match", tag).status == 200);
+}
+
+TEST_CASE_FIXTURE(Site, "a root that is no folder is an error that names it") {
+  CHECK(mentions(outcome_of([&] { http::StaticFiles(root / "digits.txt"); }).message(), "digits"));
+}
+
+TEST_SUITE("http sockets") {
+  TEST_CASE_FIXTURE(Site, "a large file is streamed, whole or in part, and then closed") {
+    const std::string bytes = patterned(1'000'000);
+    write("root/large", bytes);
+    http::Server server{http::StaticFiles(root)};
+    leat::run([&]() -> leat::Task<> {
+      Connection connection = co_await connect_over_loopback();
+      const auto before = open_descriptors();
+      co_await connection.client.write(
+          request("GET /large") + request("HEAD /large") +
+          request("GET /large", "Range: bytes=1000-\r\nConnection: close\r\n"));
+      const auto results = co_await leat::when_all(
+          read_to_end(connection.client), server.serve_stream(std::move(connection.server)));
+      const Answers answers = split_answers(std::get<0>(results));
+      REQUIRE(statuses(answers) == Ints{200, 200, 206});
+      CHECK((answers[0].body == bytes));
+      CHECK(answers[1].body.empty());
+      CHECK((answers[2].body == bytes.substr(1000)));
+      CHECK(open_descriptors() < before);
+    });
+  }
+}
