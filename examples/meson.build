@@ -14,6 +14,17 @@ examples = {}
 
 examples += {'echo_server': executable('echo_server', 'echo_server.cpp', dependencies: example_dep)}
 
+if http_dep.found()
+  examples += {
+    'web_server': executable(
+      'web_server',
+      'web_server.cpp',
+      cpp_args: terminal_dep.found() ? '-DHAS_TERMINAL' : [],
+      dependencies: [example_dep, http_dep, terminal_dep],
+    ),
+  }
+endif
+
 embedding_example = executable('embedding', 'embedding.cpp', dependencies: leat_dep)
 
 if get_option('tests')

@@ -34,6 +34,7 @@ test_packages=(
   curl
   neovim
   netcat-openbsd
+  python3-h11
   python3-pyte
 )
 
@@ -62,6 +63,7 @@ lint_packages=(
 bench_packages=(
   "${example_packages[@]}"
   libsqlite3-dev
+  libboost-dev
   python3-tabulate
 )
 

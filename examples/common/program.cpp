@@ -41,6 +41,10 @@ void Program::add(const std::string& name, leat::Duration& time, const std::stri
       ->check(CLI::Range(0.0, 1e6).description(""));
 }
 
+void Program::add(const std::string& name, bool& flag, const std::string& help) {
+  parser_->add_flag(name, flag, help);
+}
+
 // As a positional option, the file name "[a,b]" would be read as a list.
 void Program::add_paths(std::vector<std::string>& paths, const std::string& help) {
   parser_->allow_extras()->footer(help);

@@ -26,6 +26,7 @@ class Program {
   void add(const std::string& name, std::string& value, const std::string& help);
   void add(const std::string& name, std::size_t& count, const std::string& help);
   void add(const std::string& name, leat::Duration& time, const std::string& help);
+  void add(const std::string& name, bool& flag, const std::string& help);
 
   /// Takes every argument that is not an option, exactly as it is written.
   void add_paths(std::vector<std::string>& paths, const std::string& help);

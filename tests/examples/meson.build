@@ -1,4 +1,5 @@
-example_python = find_program('python3')
+# The system's comes first, since no other sees the modules that are installed as packages.
+example_python = find_program('/usr/bin/python3', 'python3')
 # A test program without tests, whose status says whether the backend can run here.
 backend_probe = executable('backend_probe', dependencies: test_dep)
 

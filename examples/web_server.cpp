@@ -1,0 +1,185 @@
+// A web server in the classic staged shape:
+//
+//   I/O unit  ->  request queue  ->  logic stage  ->  storage stage
+//
+// The I/O unit is the loops, which parse requests and send responses. The logic stage decides what
+// a request means, and the storage stage uses the disk, on threads of its own. Nobody chooses how
+// many workers they have. Try it with: curl localhost:7000/hello
+
+#include <algorithm>
+#include <atomic>
+#include <cctype>
+#include <cstddef>
+#include <sstream>
+#include <string>
+
+#include <leat/http.hpp>
+#include <leat/stages.hpp>
+#ifdef HAS_TERMINAL
+#include <leat/terminal.hpp>
+#endif
+
+#include "common/server.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using leat::Task;
+using leat::http::Request;
+using leat::http::Response;
+
+struct Options {
+  example::ServerOptions server;
+  std::string root;
+  std::size_t threads = 1;
+  std::size_t queue = 4096;
+  leat::Duration work{0};
+  bool console = false;
+};
+
+/// A request on its way through the stages. The I/O unit waits for it, so it may be borrowed.
+struct Job {
+  const Request* request;
+  std::string body;
+};
+
+/// Overload is routine, so it is a response here and costs no exception.
+Response overloaded() {
+  Response response = Response::error(503);
+  response.set_header("Retry-After", "1");
+  return response;
+}
+
+Response unless_shed(leat::Result<Response> result) {
+  return result.error() == leat::Errc::overloaded ? overloaded() : *std::move(result);
+}
+
+class Site {
+ public:
+  explicit Site(const Options& options)
+      : work_(options.work),
+        files_(options.root),
+        places_(options.queue),
+        storage_({.name = "storage", .runs_on = leat::RunsOn::threads, .shed_after = longest_wait},
+                 [this](const Request* request) {
+                   return files_.blocking_respond(*request, request->path());
+                 }),
+        logic_({.name = "logic",
+                .capacity = options.queue,
+                .runs_on = leat::RunsOn::all_loops,
+                .shed_after = longest_wait},
+               [this](Job job) { return decide(std::move(job)); }) {}
+
+  leat::http::Router routes() {
+    leat::http::Router router;
+    router.get("/hello", [](Request&) { return Response("Hello, World!"); });
+    router.get("/metrics", [this](Request&) { return metrics(); });
+    router.post("/echo", [this](Request& request) { return enqueue(request); });
+    router.get("/{path...}", [this](Request& request) { return enqueue(request); });
+    return router;
+  }
+
+  leat::Supervisor& supervisor() { return supervisor_; }
+
+ private:
+  /// A queue in which everything waits longer than this sheds its load.
+  static constexpr leat::Duration longest_wait = 500ms;
+
+  Task<Response> enqueue(Request& request) {
+    // Reading the body first keeps a slow client from holding a place or a worker.
+    Job job{&request, std::move(co_await request.body())};
+    const auto place = places_.try_acquire();
+    if (!place) {
+      ++turned_away_;
+      co_return overloaded();
+    }
+    co_return unless_shed(co_await leat::attempt(logic_.call(std::move(job))));
+  }
+
+  Task<Response> decide(Job job) {
+    if (work_ > 0s) co_await leat::sleep(work_);
+    if (job.request->method() != "POST") {
+      co_return unless_shed(co_await leat::attempt(storage_.call(job.request)));
+    }
+    Response echo(std::move(job.body));
+    // With the client's own type, a form on another site could have its HTML served from here.
+    echo.set_header("Content-Type", "application/octet-stream");
+    co_return echo;
+  }
+
+  [[nodiscard]] Response metrics() const {
+    Response response(fmt::format(
+        "{0}# HELP {1} Requests that found the queue full.\n# TYPE {1} counter\n{1} {2}\n",
+        leat::prometheus(supervisor_.report()), "web_server_turned_away_total",
+        turned_away_.load()));
+    response.set_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    return response;
+  }
+
+  leat::Duration work_;
+  leat::http::StaticFiles files_;
+  /// One for each request in the stages. `call` would wait for room, and a client should not.
+  leat::Semaphore places_;
+  std::atomic<std::size_t> turned_away_ = 0;
+  leat::Stage<const Request*, Response> storage_;
+  leat::Stage<Job, Response> logic_;
+  leat::Supervisor supervisor_{logic_, storage_};
+};
+
+/// Returns when the server is to stop. The end of piped input leaves it running.
+Task<> console([[maybe_unused]] const leat::Supervisor& supervisor) {
+#ifdef HAS_TERMINAL
+  leat::Terminal terminal;
+  while (const auto line = co_await terminal.read_line()) {
+    std::string command;
+    std::istringstream(*line) >> command;
+    std::ranges::transform(command, command.begin(),
+                           [](unsigned char c) { return std::tolower(c); });
+    if (command == "quit") co_return;
+    if (command == "report" || command == "stats") {
+      terminal.print("{}", supervisor.report());
+    } else if (!command.empty()) {
+      terminal.print("report  prints the state of the stages\nquit    stops the server");
+    }
+  }
+  // Ctrl-D is how a person quits.
+  if (terminal.interactive()) co_return;
+#endif
+  co_await leat::sleep(leat::Duration::max());
+}
+
+Task<> serve(const Options& options) {
+  Site site(options);
+  leat::http::Server server(site.routes());
+  auto listener = leat::TcpListener::bind(options.server.address());
+
+  const auto stop_when_told = [&]() -> Task<> {
+    Task<> signal = example::announce_until_signal(listener.address());
+    if (options.console) {
+      co_await leat::when_any(std::move(signal), console(site.supervisor()));
+    } else {
+      co_await std::move(signal);
+    }
+    co_await server.shutdown(listener, options.server.grace);
+  };
+  // The stop is inside the body, so the stages work until the last response has been sent.
+  co_await site.supervisor().run(leat::when_all(
+      server.serve(listener, {.runs_on = leat::RunsOn::all_loops}), stop_when_told()));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  example::Program program("Serves a folder, and GET /hello, POST /echo and GET /metrics.");
+  Options options;
+  example::add_server_options(program, options.server);
+  program.add("--root", options.root, "The folder to serve");
+  program.add("--threads", options.threads, "How many loops the I/O unit has");
+  program.add("--queue", options.queue, "How many requests the stages hold; more get 503");
+  program.add("--work", options.work, "How long the logic stage waits, as if for a database");
+#ifdef HAS_TERMINAL
+  program.add("--console", options.console, "Take commands from the terminal: report, quit");
+#endif
+  return program.run(argc, argv,
+                     [&] { leat::run({.threads = options.threads}, serve, std::cref(options)); });
+}

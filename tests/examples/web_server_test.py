@@ -1,0 +1,191 @@
+import random
+import shutil
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import h11
+
+import support
+
+FOLDER = tempfile.TemporaryDirectory()
+ROOT = Path(FOLDER.name, "root")
+LARGE = random.Random(1).randbytes(3 << 20)
+
+ROOT.mkdir()
+(ROOT / "index.html").write_text("<p>home")
+(ROOT / "large.bin").write_bytes(LARGE)
+(ROOT.parent / "secret").write_text("top secret")
+(ROOT / "link").symlink_to("../secret")
+
+
+class Client:
+    """A connection whose responses h11 reads. It raises on anything that breaks the protocol."""
+
+    def __init__(self, test, server):
+        self.socket = server.connect()
+        test.addCleanup(self.socket.close)
+        self.http = h11.Connection(h11.CLIENT)
+
+    def send(self, *events):
+        self.socket.sendall(b"".join(self.http.send(event) for event in events))
+
+    def begin(self, method, target, *headers):
+        self.send(h11.Request(method=method, target=target, headers=[("Host", "test"), *headers]))
+
+    def next_event(self):
+        while (event := self.http.next_event()) is h11.NEED_DATA:
+            self.http.receive_data(self.socket.recv(1 << 16))
+        return event
+
+    def response(self):
+        head, pieces = self.next_event(), []
+        while isinstance(event := self.next_event(), h11.Data):
+            pieces.append(event.data)
+        if self.http.states == {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
+            self.http.start_next_cycle()
+        return head.status_code, dict(head.headers), b"".join(pieces)
+
+    def ask(self, method, target, *headers):
+        self.begin(method, target, *headers)
+        self.send(h11.EndOfMessage())
+        return self.response()
+
+    def metric(self, name):
+        lines = self.ask("GET", "/metrics")[2].decode().splitlines()
+        return float(next(line for line in lines if line.startswith(name)).split()[-1])
+
+
+class WebServer(support.ServerPromises, support.ExampleTest):
+    required_args = ("--root", str(ROOT))
+
+    def serve(self, *args, **options):
+        return self.start(*self.required_args, *args, **options)
+
+    def curl(self, server, path, *args, **options):
+        url = f"http://127.0.0.1:{server.port}{path}"
+        result = support.run("-qsS", *args, url, program="curl", **options)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def status(self, server, path, *args):
+        return int(self.curl(server, path, "-o/dev/null", "-w%{http_code}", *args))
+
+    def begin_staged_request(self, server, count):
+        """Gives a client whose request has become the logic stage's `count`th."""
+        client, watcher = Client(self, server), Client(self, server)
+        client.begin("GET", "/")
+        client.send(h11.EndOfMessage())
+        name = 'leat_stage_accepted_total{stage="logic"}'
+        support.wait_until(lambda: watcher.metric(name) == count)
+        return client
+
+    def test_a_missing_root_is_refused(self):
+        self.assert_refused(support.run("--root", str(ROOT / "absent")), "absent")
+
+    def test_curl_gets_the_greeting_and_the_files(self):
+        server = self.serve("--threads", "2")
+        self.assertEqual(self.curl(server, "/hello"), b"Hello, World!")
+        self.assertEqual(self.curl(server, "/hello", "--http1.0"), b"Hello, World!")
+        self.assertEqual(self.curl(server, "/"), b"<p>home")
+        self.assertTrue(self.curl(server, "/large.bin") == LARGE)
+        self.assertTrue(self.curl(server, "/large.bin", "--range", "5-") == LARGE[5:])
+        self.assertIn(b"Content-Type: text/html", self.curl(server, "/index.html", "--head"))
+        self.assertEqual(self.status(server, "/", "--time-cond", str(ROOT / "index.html")), 304)
+        self.assertEqual(self.status(server, "/absent"), 404)
+        self.assertEqual(self.status(server, "/hello", "-XDELETE"), 405)
+        server.stop()
+
+    def test_curl_gets_its_upload_back_however_it_is_sent(self):
+        server = self.serve()
+        for header in ("Expect:", "Expect: 100-continue", "Transfer-Encoding: chunked"):
+            args = ("--data-binary", "@-", "--expect100-timeout", "1000", "-H", header)
+            self.assertTrue(self.curl(server, "/echo", *args, input=LARGE) == LARGE)
+        server.stop()
+
+    def test_nothing_outside_the_root_is_served(self):
+        server = self.serve()
+        for path in ("/../secret", "/%2e%2e/secret", "/..%2fsecret", "/index.html%00", "/link"):
+            self.assertIn(self.status(server, path, "--path-as-is"), (400, 404))
+        server.stop()
+
+    def test_h11_accepts_every_kind_of_response_on_one_connection(self):
+        server = self.serve()
+        client = Client(self, server)
+        _, headers, _ = client.ask("HEAD", "/large.bin")
+        self.assertEqual(int(headers[b"content-length"]), len(LARGE))
+        unchanged = ("If-None-Match", headers[b"etag"])
+        self.assertEqual(client.ask("GET", "/large.bin", unchanged)[0], 304)
+        self.assertEqual(client.ask("GET", "/large.bin", ("Range", "bytes=-9"))[2], LARGE[-9:])
+        self.assertEqual(client.ask("GET", "/", ("Range", "bytes=99-"))[0], 416)
+        self.assertEqual(client.ask("HEAD", "/absent")[0], 404)
+        self.assertTrue(client.ask("GET", "/large.bin")[2] == LARGE)
+
+        client.begin("POST", "/echo", ("Transfer-Encoding", "chunked"), ("Expect", "100-continue"))
+        self.assertEqual(client.next_event().status_code, 100)
+        client.send(h11.Data(data=b"a"), h11.Data(data=b"b"), h11.EndOfMessage(headers=[("T", "1")]))
+        self.assertEqual(client.response()[2], b"ab")
+        self.assertEqual(client.ask("GET", "/hello", ("Connection", "close"))[0], 200)
+        self.assertIsInstance(client.next_event(), h11.ConnectionClosed)
+        server.stop()
+
+    def test_pipelined_requests_are_answered_in_order_through_the_stages(self):
+        server = self.serve("--threads", "2")
+        bodies = {"/": b"<p>home", "/hello": b"Hello, World!", "/absent": b"404 Not Found\n"}
+        targets = list(bodies) * 20
+        client = Client(self, server)
+        client.socket.sendall("".join(f"GET {t} HTTP/1.1\r\nHost: a\r\n\r\n" for t in targets).encode())
+        for target in targets:
+            # h11 does not pipeline, so it is told of each request only now.
+            client.http.send(h11.Request(method="GET", target=target, headers=[("Host", "a")]))
+            client.http.send(h11.EndOfMessage())
+            self.assertEqual(client.response()[2], bodies[target])
+        server.stop()
+
+    def test_overload_gets_a_503_without_waiting_for_the_stages(self):
+        server = self.serve("--queue", "2", "--work", "1000", "--grace", "0")
+        for count in (1, 2):
+            self.begin_staged_request(server, count)
+        client = Client(self, server)
+        status, headers, _ = client.ask("GET", "/")
+        self.assertEqual((status, headers[b"retry-after"]), (503, b"1"))
+        self.assertEqual(client.ask("GET", "/hello")[0], 200)
+        self.assertEqual(client.metric("web_server_turned_away_total"), 1)
+        server.stop()
+
+    def test_a_stop_finishes_the_requests_in_flight_and_waits_for_no_idle_client(self):
+        server = self.serve("--threads", "2", "--work", "0.3", "--grace", "1000")
+        idle, upload = Client(self, server), Client(self, server)
+        idle.ask("GET", "/hello")
+        upload.begin("POST", "/echo", ("Content-Length", "4"), ("Expect", "100-continue"))
+        upload.next_event()
+        staged = self.begin_staged_request(server, 1)
+
+        server.process.send_signal(signal.SIGTERM)
+        self.assertEqual(idle.socket.recv(1), b"")
+        upload.send(h11.Data(data=b"late"), h11.EndOfMessage())
+        self.assertEqual(staged.response()[2], b"<p>home")
+        self.assertEqual(upload.response()[2], b"late")
+        server.wait()
+
+    @unittest.skipUnless(shutil.which("promtool"), "promtool is not installed")
+    def test_promtool_accepts_the_metrics(self):
+        server = self.serve()
+        self.curl(server, "/")
+        metrics = self.curl(server, "/metrics")
+        self.assertIn(b'stage="storage"', metrics)
+        result = support.run("check", "metrics", program="promtool", input=metrics)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        server.stop()
+
+    @unittest.skipUnless(b"--console" in support.run("--help").stdout, "leat-terminal is not built")
+    def test_the_console_prints_the_report_and_quits(self):
+        server = self.serve("--console", stdin=subprocess.PIPE)
+        server.process.stdin.write(b"what\n Report\r\nquit\n")
+        self.assertRegex(server.wait(), r"(?s)stops the server.*logic.*storage")
+
+
+with FOLDER:
+    support.main()
