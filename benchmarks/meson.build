@@ -17,6 +17,10 @@ executable(
   dependencies: [harness_dep, leat_dep],
 )
 executable('bench_load', 'load/echo.cpp', dependencies: harness_dep)
+if http_dep.found()
+  executable('bench_leat_http', 'leat/http.cpp', dependencies: [harness_dep, http_dep])
+endif
+executable('bench_http_load', 'load/http.cpp', dependencies: [harness_dep, leat_dep])
 
 subdir('peers')
 if import('fs').is_dir('tuning')

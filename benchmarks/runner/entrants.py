@@ -11,5 +11,6 @@ COBALT = Entrant("Cobalt", "bench_cobalt", "install micromamba, or Boost 1.86 or
 TBB = Entrant("oneTBB", "bench_tbb", "install micromamba, or Debian's libtbb-dev")
 GO = Entrant("Go", "bench_go", "install micromamba, or Debian's golang-go")
 TOKIO = Entrant("Tokio", "bench_tokio", "install Debian's cargo and librust-tokio-dev")
+NGINX = Entrant("nginx", "nginx", "install Debian's nginx")
 C_URING = Entrant("C/io_uring", "bench_c_uring", "set CC to a C compiler", needs_uring=True)
 C_EPOLL = Entrant("C/epoll", "bench_c_epoll", "set CC to a C compiler")

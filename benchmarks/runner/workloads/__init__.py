@@ -1,11 +1,12 @@
 """Every workload, in groups that can be run by name."""
 
-from . import files, network, one_core, two_cores
+from . import files, http, network, one_core, two_cores
 
 GROUPS = {
     "one-core": one_core.WORKLOADS,
     "two-cores": two_cores.WORKLOADS,
     "echo": network.ECHO,
     "idle": network.IDLE,
+    "http": http.WORKLOADS,
     "files": files.WORKLOADS,
 }
