@@ -1,6 +1,6 @@
 #include "body_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <leat/runtime/shield.hpp>
 
