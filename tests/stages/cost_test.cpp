@@ -79,6 +79,7 @@ SIMULATED_TEST("shedding items and calls costs no throw and no allocation") {
     spent = costs;
   });
   CHECK(shed == 1010);
-  CHECK(spent.allocations == 0);
+  // Under AddressSanitizer no frame is reused, and the supervisor needs one for each of its waits.
+  if (!leat::detail::address_sanitizer) CHECK(spent.allocations == 0);
   CHECK(spent.throws == 0);
 }
