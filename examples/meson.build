@@ -66,3 +66,10 @@ if curl_dep.found() and xml_dep.found()
     ),
   }
 endif
+
+sqlite_dep = dependency('sqlite3', required: false, include_type: 'system')
+if sqlite_dep.found()
+  examples += {
+    'ingest': executable('ingest', 'ingest.cpp', dependencies: [example_dep, sqlite_dep]),
+  }
+endif
