@@ -131,7 +131,8 @@ CallRequest* hopeless_call(const Stages& stuck) {
   return nullptr;
 }
 
-void fail_a_stuck_call(Stages stuck) {
+/// Returns whether there was one.
+bool fail_a_stuck_call(Stages stuck) {
   for (auto stage = stuck.begin(); stage != stuck.end();) {
     if (can_progress(**stage, stuck)) {
       stuck.erase(stage);
@@ -141,7 +142,7 @@ void fail_a_stuck_call(Stages stuck) {
     }
   }
   CallRequest* const call = hopeless_call(stuck);
-  if (call == nullptr) return;
+  if (call == nullptr) return false;
 
   std::string names;
   for (const StageState* stage : stuck) {
@@ -154,6 +155,7 @@ void fail_a_stuck_call(Stages stuck) {
                                     "for a call that none of them is free to take",
                                     names)));
   settle_quietly(stage);
+  return true;
 }
 
 }  // namespace
@@ -172,7 +174,8 @@ void break_cycles(std::span<StageState* const> stages) {
                [](const StageState* stage) { return stage->notices.on_cycle; });
   while (admit_over_capacity(on_cycle)) {
   }
-  fail_a_stuck_call(std::move(on_cycle));
+  while (fail_a_stuck_call(on_cycle)) {
+  }
 }
 
 }  // namespace leat::detail

@@ -51,7 +51,8 @@ Demand::Demand(const StageState& stage) noexcept
 
   const bool pressed = may_grow && exceeds_workers();
   if (pressed) {
-    workers_wanted = std::min(waiting - available, stage.limit - allowed);
+    // That includes any active ones that were to retire: keeping those frees no hands.
+    workers_wanted = std::min(crew.active() + waiting, stage.limit) - allowed;
     at_ceiling = crew.active() + waiting > stage.limit;
   } else if (staying == 0 && waiting > 0) {
     workers_wanted = 1;

@@ -67,3 +67,15 @@ SIMULATED_TEST("blocked injectors count as waiting items") {
     CHECK(stage.stats().busy == 50);
   });
 }
+
+SIMULATED_TEST("a clog gets a new worker at once, even while busy ones are due to retire") {
+  leat::Stage<int> stage({.tuning = leat::Tuning::classic}, takes(1h));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(stage, 4);
+    co_await leat::sleep(61s);
+    co_await stage.inject(4);
+    co_await leat::sleep(1ns);
+    CHECK(stage.stats().busy == 5);
+  });
+}
