@@ -1,1 +1,7 @@
-tuning_test_sources = files('ceiling_test.cpp')
+tuning_test_sources = files(
+  '../../../benchmarks/tuning/backend.cpp',
+  '../../../benchmarks/tuning/experiment.cpp',
+  '../../../benchmarks/tuning/scenarios.cpp',
+  'backends_test.cpp',
+  'ceiling_test.cpp',
+)

@@ -1,0 +1,69 @@
+// Measures the tuning rules against fixed worker counts. docs/tuning.md has the method.
+
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "scenarios.hpp"
+#include "tables.hpp"
+#include "threads.hpp"
+
+int main(int argc, char** argv) try {
+  using tuning::Seconds;
+  using tuning::Spread;
+
+  std::vector<std::string> names;
+  for (const tuning::Scenario& scenario : tuning::scenarios()) names.push_back(scenario.name);
+  const CLI::IsMember is_scenario(names);
+  std::vector spreads{Spread::constant, Spread::exponential, Spread::lognormal};
+  std::map<std::string, Spread> spread_names{{"bimodal", Spread::bimodal}};
+  for (const Spread spread : spreads) spread_names.emplace(to_string(spread), spread);
+  std::uint64_t seeds = 10;
+
+  CLI::App app("Compares worker policies. With no subcommand, it runs scenarios on virtual time.");
+  app.require_subcommand(0, 1);
+  app.add_option("scenarios", names, "All by default")->check(is_scenario);
+  app.add_option("--times", spreads, "Service times; all but bimodal by default")
+      ->delimiter(',')
+      ->transform(CLI::CheckedTransformer(spread_names));
+  app.add_option("--seeds", seeds)->capture_default_str()->check(CLI::Range(1, 1000));
+
+  double seconds = 2;
+  const auto timed = [&](const char* name, const char* description) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command->add_option("--seconds", seconds, "For each run")
+        ->capture_default_str()
+        ->check(CLI::Range(0.1, 3600.0));
+    return command;
+  };
+  std::vector<std::string> wall_names{"thrashing", "overload-2x", "overload-10x"};
+  CLI::App* wall = timed("wall", "Runs scenarios on the wall clock");
+  wall->add_option("scenarios", wall_names)->capture_default_str()->check(is_scenario);
+  const CLI::App* sqlite = timed("sqlite", "Tunes threads that use SQLite");
+  const CLI::App* compute = timed("compute", "Tunes threads that only compute");
+  std::string traced = "moving-knee";
+  CLI::App* trace = app.add_subcommand("trace", "Prints workers and throughput over time, as CSV");
+  trace->add_option("scenario", traced)->capture_default_str()->check(is_scenario);
+  CLI11_PARSE(app, argc, argv);
+
+  if (*wall) {
+    tuning::print_wall_clock(wall_names, Seconds(seconds));
+  } else if (*sqlite) {
+    tuning::print_sqlite(Seconds(seconds));
+  } else if (*compute) {
+    tuning::print_compute(Seconds(seconds));
+  } else if (*trace) {
+    tuning::print_trace(traced);
+  } else {
+    tuning::print_simulated(names, spreads, seeds);
+  }
+} catch (const std::exception& error) {
+  fmt::print(stderr, "tuning: {}\n", error.what());
+  return 1;
+}

@@ -1,0 +1,15 @@
+# Nothing in main.cpp is timed, and CLI11 is slow to optimise.
+tuning_main = static_library('tuning-main', 'main.cpp', dependencies: [cli11_dep, leat_dep],
+                             override_options: ['optimization=0'])
+
+executable(
+  'tuning',
+  'backend.cpp',
+  'database.cpp',
+  'experiment.cpp',
+  'scenarios.cpp',
+  'tables.cpp',
+  'threads.cpp',
+  link_whole: tuning_main,
+  dependencies: [leat_dep, dependency('sqlite3')],
+)
