@@ -46,11 +46,13 @@ void Search::observe(const Reading& reading) {
     return;
   }
   const std::optional<Sample> sample = trial_->observe(reading);
+  // Doubling a ceiling that is about to clear the backlog would only leave idle workers behind.
+  const bool enough = bracket_.hurried() && workers_ == bracket_.higher() && trial_->catching_up();
   if (judge_.harmful(trial_->so_far())) {
     follow({.higher_won = false, .slope = -1, .loss = 1});
     begin_next_trial(reading);
     reason_ = "more workers did harm";
-  } else if (sample && pressed(*sample)) {
+  } else if (sample && pressed(*sample) && !enough) {
     weigh(*sample);
     begin_next_trial(reading);
   } else if (sample) {

@@ -26,6 +26,9 @@ class Trial {
   /// Everything since the ceiling was set, the settling included.
   [[nodiscard]] Sample so_far() const { return sample_between(start_, last_, workers_); }
 
+  /// Whether the backlog has halved since the ceiling was set.
+  [[nodiscard]] bool catching_up() const { return 2 * last_.waiting < start_.waiting; }
+
   [[nodiscard]] std::uint64_t completions_until_reading() const;
   [[nodiscard]] std::optional<std::chrono::nanoseconds> time_until_end() const;
 
