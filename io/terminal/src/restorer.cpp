@@ -40,8 +40,7 @@ Handler handler_of(int number) noexcept {
 void set_handler(int number, Handler handler) noexcept {
   struct sigaction action{};
   action.sa_handler = handler;
-  // Not deferred, so that raising the signal again takes effect inside its handler.
-  action.sa_flags = SA_RESTART | SA_NODEFER | SA_ONSTACK;
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
   sigaction(number, &action, nullptr);
 }
 
@@ -62,13 +61,22 @@ void at_exit() noexcept {
   if (restore(editing)) std::ignore = write(STDOUT_FILENO, "\n", 1);
 }
 
+/// Returns only after Ctrl-Z, once the process goes on.
+void take_default_action(int number) noexcept {
+  set_handler(number, SIG_DFL);
+  // A signal is blocked while its handler runs.
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  raise(number);
+}
+
 void on_signal(int number) {
   const int saved = errno;
   termios editing{};
   const bool was_editing = restore(editing);
-  set_handler(number, SIG_DFL);
-  raise(number);
-
+  take_default_action(number);
   if (owner != 0) set_handler(number, on_signal);
   if (was_editing) {
     // After `bg` this stops the process again, until it has the terminal.
