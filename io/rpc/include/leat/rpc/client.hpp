@@ -1,0 +1,100 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <leat/rpc/detail/codec.hpp>
+#include <leat/rpc/detail/link.hpp>
+#include <leat/rpc/options.hpp>
+
+namespace leat::detail::rpc {
+
+class Connection;
+
+/// Where a call's result goes. This one discards it.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+  virtual void accept(const msgpack::object& /*result*/) {}
+};
+
+template <class R>
+struct ReceiverOf final : Receiver {
+  void accept(const msgpack::object& result) override { value.emplace(decode<R>(result)); }
+
+  std::optional<R> value;
+};
+
+Task<Result<>> exchange(Connection& connection, Output& request, Receiver& receiver);
+
+template <class R>
+Task<Result<R>> call(Connection& connection, Output request) {
+  std::conditional_t<std::is_void_v<R>, Receiver, ReceiverOf<R>> receiver;
+  const Result<> outcome = co_await rpc::exchange(connection, request, receiver);
+  if (!outcome) co_return outcome.failure();
+  if constexpr (std::is_void_v<R>) {
+    co_return {};
+  } else {
+    co_return std::move(*receiver.value);
+  }
+}
+
+}  // namespace leat::detail::rpc
+
+namespace leat::rpc {
+
+/// Calls the methods of whoever is at the other end of a stream. Any number of one loop's tasks may
+/// use it at once, and it must outlive their calls. It has no task of its own: those that wait for
+/// replies do the reading. To answer the peer's requests too, give it to `Server::serve`.
+class Client {
+ public:
+  /// Borrows an lvalue, and owns an rvalue.
+  template <Stream S>
+  explicit Client(S&& stream, const Options& options = {})
+      : Client(options, std::make_unique<detail::rpc::LinkOf<S>>(std::forward<S>(stream))) {}
+  Client(Client&&) noexcept;
+  Client& operator=(Client&&) noexcept;
+  ~Client();
+
+  /// Calls `method`, and gives its result as an `R`: `void` discards it, and
+  /// `msgpack::object_handle` holds anything. The arguments are encoded before this returns.
+  ///
+  /// Fails with a `RemoteError` if the peer answers with one, `leat::Errc::malformed` if the result
+  /// is not an `R`, and `leat::Errc::too_large` if the request is past a limit; other calls go on.
+  /// Once the connection is lost all fail, with the cause or `leat::Errc::closed`.
+  /// Cancellation: the request is sent whole or not at all. The peer may still carry it out, and
+  /// then its reply is discarded.
+  template <class R = void, class... Args>
+  detail::Fallible<R> call(std::string_view method, const Args&... args) LEAT_LIFETIMEBOUND {
+    static_assert(!std::same_as<R, msgpack::object> && !std::same_as<R, std::string_view> &&
+                      !std::is_pointer_v<R> && !std::is_reference_v<R>,
+                  "a result must own its data: write std::string or msgpack::object_handle");
+    return detail::Fallible<R>(detail::rpc::call<R>(
+        connection(), detail::rpc::make_message(detail::rpc::Kind::request, method, args...)));
+  }
+
+  /// Calls `method` with no reply, waiting only for room to queue the message. Await `flush` before
+  /// destroying the client, to know that it was sent. Cancellation: queued whole or not at all.
+  template <class... Args>
+  detail::Fallible<> notify(std::string_view method, const Args&... args) LEAT_LIFETIMEBOUND {
+    return send(detail::rpc::make_message(detail::rpc::Kind::notification, method, args...));
+  }
+
+  /// Waits until the stream has been given all that is queued. Cancellation: stops the wait.
+  detail::Fallible<> flush() LEAT_LIFETIMEBOUND;
+
+ private:
+  friend class Server;
+
+  Client(const Options& options, std::unique_ptr<detail::rpc::Link> link);
+  detail::rpc::Connection& connection();
+  detail::Fallible<> send(detail::rpc::Output message);
+
+  std::unique_ptr<detail::rpc::Connection> connection_;
+};
+
+}  // namespace leat::rpc

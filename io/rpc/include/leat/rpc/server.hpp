@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+
+#include <leat/rpc/client.hpp>
+#include <leat/rpc/detail/method.hpp>
+
+namespace leat::detail::rpc {
+
+using Methods = std::map<std::string, Method, std::less<>>;
+
+}  // namespace leat::detail::rpc
+
+namespace leat::rpc {
+
+/// Functions by name, for any number of connections on any loops. Bind them all before serving.
+class Server {
+ public:
+  explicit Server(const Options& options = {}) : options_(options) {}
+
+  /// Binds a function or a coroutine, whose parameters and result are types that msgpack-cxx
+  /// converts. A first parameter of type `Client&` gets the connection, for calling back until the
+  /// function ends. If it throws, the caller is sent the exception's text.
+  /// Fails with `Errc::misuse` if `name` is bound already.
+  template <class F>
+  void bind(std::string name, F fn) {
+    static_assert(
+        requires { detail::parameters_of(fn); },
+        "the parameters say how to decode the arguments, so none may be auto: write "
+        "[](int a, int b) { ... }, with msgpack::object for a value of any type");
+    using Signature = decltype(detail::parameters_of(fn));
+    add(std::move(name), detail::rpc::make_method(std::move(fn), Signature{}));
+  }
+
+  /// Answers the requests on a stream until it has ended and every reply is sent. They start in the
+  /// order in which they arrived, and each is answered as soon as it is done. Borrows an lvalue,
+  /// and owns an rvalue.
+  ///
+  /// Fails if the stream does, or if its input is not MessagePack-RPC or is past a limit.
+  /// Cancellation: cancels the functions that are running, and their requests get no reply.
+  template <Stream S>
+  Task<> serve(S&& stream) const LEAT_LIFETIMEBOUND {
+    return serve_own(Client(std::forward<S>(stream), options_));
+  }
+
+  /// The same on a connection that also makes calls, under that client's options.
+  Task<> serve(Client& client LEAT_LIFETIMEBOUND) const LEAT_LIFETIMEBOUND;
+
+ private:
+  void add(std::string name, detail::rpc::Method method);
+  Task<> serve_own(Client client) const;
+
+  Options options_;
+  detail::rpc::Methods methods_;
+};
+
+}  // namespace leat::rpc

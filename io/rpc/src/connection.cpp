@@ -1,0 +1,232 @@
+#include "connection.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include <leat/rpc/error.hpp>
+#include <leat/runtime/log.hpp>
+#include <leat/runtime/when.hpp>
+
+namespace leat::detail::rpc {
+namespace {
+
+/// What an idle connection keeps for decoding: enough for a message of some forty values.
+constexpr std::size_t zone_size = 1024;
+
+}  // namespace
+
+/// A task that needs the connection to be read.
+struct Connection::Waiter : ListNode {
+  explicit Waiter(Connection& owner) noexcept : connection(owner) {}
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+
+  ~Waiter() {
+    if (linked()) unlink();
+    if (reads) connection.caller_reads_ = false;
+    connection.find_reader();
+  }
+
+  void finish(Error outcome) noexcept {
+    error = std::move(outcome);
+    done = true;
+    if (linked()) unlink();
+    wakeup.set();
+  }
+
+  Connection& connection;
+  Event wakeup;
+  Error error;
+  bool done = false;
+  bool reads = false;
+};
+
+struct Connection::Call : Waiter {
+  Call(Connection& owner, Output& message, Receiver& destination)
+      : Waiter(owner), request(message), receiver(destination) {
+    connection.calls_.add(*this);
+    set_id(request, id);
+    if (connection.server_ != nullptr) connection.server_->set();
+  }
+  ~Call() { connection.calls_.take(id); }
+
+  [[nodiscard]] Error accept(const Message& reply) const {
+    if (!reply.subject.is_nil()) {
+      const leat::rpc::RemoteError remote(method_of(request), reply.subject);
+      return Error(std::make_exception_ptr(remote));
+    }
+    try {
+      receiver.accept(reply.body);
+      return {};
+    } catch (const msgpack::type_error&) {
+      return {Errc::malformed, fmt::format("call {}: the result, {}, does not fit its type",
+                                           method_of(request), describe(reply.body))};
+    } catch (...) {
+      return Error(std::current_exception());
+    }
+  }
+
+  Output& request;
+  Receiver& receiver;
+  std::uint32_t id = 0;
+};
+
+Connection::Served::Served(Connection& connection, Event& attention) : connection_(connection) {
+  if (connection_.server_ != nullptr) fail(Errc::misuse, "serve one rpc::Client twice at once");
+  connection_.server_ = &attention;
+}
+
+Connection::Served::~Served() {
+  connection_.server_ = nullptr;
+  connection_.find_reader();
+}
+
+Connection::Connection(std::unique_ptr<Link> link, const leat::rpc::Options& options)
+    : link_(std::move(link)), options_(options), zone_(zone_size) {
+  if (options.max_in_flight == 0 || options.max_backlog == 0) {
+    fail(Errc::misuse, "rpc::Options: max_in_flight and max_backlog must be at least 1");
+  }
+}
+
+Task<Result<>> Connection::call(Output& request, Receiver& receiver) {
+  const Semaphore::Permit permit = co_await room_.acquire();
+  if (ending_) co_return ending_;
+  Call call(*this, request, receiver);
+  Result<bool> sent = try_send(request);
+  if (!sent) co_return sent.failure();
+  if (!*sent) {
+    const Result<> written = co_await read_during(writer().write(request.bytes));
+    if (!written) co_return written;
+  }
+  co_await wait(call);
+  co_return call.error;
+}
+
+Task<Result<>> Connection::notify(Output message) {
+  co_await Checkpoint();
+  Result<bool> sent = try_send(message);
+  if (!sent) co_return sent.failure();
+  if (*sent) co_return {};
+  co_return co_await read_during(writer().write(message.bytes));
+}
+
+Task<Result<>> Connection::flush() {
+  return read_during(writer().flush());
+}
+
+void Connection::check_limits(const Output& message) const {
+  // Each value and each level takes a byte at least.
+  const auto surely_safe =
+      std::min({options_.max_message, options_.max_values, options_.max_depth});
+  if (message.bytes.size() > surely_safe) Framer(options_).measure(message.bytes);
+}
+
+Result<bool> Connection::try_send(const Output& message) {
+  try {
+    check_limits(message);
+    return writer().try_write(message.bytes);
+  } catch (const std::system_error&) {
+    return Error(std::current_exception());
+  }
+}
+
+Task<Result<>> Connection::read_during(Post post) {
+  const auto read = [this]() -> Task<> {
+    Waiter waiter(*this);
+    co_await wait(waiter);
+    // A peer that has only finished writing may still read, so then the write alone decides.
+    waiter.wakeup.reset();
+    if (ending_.code() == Errc::closed) co_await waiter.wakeup.wait();
+  };
+  const auto [posted, ended] = co_await when_any(attempt(std::move(post)), read);
+  if (posted) co_return *posted;
+  co_return ending_;
+}
+
+Task<> Connection::wait(Waiter& waiter) {
+  if (waiter.done) co_return;
+  waiters_.push_back(waiter);
+  if (ending_) waiter.finish(ending_);
+  while (!waiter.done) {
+    if (server_ == nullptr && !caller_reads_) {
+      co_await read_for(waiter);
+    } else {
+      waiter.wakeup.reset();
+      co_await waiter.wakeup.wait();
+    }
+  }
+}
+
+Task<> Connection::read_for(Waiter& waiter) {
+  waiter.reads = caller_reads_ = true;
+  while (server_ == nullptr) {
+    while (const std::optional<Message> request = next_request()) turn_away(*request);
+    if (waiter.done) break;
+    // A failure has been given to every waiter.
+    std::ignore = co_await receive();
+  }
+  waiter.reads = caller_reads_ = false;
+  find_reader();
+}
+
+void Connection::find_reader() noexcept {
+  if (caller_reads_) return;
+  if (server_ != nullptr) {
+    server_->set();
+  } else if (!waiters_.empty()) {
+    waiters_.front().wakeup.set();
+  }
+}
+
+void Connection::turn_away(const Message& request) {
+  if (request.kind == Kind::notification) {
+    log::info("an rpc::Client that nobody serves got the notification {}",
+              describe(request.subject));
+    return;
+  }
+  Output reply;
+  make_error_reply(reply, request.id, "this end serves no methods");
+  Result<bool> sent = try_send(reply);
+  if (sent && !*sent) end({Errc::overloaded, "no room to refuse the RPC peer's requests"});
+}
+
+std::optional<Message> Connection::next_request() noexcept try {
+  Reader& reader = link_->reader();
+  while (!ending_) {
+    zone_.clear();
+    const std::size_t size = framer_.measure(reader.buffered());
+    if (size == 0) break;
+    const Message message = decode_message(reader.buffered().substr(0, size), zone_);
+    reader.consume(size);
+    if (message.kind != Kind::response) return message;
+    // A reply without a call is for one that was cancelled.
+    if (Call* call = calls_.take(message.id)) call->finish(call->accept(message));
+  }
+  return std::nullopt;
+} catch (...) {
+  end(Error(std::current_exception()));
+  return std::nullopt;
+}
+
+Task<Result<>> Connection::receive() {
+  Reader& reader = link_->reader();
+  const Result<bool> more = co_await attempt(reader.fill());
+  if (!more) {
+    end(more.failure());
+    co_return ending_;
+  }
+  if (*more) co_return {};
+  if (reader.buffered().empty()) {
+    end({Errc::closed, "the RPC peer has ended the connection"});
+  } else {
+    end({Errc::truncated, "read an RPC message"});
+  }
+  co_return {};
+}
+
+void Connection::end(Error cause) noexcept {
+  ending_ = std::move(cause);
+  while (!waiters_.empty()) waiters_.front().finish(ending_);
+}
+
+}  // namespace leat::detail::rpc

@@ -1,0 +1,91 @@
+#pragma once
+
+// One end of a connection: its calls, and the question of who reads.
+//
+// A connection has no task of its own. While a server serves it, that reads. Otherwise one of the
+// tasks that wait on it does, for all of them, and wakes another to take over when it leaves.
+//
+// Invariants:
+// - While any task waits, one reads or has been woken to. Those that wait for room to write count,
+//   since the peer may be waiting for room itself.
+// - Once `ending_` is set nothing more is read, and no task waits for a reply.
+
+#include <memory>
+#include <optional>
+
+#include <leat/rpc/client.hpp>
+#include <leat/runtime/event.hpp>
+#include <leat/runtime/semaphore.hpp>
+
+#include "call_table.hpp"
+#include "framer.hpp"
+#include "message.hpp"
+
+namespace leat::detail::rpc {
+
+class Connection {
+ public:
+  /// Makes a server the reader, for its lifetime.
+  class Served {
+   public:
+    /// `attention` is set when a call starts, and when a caller stops reading.
+    Served(Connection& connection, Event& attention);
+    Served(const Served&) = delete;
+    Served& operator=(const Served&) = delete;
+    ~Served();
+
+   private:
+    Connection& connection_;
+  };
+
+  Connection(std::unique_ptr<Link> link, const leat::rpc::Options& options);
+
+  Task<Result<>> call(Output& request, Receiver& receiver);
+  Task<Result<>> notify(Output message);
+  Task<Result<>> flush();
+
+  /// Fails as the peer would on getting `message`, if it had the same limits.
+  void check_limits(const Output& message) const;
+
+  /// Takes the next request or notification that has arrived, and on the way gives replies to their
+  /// calls. It is valid until this or `receive` is called again.
+  std::optional<Message> next_request() noexcept;
+  /// Waits for more input, or until there will be none. Fails if the stream does.
+  Task<Result<>> receive();
+  /// Stops reading for good, and fails the calls with `cause`.
+  void end(Error cause) noexcept;
+
+  /// Why nothing more is read, if that is so. `Errc::closed` is the peer's orderly end.
+  [[nodiscard]] const Error& ending() const noexcept { return ending_; }
+  [[nodiscard]] bool caller_reads() const noexcept { return caller_reads_; }
+  [[nodiscard]] bool expects_replies() const noexcept { return !calls_.empty(); }
+  [[nodiscard]] const leat::rpc::Options& options() const noexcept { return options_; }
+  Writer& writer() noexcept { return link_->writer(); }
+
+ private:
+  struct Waiter;
+  struct Call;
+
+  Task<> wait(Waiter& waiter);
+  Task<> read_for(Waiter& waiter);
+  void find_reader() noexcept;
+  void turn_away(const Message& request);
+
+  Result<bool> try_send(const Output& message);
+  Task<Result<>> read_during(Post post);
+
+  std::unique_ptr<Link> link_;
+  leat::rpc::Options options_;
+  Framer framer_{options_};
+  msgpack::zone zone_;
+
+  Semaphore room_{options_.max_in_flight, "room for another RPC call"};
+  CallTable<Call> calls_;
+  List<Waiter> waiters_;
+  /// Null while no server serves.
+  Event* server_ = nullptr;
+  bool caller_reads_ = false;
+  Error ending_;
+};
+
+}  // namespace leat::detail::rpc

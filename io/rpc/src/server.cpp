@@ -1,0 +1,230 @@
+// A plain function runs as its request is read, on arguments that borrow the input. A coroutine, or
+// a reply for which the writer has no room, gets a task.
+//
+// With too many tasks, or too many bytes in them, reading pauses, which slows the peer down. It
+// cannot while this end awaits replies, since those may be behind further requests, and the tasks
+// may be what awaits them. Then requests queue, up to `max_backlog`.
+
+#include <exception>
+#include <stdexcept>
+
+#include <leat/rpc/server.hpp>
+#include <leat/runtime/log.hpp>
+#include <leat/runtime/scope.hpp>
+#include <leat/runtime/sleep.hpp>
+
+#include "connection.hpp"
+
+namespace leat::detail::rpc {
+namespace {
+
+/// About what a task's frames take, so that tiny requests count toward the backlog too.
+constexpr std::size_t task_size = 1024;
+/// One outsize reply should not set the size of the buffer for good.
+constexpr std::size_t most_kept = std::size_t{64} * 1024;
+
+Arguments arguments_of(const msgpack::object& list) noexcept {
+  return {list.via.array.ptr, list.via.array.size};
+}
+
+/// What is kept of a request for answering it.
+struct Ticket {
+  Kind kind;
+  std::uint32_t id;
+  /// The method's name, once it is known to exist.
+  std::string_view name;
+};
+
+class Service {
+ public:
+  Service(const Methods& methods, Client& client, Connection& connection)
+      : methods_(methods), client_(client), connection_(connection) {}
+
+  Task<> run();
+
+ private:
+  Task<> read_requests(Scope& scope);
+  void shed(const Message& request);
+  [[nodiscard]] const Method* find(const Message& request, Ticket& ticket) const;
+  void answer_now(const Function* function, const Message& request, Ticket ticket, Scope& scope);
+  Task<> answer_later(const Coroutine* coroutine, msgpack::object_handle arguments, Ticket ticket,
+                      std::size_t size);
+  Task<> send_later(Output reply, std::size_t size);
+
+  std::size_t hold(std::size_t bytes) noexcept;
+  void release(std::size_t size) noexcept;
+  [[nodiscard]] bool is_full() const noexcept;
+  Task<> wait_for_attention();
+
+  const Methods& methods_;
+  Client& client_;
+  Connection& connection_;
+  const leat::rpc::Options& options_ = connection_.options();
+  Event attention_;
+  Connection::Served served_{connection_, attention_};
+  Semaphore running_{options_.max_in_flight, "its turn to answer an RPC call"};
+  std::size_t tasks_ = 0;
+  std::size_t unstarted_ = 0;
+  std::size_t backlog_ = 0;
+  Output reply_;
+};
+
+/// For the exception that is being handled.
+void report_failure(const Ticket& ticket, Output& reply) {
+  const std::string text = Error(std::current_exception()).message();
+  if (ticket.kind == Kind::request) return make_error_reply(reply, ticket.id, text);
+  log::warning("an RPC notification failed: {}{}{}", ticket.name, ticket.name.empty() ? "" : ": ",
+               text);
+}
+
+Task<> Service::run() {
+  while (connection_.caller_reads()) co_await wait_for_attention();
+  co_await with_scope([this](Scope& scope) { return read_requests(scope); });
+  // What came before a fault in the input is still answered.
+  const Result<> flushed = co_await attempt(connection_.writer().flush());
+  if (connection_.ending().code() != Errc::closed) connection_.ending().raise();
+  if (!flushed) flushed.failure().raise();
+}
+
+Task<> Service::read_requests(Scope& scope) {
+  while (!connection_.ending()) {
+    co_await Checkpoint();
+    const std::optional<Message> request = connection_.next_request();
+    if (!request) {
+      if (!connection_.ending()) co_await Fallible(connection_.receive());
+      continue;
+    }
+    while (is_full() && !connection_.expects_replies()) co_await wait_for_attention();
+    if (backlog_ >= options_.max_backlog) {
+      shed(*request);
+      continue;
+    }
+
+    Ticket ticket{request->kind, request->id, {}};
+    const Method* method = find(*request, ticket);
+    if (const auto* coroutine = std::get_if<Coroutine>(method)) {
+      const std::size_t size = hold(msgpack::aligned_zone_size(request->body));
+      scope.spawn(&Service::answer_later, this, coroutine, msgpack::clone(request->body), ticket,
+                  size);
+      ++unstarted_;
+    } else {
+      // Requests start in order, and a new task does not run until this one gives way.
+      while (unstarted_ > 0) co_await yield();
+      answer_now(std::get_if<Function>(method), *request, ticket, scope);
+    }
+  }
+}
+
+void Service::shed(const Message& request) {
+  make_error_reply(reply_, request.id, "overloaded: the requests that wait are past max_backlog");
+  if (request.kind == Kind::request && connection_.writer().try_write(reply_.bytes)) return;
+  // Nothing may be dropped unseen, and there is no other way to tell the peer.
+  connection_.end({Errc::overloaded, "the RPC peer's messages are past max_backlog"});
+  connection_.ending().raise();
+}
+
+/// Null unless the request names a method, and has a list of arguments.
+const Method* Service::find(const Message& request, Ticket& ticket) const {
+  // Peers from before MessagePack told text from bytes send either.
+  const auto type = request.subject.type;
+  if (type != msgpack::type::STR && type != msgpack::type::BIN) return nullptr;
+  const auto found = methods_.find(request.subject.as<std::string_view>());
+  if (found == methods_.end()) return nullptr;
+  ticket.name = found->first;
+  return request.body.type == msgpack::type::ARRAY ? &found->second : nullptr;
+}
+
+void Service::answer_now(const Function* function, const Message& request, Ticket ticket,
+                         Scope& scope) {
+  try {
+    if (function == nullptr) {
+      throw std::invalid_argument(ticket.name.empty()
+                                      ? "there is no method " + describe(request.subject)
+                                      : "the arguments are not an array");
+    }
+    start_reply(reply_, ticket.id);
+    (*function)(client_, arguments_of(request.body), reply_);
+    if (ticket.kind == Kind::request) connection_.check_limits(reply_);
+  } catch (...) {
+    report_failure(ticket, reply_);
+  }
+  if (ticket.kind == Kind::request && !connection_.writer().try_write(reply_.bytes)) {
+    scope.spawn(&Service::send_later, this, reply_, hold(reply_.bytes.size()));
+  }
+  if (reply_.bytes.capacity() > most_kept) std::string().swap(reply_.bytes);
+}
+
+Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle arguments,
+                             Ticket ticket, std::size_t size) {
+  --unstarted_;
+  const Semaphore::Permit permit = co_await running_.acquire();
+  Output reply;
+  try {
+    start_reply(reply, ticket.id);
+    co_await (*coroutine)(client_, arguments_of(arguments.get()), reply);
+    if (ticket.kind == Kind::request) connection_.check_limits(reply);
+  } catch (...) {
+    report_failure(ticket, reply);
+  }
+  if (ticket.kind == Kind::request) co_await connection_.writer().write(reply.bytes);
+  release(size);
+}
+
+Task<> Service::send_later(Output reply, std::size_t size) {
+  co_await connection_.writer().write(reply.bytes);
+  release(size);
+}
+
+// A task that fails or is cancelled releases nothing, since the service ends with it.
+std::size_t Service::hold(std::size_t bytes) noexcept {
+  ++tasks_;
+  backlog_ += bytes + task_size;
+  return bytes + task_size;
+}
+
+void Service::release(std::size_t size) noexcept {
+  --tasks_;
+  backlog_ -= size;
+  attention_.set();
+}
+
+bool Service::is_full() const noexcept {
+  return tasks_ >= options_.max_in_flight || backlog_ >= options_.max_backlog;
+}
+
+Task<> Service::wait_for_attention() {
+  attention_.reset();
+  co_await attention_.wait();
+}
+
+}  // namespace
+
+void refuse_count(std::size_t expected, std::size_t given) {
+  throw std::invalid_argument(
+      fmt::format("wrong number of arguments: expected {}, got {}", expected, given));
+}
+
+void refuse_argument(std::size_t index, const msgpack::object& given) {
+  throw std::invalid_argument(
+      fmt::format("argument {}, {}, does not fit its type", index + 1, describe(given)));
+}
+
+}  // namespace leat::detail::rpc
+
+namespace leat::rpc {
+
+void Server::add(std::string name, detail::rpc::Method method) {
+  const auto [place, added] = methods_.try_emplace(std::move(name), std::move(method));
+  if (!added) detail::fail(leat::Errc::misuse, "bind a second method to the name " + place->first);
+}
+
+Task<> Server::serve(Client& client) const {
+  detail::rpc::Service service(methods_, client, client.connection());
+  co_await service.run();
+}
+
+Task<> Server::serve_own(Client client) const {
+  co_await serve(client);
+}
+
+}  // namespace leat::rpc
