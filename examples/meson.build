@@ -73,3 +73,11 @@ if sqlite_dep.found()
     'ingest': executable('ingest', 'ingest.cpp', dependencies: [example_dep, sqlite_dep]),
   }
 endif
+
+if rpc_dep.found()
+  examples += {
+    'rpc_server': executable('rpc_server', 'rpc_server.cpp', dependencies: [example_dep, rpc_dep]),
+  }
+  rpc_client_example = executable('rpc_client', 'rpc_client.cpp',
+                                  dependencies: [example_dep, rpc_dep])
+endif

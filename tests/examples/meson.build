@@ -10,7 +10,7 @@ foreach name, program : examples
       example_python,
       args: ['-B', files(name + '_test.py'), program],
       env: backends[backend],
-      depends: backend_probe,
+      depends: [backend_probe, name == 'rpc_server' ? rpc_client_example : []],
       suite: 'examples',
       timeout: 120,
     )
