@@ -16,6 +16,9 @@ executable(
   'leat/threads.cpp',
   dependencies: [harness_dep, leat_dep],
 )
+if rpc_dep.found()
+  executable('bench_rpc', 'leat/rpc.cpp', dependencies: [harness_dep, rpc_dep])
+endif
 executable('bench_load', 'load/echo.cpp', dependencies: harness_dep)
 if http_dep.found()
   executable('bench_leat_http', 'leat/http.cpp', dependencies: [harness_dep, http_dep])

@@ -62,6 +62,7 @@ lint_packages=(
 
 bench_packages=(
   "${example_packages[@]}"
+  libmsgpack-cxx-dev
   libsqlite3-dev
   libboost-dev
   python3-tabulate

@@ -35,7 +35,8 @@ endif
 go = find_program('go', required: false)
 if go.found()
   custom_target('bench_go', output: 'bench_go',
-                input: ['go/channels.go', 'go/http.go', 'go/io.go', 'go/main.go', 'go/tasks.go'],
+                input: ['go/channels.go', 'go/http.go', 'go/io.go', 'go/main.go', 'go/rpc.go',
+                        'go/tasks.go'],
                 command: [go, 'build', '-o', '@OUTPUT@', '@INPUT@'], env: {'CGO_ENABLED': '0'})
 endif
 

@@ -1,6 +1,6 @@
 """Every workload, in groups that can be run by name."""
 
-from . import files, http, network, one_core, two_cores
+from . import files, http, network, one_core, rpc, two_cores
 
 GROUPS = {
     "one-core": one_core.WORKLOADS,
@@ -8,5 +8,6 @@ GROUPS = {
     "echo": network.ECHO,
     "idle": network.IDLE,
     "http": http.WORKLOADS,
+    "rpc": rpc.WORKLOADS,
     "files": files.WORKLOADS,
 }
