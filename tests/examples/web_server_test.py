@@ -7,7 +7,6 @@ import unittest
 from pathlib import Path
 
 import h11
-
 import support
 
 FOLDER = tempfile.TemporaryDirectory()
@@ -125,7 +124,9 @@ class WebServer(support.ServerPromises, support.ExampleTest):
 
         client.begin("POST", "/echo", ("Transfer-Encoding", "chunked"), ("Expect", "100-continue"))
         self.assertEqual(client.next_event().status_code, 100)
-        client.send(h11.Data(data=b"a"), h11.Data(data=b"b"), h11.EndOfMessage(headers=[("T", "1")]))
+        client.send(
+            h11.Data(data=b"a"), h11.Data(data=b"b"), h11.EndOfMessage(headers=[("T", "1")])
+        )
         self.assertEqual(client.response()[2], b"ab")
         self.assertEqual(client.ask("GET", "/hello", ("Connection", "close"))[0], 200)
         self.assertIsInstance(client.next_event(), h11.ConnectionClosed)
@@ -136,7 +137,9 @@ class WebServer(support.ServerPromises, support.ExampleTest):
         bodies = {"/": b"<p>home", "/hello": b"Hello, World!", "/absent": b"404 Not Found\n"}
         targets = list(bodies) * 20
         client = Client(self, server)
-        client.socket.sendall("".join(f"GET {t} HTTP/1.1\r\nHost: a\r\n\r\n" for t in targets).encode())
+        client.socket.sendall(
+            "".join(f"GET {t} HTTP/1.1\r\nHost: a\r\n\r\n" for t in targets).encode()
+        )
         for target in targets:
             # h11 does not pipeline, so it is told of each request only now.
             client.http.send(h11.Request(method="GET", target=target, headers=[("Host", "a")]))
