@@ -60,6 +60,16 @@ pkgconfig.generate(
   requires: ['fmt'],
 )
 
+configure_file(
+  input: 'cmake/leat-config.cmake.in',
+  output: 'leat-config.cmake',
+  configuration: {
+    'libdir': get_option('prefix') / get_option('libdir'),
+    'includedir': get_option('prefix') / get_option('includedir'),
+  },
+  install_dir: get_option('libdir') / 'cmake/leat',
+)
+
 # Each optional part sets its dependency, which is not found where the part is not built.
 subdir('io/http')
 subdir('io/rpc')

@@ -21,6 +21,7 @@ subdir('runtime')
 subdir('io')
 subdir('stages')
 subdir('compile_fail')
+subdir('install')
 
 foreach part, part_dep : {'http': http_dep, 'rpc': rpc_dep, 'terminal': terminal_dep}
   if part_dep.found()
