@@ -36,7 +36,7 @@ Rates hung(double /*workers*/) {
 }
 
 // Means over a run, for each second.
-struct Outcome {
+struct Averages {
   double successes = 0;
   double failures = 0;
   double workers = 0;
@@ -49,8 +49,8 @@ class Rig {
   explicit Rig(std::size_t start = 32, std::size_t lowest = 1, std::size_t highest = 512)
       : ceiling_(start, lowest, highest) {}
 
-  Outcome run(Seconds length, const Backend& backend, double load = 1) {
-    Outcome total;
+  Averages run(Seconds length, const Backend& backend, double load = 1) {
+    Averages total;
     for (const double end = seconds_ + length.count(); seconds_ < end; ++total.readings) {
       const double workers = load * static_cast<double>(value());
       const Rates rates = backend(workers);
@@ -111,7 +111,7 @@ TEST_CASE("the ceiling finds a knee below, at or above its start") {
 
 TEST_CASE("the ceiling takes no more workers than a flat curve can use") {
   Rig rig;
-  const Outcome outcome = rig.run(30s, with_knee(16, 1));
+  const Averages outcome = rig.run(30s, with_knee(16, 1));
   CHECK(outcome.successes > 0.97 * 3200);
   CHECK(outcome.workers < 19);
 }
@@ -160,7 +160,7 @@ TEST_CASE("a backend that refuses the excess is seldom asked for it") {
   };
   Rig rig;
   rig.run(5s, refusing);
-  const Outcome outcome = rig.run(30s, refusing);
+  const Averages outcome = rig.run(30s, refusing);
   CHECK(outcome.successes > 0.95 * 4000);
   CHECK(outcome.failures < 0.01 * outcome.successes);
 }
@@ -218,7 +218,7 @@ TEST_CASE("a fast stage is read under a thousand times a second") {
   Rig rig(8);
   const auto two_cores = [](double workers) { return Rates{1e6 * std::min(workers, 2.0)}; };
   rig.run(5s, two_cores);
-  const Outcome outcome = rig.run(10s, two_cores);
+  const Averages outcome = rig.run(10s, two_cores);
   CHECK(outcome.readings < 1000);
   CHECK(outcome.workers < 2.5);
 }
