@@ -158,6 +158,22 @@ SIMULATED_TEST("a lost connection fails every pending call, and later ones") {
   }
 }
 
+SIMULATED_TEST("a call that waits for room fails too, once the peer can no longer answer") {
+  auto ends = stream_pair(1);
+  Client client(ends.first);
+  const std::string large = patterned(70'000);
+  const auto call = [&](int) -> Task<> {
+    const Result<> result = co_await attempt(client.call("echo", large));
+    CHECK(result.error() == Errc::closed);
+  };
+  const auto stop_answering = [&]() -> Task<> {
+    co_await sleep(1s);
+    ends.second.shutdown_write();
+  };
+  co_await when_all(times(4, call), stop_answering);
+  co_await when_any(client.flush(), read_to_end(ends.second));
+}
+
 SIMULATED_TEST("cancelling a server cancels its methods") {
   Trace trace;
   rpc::Server server;

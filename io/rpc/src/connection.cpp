@@ -95,7 +95,7 @@ Task<Result<>> Connection::call(Output& request, Receiver& receiver) {
   Result<bool> sent = try_send(request);
   if (!sent) co_return sent.failure();
   if (!*sent) {
-    const Result<> written = co_await read_during(writer().write(request.bytes));
+    const Result<> written = co_await read_during(writer().write(request.bytes), Reply::needed);
     if (!written) co_return written;
   }
   co_await wait(call);
@@ -107,11 +107,11 @@ Task<Result<>> Connection::notify(Output message) {
   Result<bool> sent = try_send(message);
   if (!sent) co_return sent.failure();
   if (*sent) co_return {};
-  co_return co_await read_during(writer().write(message.bytes));
+  co_return co_await read_during(writer().write(message.bytes), Reply::none);
 }
 
 Task<Result<>> Connection::flush() {
-  return read_during(writer().flush());
+  return read_during(writer().flush(), Reply::none);
 }
 
 void Connection::check_limits(const Output& message) const {
@@ -130,13 +130,14 @@ Result<bool> Connection::try_send(const Output& message) {
   }
 }
 
-Task<Result<>> Connection::read_during(Post post) {
-  const auto read = [this]() -> Task<> {
+Task<Result<>> Connection::read_during(Post post, Reply reply) {
+  const auto read = [this, reply]() -> Task<> {
     Waiter waiter(*this);
     co_await wait(waiter);
-    // A peer that has only finished writing may still read, so then the write alone decides.
+    if (reply == Reply::needed || ending_.code() != Errc::closed) co_return;
+    // A peer that has only finished writing may still read, so the write alone decides.
     waiter.wakeup.reset();
-    if (ending_.code() == Errc::closed) co_await waiter.wakeup.wait();
+    co_await waiter.wakeup.wait();
   };
   const auto [posted, ended] = co_await when_any(attempt(std::move(post)), read);
   if (posted) co_return *posted;

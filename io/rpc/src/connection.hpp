@@ -65,6 +65,7 @@ class Connection {
  private:
   struct Waiter;
   struct Call;
+  enum class Reply : bool { none, needed };
 
   Task<> wait(Waiter& waiter);
   Task<> read_for(Waiter& waiter);
@@ -72,7 +73,7 @@ class Connection {
   void turn_away(const Message& request);
 
   Result<bool> try_send(const Output& message);
-  Task<Result<>> read_during(Post post);
+  Task<Result<>> read_during(Post post, Reply reply);
 
   std::unique_ptr<Link> link_;
   leat::rpc::Options options_;
