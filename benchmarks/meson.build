@@ -26,6 +26,4 @@ endif
 executable('bench_http_load', 'load/http.cpp', dependencies: [harness_dep, leat_dep])
 
 subdir('peers')
-if import('fs').is_dir('tuning')
-  subdir('tuning')
-endif
+subdir('tuning')
