@@ -10,8 +10,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <span>
 #include <vector>
 
 #include "descriptor.hpp"
@@ -23,6 +25,8 @@ namespace {
 constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 /// After one of these, a read may stop short of something that no further edge will announce.
 constexpr std::uint32_t irregular_events = failure_events | EPOLLRDHUP | EPOLLPRI;
+
+constexpr std::size_t events_at_a_time = 8;
 
 class EpollDriver final : public IoDriver {
  public:
@@ -49,10 +53,15 @@ class EpollDriver final : public IoDriver {
     bool irregular = false;
   };
 
-  /// Queued behind the tasks that a poll has woken. Until they have run, another poll would only
-  /// fill more buffers for tasks that must wait their turn anyway.
-  struct BatchEnd final : Job {
-    void run() noexcept override { queued = false; }
+  /// Delivers a poll's events a few at a time, and queues itself behind the tasks that those wake.
+  /// Each task then finds its bytes still in the cache, and a few buffers serve the whole batch.
+  struct Batch final : Job {
+    explicit Batch(EpollDriver& owner) noexcept : driver(owner) {}
+    void run() noexcept override;
+
+    EpollDriver& driver;
+    std::span<const epoll_event> events;
+    std::size_t at_a_time = 0;
     bool queued = false;
   };
 
@@ -73,7 +82,7 @@ class EpollDriver final : public IoDriver {
   std::shared_ptr<OpenFile> epoll_;
   std::shared_ptr<OpenFile> bell_;
   std::vector<Slot> slots_;
-  BatchEnd batch_end_;
+  Batch batch_{*this};
   std::size_t waiting_ = 0;
   std::uint32_t turn_ = 1;
   bool has_pwait2_ = true;
@@ -167,11 +176,22 @@ void EpollDriver::interrupt(Request& request) noexcept {
 }
 
 void EpollDriver::poll(std::optional<Duration> patience) noexcept {
-  if (patience == Duration::zero() && (waiting_ == 0 || batch_end_.queued)) return;
+  const bool busy = patience == Duration::zero();
+  // Another poll would only fill more buffers for tasks that must wait their turn anyway.
+  if (batch_.queued || (busy && waiting_ == 0)) return;
   ++turn_;
-  const int count = wait(patience);
-  for (int index = 0; index < count; ++index) deliver(events_[static_cast<std::size_t>(index)]);
-  if (count > 1 && !std::exchange(batch_end_.queued, true)) this_thread.ready.push(batch_end_);
+  batch_.events = std::span(events_).first(static_cast<std::size_t>(std::max(wait(patience), 0)));
+  // On a loop that has other work, each few would wait for a whole round of that.
+  batch_.at_a_time = busy ? events_.size() : events_at_a_time;
+  batch_.run();
+}
+
+void EpollDriver::Batch::run() noexcept {
+  const std::size_t count = std::min(at_a_time, events.size());
+  for (const epoll_event& event : events.first(count)) driver.deliver(event);
+  events = events.subspan(count);
+  queued = count > 1;
+  if (queued) this_thread.ready.push(*this);
 }
 
 int EpollDriver::wait(std::optional<Duration> patience) noexcept {
