@@ -1,5 +1,6 @@
 #include "thread_pool.hpp"
 
+#include <memory>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -29,19 +30,19 @@ bool ThreadPool::Worker::doze(Duration longest) noexcept {
 // A thread that is nudged under the lock would wake up only to wait for it.
 class ThreadPool::Section {
  public:
-  explicit Section(Lock& lock) noexcept : guard_(std::in_place, lock) {}
-  Section(const Section&) = delete;
-  Section& operator=(const Section&) = delete;
+  explicit Section(Lock& lock) noexcept : guard_(lock) {}
 
-  ~Section() {
-    guard_.reset();
-    if (to_nudge != nullptr) to_nudge->nudge();
-  }
-
-  Worker* to_nudge = nullptr;
+  /// `worker` may be null.
+  void nudge_afterwards(Worker* worker) noexcept { nudge_.reset(worker); }
 
  private:
-  std::optional<Guard> guard_;
+  struct Nudge {
+    void operator()(Worker* worker) const noexcept { worker->nudge(); }
+  };
+
+  // First, so that it is destroyed once the lock has been released.
+  std::unique_ptr<Worker, Nudge> nudge_;
+  Guard guard_;
 };
 
 ThreadPool::~ThreadPool() {
@@ -63,9 +64,9 @@ void ThreadPool::submit(ThreadWork& work, ThreadWork::Where where) {
   }
   if (!spinning_) {
     if (scout_ == nullptr) {
-      section.to_nudge = appoint_scout();
+      section.nudge_afterwards(appoint_scout());
     } else if (running_ == 0 && queue_.empty()) {
-      section.to_nudge = scout_;
+      section.nudge_afterwards(scout_);
     }
   }
   queue_.push_back(work);
@@ -128,7 +129,7 @@ ThreadWork* ThreadPool::take_or_idle(Worker& worker, Section& section) noexcept 
   ++running_;
   worker.parker.clear_interrupt();
   work.runner = &worker.parker;
-  if (!queue_.empty() && scout_ == nullptr) section.to_nudge = appoint_scout();
+  if (!queue_.empty() && scout_ == nullptr) section.nudge_afterwards(appoint_scout());
   return &work;
 }
 

@@ -117,7 +117,8 @@ template <class A>
 auto call_task(A&& task) {
   static_assert(!std::is_lvalue_reference_v<A>,
                 "a task is awaited once, so it must be moved: write std::move(task)");
-  return Call<typename std::remove_cvref_t<A>::value_type>(std::move(task));
+  using Given = std::remove_cvref_t<A>;
+  return Call<typename Given::value_type>(static_cast<Given&&>(task));
 }
 
 struct TaskPromiseBase : PromiseBase {

@@ -24,6 +24,8 @@ template <class R, class C, class... Ps>
 Types<Ps...> parameters_of(R (C::*)(Ps...) const);
 template <class F>
 auto parameters_of(const F&) -> decltype(parameters_of(&F::operator()));
+template <class F>
+auto parameters_of(std::reference_wrapper<F> fn) -> decltype(parameters_of(fn.get()));
 
 template <class Parameter, class Argument>
 inline constexpr bool binds_no_temporary =

@@ -43,7 +43,7 @@ auto to_operation(A&& operand) {
   } else if constexpr (IsOperation<A>) {
     static_assert(!std::is_lvalue_reference_v<A>,
                   "an operation is awaited once, so it must be moved: write std::move(operation)");
-    return std::remove_cvref_t<A>(std::move(operand));
+    return std::remove_cvref_t<A>(static_cast<std::remove_reference_t<A>&&>(operand));
   } else if constexpr (HasAwaiter<A>) {
     return Foreign<A>(std::forward<A>(operand));
   } else if constexpr (std::is_invocable_v<std::decay_t<A>&>) {
