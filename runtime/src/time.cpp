@@ -1,6 +1,7 @@
 #include <leat/runtime/deadline.hpp>
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
 
 #include "loop.hpp"
 
@@ -15,6 +16,13 @@ TimePoint now() noexcept {
 void Deadline::reset(detail::Instant time) noexcept {
   time_ = time.time;
   for (const auto& subscription : subscriptions_) subscription.alarm->arm(time_);
+}
+
+Task<> sleep_until(Deadline& deadline) {
+  // It may be pushed back between its passing and this task's turn.
+  do {
+    (void)co_await timeout(deadline, sleep_until(TimePoint::max()));
+  } while (!deadline.expired());
 }
 
 namespace detail {

@@ -79,6 +79,22 @@ SIMULATED_TEST("a deadline can be moved either way, for every timeout that waits
   CHECK(watch.elapsed() == 12s);
 }
 
+SIMULATED_TEST("a sleep until a deadline follows it, and can be cancelled") {
+  const Stopwatch watch;
+  leat::Deadline deadline(2s);
+  const auto push_back = [&]() -> leat::Task<> {
+    co_await leat::sleep(1s);
+    deadline.reset(4s);
+  };
+  co_await leat::when_all(leat::sleep_until(deadline), push_back);
+  CHECK(watch.elapsed() == 5s);
+  co_await leat::sleep_until(deadline);
+  deadline.reset(1h);
+  const auto slept = co_await leat::timeout(1s, leat::sleep_until(deadline));
+  CHECK(slept.timed_out());
+  CHECK(watch.elapsed() == 6s);
+}
+
 SIMULATED_TEST("durations saturate") {
   const auto longest = co_await leat::timeout(std::chrono::hours::max(), value_after(1h, 7));
   CHECK(longest.value() == 7);

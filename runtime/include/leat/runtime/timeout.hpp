@@ -94,4 +94,8 @@ auto timeout(Deadline& limit LEAT_LIFETIMEBOUND, A&& operation) {
   return detail::make_timeout(&limit, std::forward<A>(operation));
 }
 
+/// Waits until `deadline` has passed, wherever it is moved meanwhile.
+/// Cancellation: stops the task at once.
+Task<> sleep_until(Deadline& deadline LEAT_LIFETIMEBOUND);
+
 }  // namespace leat
