@@ -19,6 +19,7 @@ stages_lib = static_library(
   'src/governor.cpp',
   'src/histogram.cpp',
   'src/intake.cpp',
+  'src/lookout.cpp',
   'src/meter.cpp',
   'src/port.cpp',
   'src/prometheus.cpp',

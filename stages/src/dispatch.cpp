@@ -183,7 +183,6 @@ void adopt_batching(StageState& stage, BatchOptions options) {
 
 void note_suspended(Worker& worker) noexcept {
   const Guard guard(worker.stage.port.lock);
-  worker.load->may_continue = false;
   worker.suspended = true;
   // Only the first changes anything: from then on, more workers could help.
   if (worker.stage.crew.suspended++ == 0) settle(worker.stage);

@@ -9,6 +9,7 @@
 #include <leat/runtime/simulate.hpp>
 
 #include "dispatch.hpp"
+#include "lookout.hpp"
 
 namespace leat::detail {
 namespace {
@@ -69,7 +70,7 @@ class [[nodiscard]] Handle : public Operation<Handle> {
 
   bool begin() noexcept {
     if (call_.begin()) return true;
-    note_suspended(worker_);
+    lookout_.begin(worker_, this_fiber());
     return false;
   }
 
@@ -79,6 +80,7 @@ class [[nodiscard]] Handle : public Operation<Handle> {
  private:
   Worker& worker_;
   Call<void> call_;
+  Lookout lookout_;
 };
 
 /// Runs the handler of a call as a fiber of its own, which the caller can cancel.

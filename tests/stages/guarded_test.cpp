@@ -21,6 +21,43 @@ SIMULATED_TEST("a handler that never waits keeps one worker") {
   CHECK(two == 1);
 }
 
+SIMULATED_TEST("a handler that only uses up its turns keeps one worker, until it really waits") {
+  leat::Event ready;
+  ready.set();
+  const auto work = [&]() -> leat::Task<> {
+    for (int step = 0; step < 1000; ++step) co_await ready.wait();
+  };
+  leat::Stage<int> direct({}, [&](int /*item*/) { return work(); });
+  leat::Stage<int> nested({}, [&](int /*item*/) -> leat::Task<> {
+    (void)co_await leat::timeout(1h, leat::when_all(work, work));
+  });
+  leat::Stage<int> waiting({}, [&](int /*item*/) -> leat::Task<> {
+    co_await work();
+    co_await leat::sleep(1min);
+  });
+  leat::Supervisor supervisor(direct, nested, waiting);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    const Ints items = first(20);
+    co_await leat::when_all(items, [&](int item) { return direct.call(item); });
+    (void)co_await leat::when_all(feed(direct, 20), feed(nested, 20), feed(waiting, 20));
+    co_await leat::sleep(1s);
+    CHECK(direct.stats().workers == 1);
+    CHECK(nested.stats().workers == 1);
+    CHECK(waiting.stats().workers == 20);
+  });
+}
+
+SIMULATED_TEST("a handler that polls for a later item gets through") {
+  bool second_started = false;
+  leat::Stage<int> stage({}, [&](int item) -> leat::Task<> {
+    second_started |= item == 1;
+    while (!second_started) co_await leat::yield();
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(feed(stage, 2));
+  CHECK(stage.stats().done == 2);
+}
+
 SIMULATED_TEST("being blocked on the next stage is no reason to grow") {
   leat::Stage<int> slow(fixed(1, 4), takes(1s));
   leat::Stage<int, int> linked({}, identity);

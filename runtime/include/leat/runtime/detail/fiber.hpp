@@ -85,6 +85,8 @@ class Fiber : public ListNode, public Job {
 
   /// The group that the fiber works for. Null at the root of a task tree.
   [[nodiscard]] virtual const Group* group() const noexcept { return nullptr; }
+  /// Whether it may run on another loop than its group's, which then must not look into it.
+  [[nodiscard]] virtual bool travels() const noexcept { return false; }
 
   [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
   [[nodiscard]] bool is_local() const noexcept { return home_ == this_thread.home; }

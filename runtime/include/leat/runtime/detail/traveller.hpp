@@ -26,6 +26,7 @@ class Traveller : public Fiber, public Pooled {
   void claim(Home& loop) noexcept { move_to(&loop); }
 
   [[nodiscard]] const Group* group() const noexcept override { return &group_; }
+  [[nodiscard]] bool travels() const noexcept override { return true; }
 
  protected:
   /// True if the work finished at once.

@@ -28,8 +28,7 @@ class Hand {
   [[nodiscard]] virtual std::optional<BatchOptions> batching() const noexcept = 0;
 };
 
-/// How much of the budget a coroutine handler starts with, so that a handler which suspends has
-/// really waited.
+/// How much of the budget a coroutine handler starts with, so that a short one runs in one piece.
 inline constexpr int budget_for_a_handler = full_budget / 4;
 
 template <class H>

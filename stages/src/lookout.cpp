@@ -1,0 +1,46 @@
+#include "lookout.hpp"
+
+#include <new>
+
+#include "dispatch.hpp"
+
+namespace leat::detail {
+namespace {
+
+/// A handler that is still going after this many turns may be polling for a later item, which is
+/// waiting too.
+constexpr int most_turns_of_work = 1 << 16;
+
+/// Bounds the stack. Tasks that are nested deeper are taken to wait.
+constexpr int deepest_look = 16;
+
+/// Whether the fiber, or any task under it, waits for more than its turn.
+bool really_waits(const Fiber& fiber, int depth = 0) noexcept {
+  if (fiber.wait() == nullptr) return false;
+  Group* const group = fiber.wait()->as_group();
+  if (group == nullptr || group->members().empty() || depth == deepest_look) return true;
+  for (const Fiber& member : group->members()) {
+    if (member.travels() || really_waits(member, depth + 1)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void Lookout::begin(Worker& worker, Fiber& fiber) noexcept {
+  worker.load->may_continue = false;
+  if (!really_waits(fiber)) round_ = new (std::nothrow) Round(*this, worker, fiber);
+  if (round_ == nullptr) return note_suspended(worker);
+  this_thread.ready.push(*round_);
+}
+
+void Lookout::Round::run() noexcept {
+  if (owner != nullptr) {
+    if (!really_waits(fiber) && ++turns < most_turns_of_work) return this_thread.ready.push(*this);
+    owner->round_ = nullptr;
+    note_suspended(worker);
+  }
+  delete this;
+}
+
+}  // namespace leat::detail
