@@ -54,12 +54,10 @@ void Governor::begin_round() noexcept {
 void Governor::tend(TimePoint time, bool hurry) {
   if (!stage_.sheds() && !stage_.recipe->batched) return;
   next_tending_ = TimePoint::max();
-  {
-    const Guard guard(stage_.port.lock);
-    if (stage_.sheds()) shed(time);
-    if (stage_.batching) tend_batch(time, hurry);
-  }
-  drop(*evicted_);
+  // Shedding makes room for waiting injectors, whose items may be too old already.
+  while (stage_.sheds() && shed(time)) drop(*evicted_);
+  const Guard guard(stage_.port.lock);
+  if (stage_.batching) tend_batch(time, hurry);
 }
 
 void Governor::tend_batch(TimePoint time, bool hurry) noexcept {
@@ -76,15 +74,16 @@ void Governor::tend_batch(TimePoint time, bool hurry) noexcept {
   }
 }
 
-void Governor::shed(TimePoint time) {
+bool Governor::shed(TimePoint time) {
+  const Guard guard(stage_.port.lock);
   const TimePoint too_old = time - stage_.options.shed_after - Duration(1);
-  // Each round makes room for waiting injectors, whose items may be too old already.
-  while (shedder_.should_shed(time, oldest())) {
+  if (shedder_.should_shed(time, oldest())) {
     while (!stage_.queued_calls.empty() && *oldest_call(stage_).since <= too_old) {
       drop_call(stage_, oldest_call(stage_), stage_.overloaded_error);
     }
     evict(too_old);
     settle_quietly(stage_);
+    return true;
   }
 
   // While items flow it keeps looking, which is cheaper than being told of each one.
@@ -93,6 +92,7 @@ void Governor::shed(TimePoint time) {
   const std::optional<TimePoint> first = oldest();
   stage_.notices.watches_waits = first || flowing;
   if (first || flowing) next_tending_ = shedder_.next_look(time, first.value_or(time));
+  return false;
 }
 
 std::optional<TimePoint> Governor::oldest() const noexcept {
@@ -102,10 +102,11 @@ std::optional<TimePoint> Governor::oldest() const noexcept {
 }
 
 void Governor::evict(std::optional<TimePoint> time) {
-  const std::size_t before = evicted_->remaining();
+  const std::size_t before = stage_.backlog->counts().size;
   stage_.backlog->evict(*evicted_, time);
-  evicted_->stamps.clear();
-  stage_.totals.dropped += evicted_->remaining() - before;
+  const std::size_t count = before - stage_.backlog->counts().size;
+  stage_.totals.dropped += count;
+  unmovable_drops_ += count - evicted_->remaining();
 }
 
 void Governor::grow(Scope& scope) {
@@ -172,6 +173,8 @@ void Governor::close_locked() noexcept {
 }
 
 void Governor::finish() noexcept {
+  // An on_drop that threw has left the rest of what was shed.
+  drop_all(*evicted_);
   std::vector<std::unique_ptr<Load>> leftovers;
   {
     const Guard guard(stage_.port.lock);
@@ -208,6 +211,10 @@ void Governor::drop_all(Load& load) noexcept {
 }
 
 void Governor::log_unseen_drops() noexcept {
+  if (unmovable_drops_ > 0) {
+    log::error("stage '{}' destroyed {} dropped item(s) whose move constructor threw",
+               stage_.options.name, std::exchange(unmovable_drops_, 0));
+  }
   if (unseen_drops_ == 0) return;
   log::warning("stage '{}' dropped {} queued item(s), and has no on_drop to give them to",
                stage_.options.name, std::exchange(unseen_drops_, 0));

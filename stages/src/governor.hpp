@@ -42,8 +42,10 @@ class Governor {
   void finish() noexcept;
 
  private:
+  /// Evicts what has waited too long, and returns whether there was any.
+  bool shed(TimePoint time);
+  /// These three need the lock.
   void tend_batch(TimePoint time, bool hurry) noexcept;
-  void shed(TimePoint time);
   [[nodiscard]] std::optional<TimePoint> oldest() const noexcept;
   void evict(std::optional<TimePoint> time);
   /// Without the lock.
@@ -58,6 +60,7 @@ class Governor {
   TimePoint next_tending_ = TimePoint::max();
   std::uint64_t accepted_at_last_look_ = 0;
   std::uint64_t unseen_drops_ = 0;
+  std::uint64_t unmovable_drops_ = 0;
 };
 
 }  // namespace leat::detail

@@ -1,4 +1,6 @@
+#include <deque>
 #include <exception>
+#include <memory>
 #include <span>
 
 #include "helpers.hpp"
@@ -13,6 +15,19 @@ leat::Task<> fail_on_three_later(int item) {
   co_await leat::sleep(1ms);
   fail_on_three(item);
 }
+
+/// Every move of it throws once `moves_left` has run out.
+struct Brittle {
+  Brittle(int given, int& moves) : number(given), moves_left(&moves) {}
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor)
+  Brittle(Brittle&& other) : number(other.number), moves_left(other.moves_left) {
+    if (--*moves_left < 0) throw std::runtime_error("move");
+    other.number = -1;
+  }
+
+  int number;
+  int* moves_left;
+};
 
 std::string refusal_of(leat::StageOptions options, auto handler) {
   options.name = "odd";
@@ -158,4 +173,34 @@ SIMULATED_TEST("a running stage takes no keys, and a supervisor runs once") {
       [&] { CHECK(says(misuse_in([&] { stage.key_by(identity); }), "before")); });
   const auto again = co_await leat::attempt(supervisor.run([] {}));
   CHECK(says(again.message(), "runs once"));
+}
+
+SIMULATED_TEST("wherever a move throws, no item is left hollow or uncounted") {
+  const CapturedLog log;
+  for (int limit = 0; limit < 40; ++limit) {
+    int moves_left = limit;
+    Ints seen;
+    const auto see = [&](const Brittle& item) { seen.push_back(item.number); };
+    leat::Stage<Brittle> stage({}, leat::batched({.size = 8}, [&](std::span<Brittle> items) {
+                                 for (const Brittle& item : items) see(item);
+                               }));
+    stage.key_by([](const Brittle& item) { return item.number; });
+    stage.on_drop(see);
+    leat::Supervisor supervisor(stage);
+    const auto ran = co_await leat::attempt(supervisor.run([&]() -> leat::Task<> {
+      for (int item = 0; item < 12; ++item) co_await stage.inject(Brittle(item, moves_left));
+    }));
+    CHECK(static_cast<bool>(ran) == (limit >= 24));
+    CHECK(sorted(seen) == first(std::clamp(limit - 12, 0, 12)));
+    CHECK(is_balanced(stage.stats()));
+  }
+}
+
+SIMULATED_TEST("a stage carries a container that only claims to be copyable") {
+  using Box = std::deque<std::unique_ptr<int>>;
+  leat::Stage<Box, Box> stage({}, [](Box box) { return box; });
+  leat::Supervisor supervisor(stage);
+  Box box(3);
+  const Box back = co_await supervisor.run(stage.call(std::move(box)));
+  CHECK(back.size() == 3);
 }

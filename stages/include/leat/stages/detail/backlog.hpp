@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -36,6 +37,7 @@ class Backlog {
   virtual void push(CallRequest& call) = 0;
 
   virtual void withdraw(CallRequest& call) noexcept = 0;
+  /// Here and in `evict`, the load must be empty.
   virtual void take(Load& load, std::size_t most) = 0;
   /// Says that the worker is done with a load.
   virtual void release(Load& load) noexcept = 0;
@@ -57,12 +59,16 @@ class Fifo final : public Backlog {
   void push(CallRequest& call) override { line.push(call); }
   void withdraw(CallRequest& call) noexcept override { line.withdraw(call); }
 
-  void take(Load& load, std::size_t most) override {
-    line.take(static_cast<LoadOf<In>&>(load), most);
+  void take(Load& erased, std::size_t most) override {
+    auto& load = static_cast<LoadOf<In>&>(erased);
+    load.items.reserve(std::min(most, line.size()));
+    line.take(load, most);
   }
   void release(Load& /*load*/) noexcept override {}
-  void evict(Load& load, std::optional<TimePoint> time) override {
-    line.evict(static_cast<LoadOf<In>&>(load), time);
+  void evict(Load& erased, std::optional<TimePoint> time) override {
+    auto& load = static_cast<LoadOf<In>&>(erased);
+    load.items.reserve(line.size());
+    line.evict(load, time);
   }
 
   Line<In> line;

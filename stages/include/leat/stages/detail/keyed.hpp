@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -66,6 +67,7 @@ class Keyed final : public Backlog {
 
   void take(Load& erased, std::size_t most) override {
     auto& load = static_cast<LoadOf<In>&>(erased);
+    load.items.reserve(std::min(most, ready_));
     while (load.items.size() < most && !ready_lanes_.empty()) {
       const Change change(*this, ready_lanes_.front());
       load.lanes.push_back(&change.lane);
@@ -81,10 +83,12 @@ class Keyed final : public Backlog {
     }
   }
 
-  void evict(Load& load, std::optional<TimePoint> time) override {
+  void evict(Load& erased, std::optional<TimePoint> time) override {
+    auto& load = static_cast<LoadOf<In>&>(erased);
+    load.items.reserve(size_);
     for (auto entry = lanes_.begin(); entry != lanes_.end();) {
       const Change change(*this, entry++->second);
-      change.lane.line.evict(static_cast<LoadOf<In>&>(load), time);
+      change.lane.line.evict(load, time);
     }
   }
 

@@ -63,9 +63,8 @@ class Line {
     --call_count_;
   }
 
-  /// Adds items to `load` until it holds `most`, or the line is empty.
+  /// Adds items to `load` until it holds `most`, or the line is empty. It must have room.
   void take(LoadOf<In>& load, std::size_t most) {
-    load.items.reserve(std::min(most - load.items.size(), size()));
     while (load.items.size() < most && !empty()) {
       const std::size_t run = before_next_call();
       if (run == 0) {
@@ -84,11 +83,20 @@ class Line {
   }
 
   /// Moves out the items, but not the calls, that were stamped up to `time`; with none, all items.
+  /// `load` must have room. An item whose move throws is destroyed, since it cannot stay.
   void evict(LoadOf<In>& load, std::optional<TimePoint> time) {
     std::size_t count = time ? 0 : items_.size();
     while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
-    load.items.reserve(count);
-    take_items(load, count);
+    const std::uint64_t end = popped_ + count;
+    while (!stamps_.empty() && stamps_.front().position < end) stamps_.pop();
+    while (popped_ < end) {
+      try {
+        move_items(load, end);
+      } catch (...) {
+        items_.pop();
+        ++popped_;
+      }
+    }
   }
 
  private:
@@ -118,6 +126,10 @@ class Line {
     for (; !stamps_.empty() && stamps_.front().position < end; stamps_.pop()) {
       load.stamps.push_back(stamps_.front().time);
     }
+    move_items(load, end);
+  }
+
+  void move_items(LoadOf<In>& load, std::uint64_t end) {
     while (popped_ < end) {
       if constexpr (std::is_trivially_copyable_v<In>) {
         const std::span<In> run = items_.front_run(end - popped_);

@@ -18,7 +18,7 @@ class Tray {
 
   ~Tray() {
     pop(size());
-    if (block_ != nullptr) std::allocator<T>().deallocate(block_, room_);
+    free_block();
   }
 
   [[nodiscard]] bool empty() const noexcept { return first_ == last_; }
@@ -28,10 +28,11 @@ class Tray {
   T& front() noexcept { return *first_; }
   std::span<T> items() noexcept { return {first_, last_}; }
 
-  /// Makes room for `count` more. Adding items needs it.
+  /// Makes room for `count` items, which adding them needs. It must be empty: items never move to
+  /// a larger block, since a move that threw halfway could not be undone.
   void reserve(std::size_t count) {
-    if (empty()) first_ = last_ = block_;
-    if (static_cast<std::size_t>(last_ - block_) + count > room_) grow(size() + count);
+    if (count > room_) grow(count);
+    first_ = last_ = block_;
   }
 
   template <class U>
@@ -48,14 +49,15 @@ class Tray {
 
  private:
   [[gnu::noinline]] void grow(std::size_t needed) {
-    Tray larger;
-    larger.room_ = std::max(needed, 2 * room_);
-    larger.first_ = larger.last_ = larger.block_ = std::allocator<T>().allocate(larger.room_);
-    for (T& item : items()) larger.push(std::move_if_noexcept(item));
-    std::swap(block_, larger.block_);
-    std::swap(room_, larger.room_);
-    std::swap(first_, larger.first_);
-    std::swap(last_, larger.last_);
+    const std::size_t room = std::max(needed, 2 * room_);
+    T* const block = std::allocator<T>().allocate(room);
+    free_block();
+    block_ = block;
+    room_ = room;
+  }
+
+  void free_block() noexcept {
+    if (block_ != nullptr) std::allocator<T>().deallocate(block_, room_);
   }
 
   T* block_ = nullptr;
