@@ -26,7 +26,7 @@ constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 /// After one of these, a read may stop short of something that no further edge will announce.
 constexpr std::uint32_t irregular_events = failure_events | EPOLLRDHUP | EPOLLPRI;
 
-constexpr std::size_t events_at_a_time = 8;
+constexpr std::size_t events_at_a_time = 2;
 
 class EpollDriver final : public IoDriver {
  public:
@@ -86,7 +86,7 @@ class EpollDriver final : public IoDriver {
   std::size_t waiting_ = 0;
   std::uint32_t turn_ = 1;
   bool has_pwait2_ = true;
-  std::array<epoll_event, 256> events_{};
+  std::array<epoll_event, 1024> events_{};
 };
 
 EpollDriver::EpollDriver() : IoDriver(Backend::epoll) {
