@@ -109,7 +109,24 @@ void Governor::evict(std::optional<TimePoint> time) {
   unmovable_drops_ += count - evicted_->remaining();
 }
 
+void Governor::retire_above_ceiling() {
+  std::size_t workers = 0;
+  std::size_t allowed = 0;
+  {
+    const Guard guard(stage_.port.lock);
+    workers = stage_.crew.staying();
+    allowed = std::max(stage_.limit, stage_.fewest_workers);
+    if (workers <= allowed) return;
+    stage_.crew.retire(workers - allowed);
+    settle_quietly(stage_);
+  }
+  log_change(workers, allowed, "they are above the ceiling");
+}
+
 void Governor::grow(Scope& scope) {
+  // A thread, or whatever a factory opens, is too dear to give up at every trial of the ceiling.
+  if (!stage_.on_threads() && !stage_.recipe->has_factory) retire_above_ceiling();
+
   std::size_t workers = 0;
   std::size_t wanted = 0;
   std::size_t waiting = 0;
@@ -126,8 +143,7 @@ void Governor::grow(Scope& scope) {
                   !std::exchange(stage_.notices.clog_reported, demand.exceeds_workers());
   }
   if (wanted > 0) {
-    log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, workers,
-               workers + wanted,
+    log_change(workers, workers + wanted,
                workers < stage_.fewest_workers ? "its minimum"
                                                : fmt::format("clogged, with {} waiting", waiting));
   }
@@ -140,9 +156,9 @@ void Governor::grow(Scope& scope) {
 }
 
 void Governor::scan() {
+  retire_above_ceiling();
   std::size_t workers = 0;
   std::size_t unused = 0;
-  std::size_t over_ceiling = 0;
   {
     const Guard guard(stage_.port.lock);
     Crew& crew = stage_.crew;
@@ -151,15 +167,10 @@ void Governor::scan() {
     if (crew.blocked == 0) crew.recently_blocked = false;
     workers = crew.staying();
     unused = rule_.scan(workers, stage_.fewest_workers, crew.take_peak());
-    over_ceiling = workers - std::min(workers, std::max(stage_.limit, stage_.fewest_workers));
-    crew.retire(std::max(unused, over_ceiling));
+    crew.retire(unused);
     settle_quietly(stage_);
   }
-  if (unused > 0 || over_ceiling > 0) {
-    log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, workers,
-               workers - std::max(unused, over_ceiling),
-               over_ceiling > unused ? "they are above the ceiling" : "no clog for several scans");
-  }
+  if (unused > 0) log_change(workers, workers - unused, "no clog for several scans");
   log_unseen_drops();
 }
 
@@ -208,6 +219,10 @@ void Governor::drop_all(Load& load) noexcept {
                  Error(std::current_exception()).message());
     }
   }
+}
+
+void Governor::log_change(std::size_t from, std::size_t to, std::string_view reason) const {
+  log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, from, to, reason);
 }
 
 void Governor::log_unseen_drops() noexcept {

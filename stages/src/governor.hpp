@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include <leat/runtime/scope.hpp>
 
@@ -51,6 +52,8 @@ class Governor {
   /// Without the lock.
   void drop(Load& load);
   void drop_all(Load& load) noexcept;
+  void retire_above_ceiling();
+  void log_change(std::size_t from, std::size_t to, std::string_view reason) const;
   void log_unseen_drops() noexcept;
 
   StageState& stage_;

@@ -28,7 +28,7 @@ TEST_CASE("guarded tuning holds a thrashing backend at its knee, where classic o
 }
 
 TEST_CASE("guarded tuning keeps few more workers than the backend has servers") {
-  const Outcome outcome = run("servers", 60s);
+  const Outcome outcome = run("servers", 30s);
   CHECK(outcome.goodput > 0.95 * 3200);
   CHECK(outcome.mean_workers <= 24);
 }

@@ -28,6 +28,7 @@ class Recipe {
   /// Whether the handler, and the factory of `per_worker`, are coroutines.
   bool waits = false;
   bool factory_waits = false;
+  bool has_factory = false;
   bool keeps_items = false;
   bool has_outputs = false;
   bool batched = false;
@@ -70,6 +71,7 @@ class RecipeOf final : public Recipe {
   RecipeOf(const Hooks<In>& hooks, H&& handler) : hooks_(hooks), handler_(std::move(handler)) {
     waits = Sig::waits;
     factory_waits = Source::waits;
+    has_factory = !std::is_reference_v<typename Source::Held>;
     keeps_items = Sig::keeps_items;
     has_outputs = !std::is_void_v<Out>;
     batched = Sig::batched;
