@@ -17,17 +17,23 @@ constexpr std::size_t most_spares = address_sanitizer ? 0 : 512;
 
 constinit thread_local Spare* spares = nullptr;
 constinit thread_local std::size_t spare_count = 0;
+/// One for each block that this thread has had to allocate. So a loop that only frees what another
+/// has received keeps none.
+constinit thread_local std::size_t spare_limit = 0;
 
 }  // namespace
 
 Block take_block() noexcept {
-  if (spares == nullptr) return Block(static_cast<char*>(std::malloc(block_size)));
+  if (spares == nullptr) {
+    if (spare_limit != most_spares) ++spare_limit;
+    return Block(static_cast<char*>(std::malloc(block_size)));
+  }
   --spare_count;
   return Block(reinterpret_cast<char*>(std::exchange(spares, spares->next)));
 }
 
 void RecycleBlock::operator()(char* block) const noexcept {
-  if (spare_count == most_spares || IoDriver::here() == nullptr) {
+  if (spare_count == spare_limit || IoDriver::here() == nullptr) {
     std::free(block);
     return;
   }
@@ -37,6 +43,7 @@ void RecycleBlock::operator()(char* block) const noexcept {
 
 void free_spare_blocks() noexcept {
   while (spares != nullptr) std::free(take_block().release());
+  spare_limit = 0;
 }
 
 }  // namespace leat::detail

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
@@ -222,6 +223,19 @@ TEST_CASE("a buffer may be destroyed on any thread, and after run has returned")
     co_return co_await link.server.receive();
   });
   CHECK(kept.view() == "two");
+}
+
+TEST_CASE("a loop that frees the buffers of another does not hoard them") {
+  run({.threads = 2}, []() -> Task<> {
+    auto pair = UnixStream::pair();
+    const std::size_t before = mallinfo2().uordblks;
+    for (int count = 0; count < 300; ++count) {
+      co_await pair.first.write("x");
+      Buffer bytes = co_await pair.second.receive();
+      co_await on_loop(1, [&] { bytes = Buffer(); });
+    }
+    CHECK(mallinfo2().uordblks < before + 30 * detail::block_size);
+  });
 }
 
 IO_TEST("a loop that always has work still serves its sockets") {
