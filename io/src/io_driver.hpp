@@ -16,7 +16,7 @@ namespace leat::detail {
 /// The result of a step that will be reported later, through `Request::complete`.
 inline constexpr int pending = INT_MIN;
 
-/// Sending that belongs to no task, and that a loop must not end in the middle of.
+/// Work that belongs to no task, and that a loop must not end in the middle of.
 class Straggler : public ListNode {
  public:
   /// Called, perhaps many times, once the loop's tasks have ended.
@@ -74,6 +74,8 @@ int perform(Request& request) noexcept;
 int read_cached(Request& request) noexcept;
 /// `perform`, on the blocking pool.
 int perform_on_pool(Request& request) noexcept;
+/// Completes that step before it returns: it performs it here, or waits for the thread that does.
+void take_back_from_pool(Request& request) noexcept;
 
 /// Where a file's read or write goes. All ones means the file's own position.
 std::uint64_t file_offset(const Request& request) noexcept;

@@ -83,7 +83,8 @@ void Outbox::fail_waiting(const Error& error) noexcept {
 }
 
 Task<> Outbox::send_all() {
-  while (!gathered_.empty()) {
+  // A send can succeed after a cancellation, and the next must not touch a stream that is gone.
+  while (!gathered_.empty() && !this_fiber().cancelled()) {
     std::swap(gathered_, sending_);
     admit_waiting();
     const Result<> result = co_await sink_->write(sending_);
@@ -156,7 +157,13 @@ void Outbox::release() noexcept {
   }
   IoDriver* driver = IoDriver::here();
   const bool may_go_on = owns_stream_ && driver != nullptr && !this_thread.unwinding;
-  if (sent_ < taken_ && !error_ && this_thread.home != nullptr) send_in_a_hurry(may_go_on);
+  // The send that was under way may finish in spite of being cancelled, as one to a disk does. What
+  // has gathered behind it then needs a second round.
+  bool again = this_thread.home != nullptr;
+  while (again && sent_ < taken_ && !error_) {
+    send_in_a_hurry(may_go_on);
+    again = idle_;
+  }
 
   released_ = true;
   if (idle_) {

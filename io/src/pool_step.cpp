@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cerrno>
 #include <new>
 
@@ -8,12 +9,32 @@
 namespace leat::detail {
 namespace {
 
+/// A step that is performed once, by whichever thread asks for its result first.
+class SharedStep {
+ public:
+  explicit SharedStep(Request& request) noexcept : request_(request) {}
+
+  int operator()() noexcept {
+    if (!claimed_.exchange(true)) {
+      result_ = perform(request_);
+      result_.notify_one();
+    }
+    result_.wait(pending);
+    return result_;
+  }
+
+ private:
+  Request& request_;
+  std::atomic<bool> claimed_{false};
+  std::atomic<int> result_{pending};
+};
+
 /// Runs one step of a request on the blocking pool. It is a fiber with no frames, since the pool
 /// wakes a fiber, and the request's own must sleep on until the last step.
 class PoolStep final : public Fiber, public Pooled {
  public:
   explicit PoolStep(Request& request)
-      : request_(request), work_(leat::blocking(perform, std::ref(request))) {}
+      : request_(request), step_(request), work_(leat::blocking(std::ref(step_))) {}
 
   /// False if the pool has refused the work.
   bool start() noexcept {
@@ -23,17 +44,38 @@ class PoolStep final : public Fiber, public Pooled {
     return !refused;
   }
 
+  /// Reports the step now. This lives on, without its request, until the pool has let go of it.
+  void take_back() noexcept {
+    IoDriver::here()->stragglers.push_back(orphan_);
+    report(step_());
+    cancel();
+  }
+
  private:
+  struct Orphan final : Straggler {
+    void wind_down() noexcept override {}
+  };
+
   void run() noexcept override {}
 
   void end(Ending ending) noexcept override {
-    request_.helper = nullptr;
-    request_.complete(ending == Ending::finished ? work_.value() : -ECANCELED);
+    if (orphan_.linked()) {
+      orphan_.unlink();
+    } else {
+      report(ending == Ending::finished ? work_.value() : -ECANCELED);
+    }
     delete this;
   }
 
+  void report(int result) noexcept {
+    request_.helper = nullptr;
+    request_.complete(result);
+  }
+
   Request& request_;
-  decltype(leat::blocking(perform, std::ref(request_))) work_;
+  SharedStep step_;
+  decltype(leat::blocking(std::ref(step_))) work_;
+  Orphan orphan_;
 };
 
 }  // namespace
@@ -47,6 +89,10 @@ int perform_on_pool(Request& request) noexcept {
   } catch (const std::bad_alloc&) {
     return -ENOMEM;
   }
+}
+
+void take_back_from_pool(Request& request) noexcept {
+  static_cast<PoolStep*>(request.helper)->take_back();
 }
 
 }  // namespace leat::detail

@@ -176,9 +176,20 @@ void Request::cancel(Fiber& /*fiber*/) noexcept {
   if (phase_ == Phase::queued) {
     abandoned_ = true;
     finish();
+  } else if (IoDriver::here()->hurried) {
+    end_now();
   } else {
     interrupt();
   }
+}
+
+void Request::end_now() noexcept {
+  if (helper != nullptr) {
+    take_back_from_pool(*this);
+  } else {
+    interrupt();
+  }
+  while (linked()) IoDriver::here()->poll(std::nullopt);
 }
 
 void Request::interrupt() noexcept {

@@ -156,6 +156,24 @@ IO_TEST("a file gets what a writer holds when it is destroyed unflushed") {
   CHECK(log.lines.empty());
 }
 
+IO_TEST("a borrowed file gets all from a writer that is destroyed while a send is under way") {
+  const CapturedLog log;
+  const ScratchDirectory directory;
+  for (int round = 0; round < 4; ++round) {
+    {
+      const auto file =
+          std::make_unique<File>(co_await File::open(directory / "f", OpenMode::write));
+      Writer out(*file);
+      co_await out.write(flood());
+      // This is taken only once the first is being sent.
+      co_await out.write("end");
+      if (round % 2 == 1) co_await sleep(200us);
+    }
+    CHECK(std::filesystem::file_size(directory / "f") == flood().size() + 3);
+  }
+  CHECK(log.lines.empty());
+}
+
 TEST_CASE("a writer that outlives run has its bytes sent before run returns") {
   auto pair = UnixStream::pair();
   Writer out(pair.first);

@@ -59,7 +59,8 @@ struct ReleaseOutbox {
 ///
 /// Await `flush` before destroying it, to know that all was sent. Otherwise a writer that owns its
 /// stream goes on sending for up to 10 seconds. One that borrows it, or whose task is cancelled,
-/// sends what the stream takes without waiting. The count of any bytes that are left is logged.
+/// sends what the stream takes at once; a file takes all, and the loop waits for that. The count of
+/// any bytes that are left is logged.
 class Writer {
  public:
   /// Borrows an lvalue, and owns an rvalue.

@@ -98,6 +98,8 @@ class Request : public ListNode, Wait {
   int take_step() noexcept;
   /// Asks the outstanding step to end early.
   void interrupt() noexcept;
+  /// Ends a cancelled request inside this call, which holds up the loop if a disk has begun on it.
+  void end_now() noexcept;
   /// Lets the fiber go on, or unwinds it if the request was abandoned.
   void wake() noexcept;
   void finish() noexcept;
