@@ -6,7 +6,6 @@
 
 #include <sqlite3.h>
 
-#include <atomic>
 #include <charconv>
 #include <cstdint>
 #include <memory>
@@ -85,14 +84,6 @@ class Database {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> insert_{nullptr, sqlite3_finalize};
 };
 
-leat::Task<bool> ends_before_line_end(leat::Reader& in) {
-  while (in.buffered().find('\n') == std::string::npos && in.buffered().size() <= longest_line) {
-    const bool more = co_await in.fill();
-    if (!more) co_return true;
-  }
-  co_return false;
-}
-
 leat::Task<> serve(example::ServerOptions options, std::string path) {
   auto listener = leat::TcpListener::bind(options.address());
   // This makes the table, and finds a bad path before any line is accepted.
@@ -114,32 +105,21 @@ leat::Task<> serve(example::ServerOptions options, std::string path) {
   storing.key_by([](const Payment& payment) { return payment.customer; });
   parsing.set_next(storing);
 
-  std::atomic<bool> stopping = false;
   const auto receive = [&](leat::TcpStream client) -> leat::Task<> {
     leat::Reader in(client, {.max_line = longest_line});
     std::size_t accepted = 0;
-    while (true) {
-      // A stop ends the input wherever it is, and what is left of "alice,120" may be "alice,12".
-      const bool unfinished = co_await ends_before_line_end(in);
-      if (unfinished && stopping) break;
-      std::optional<std::string> line = co_await in.read_line();
-      if (!line) break;
+    while (auto line = co_await in.read_line()) {
       co_await parsing.inject(std::move(*line));
       ++accepted;
     }
     co_await client.write(fmt::format("accepted {}\n", accepted));
-  };
-  const auto stop_on_signal = [&]() -> leat::Task<> {
-    co_await example::announce_until_signal(listener.address());
-    stopping = true;
-    listener.shutdown(options.grace);
   };
 
   leat::Supervisor supervisor(parsing, storing);
   // The signal ends the body, and so starts the drain. Racing it against `run` would drop lines.
   co_await supervisor.run([&]() -> leat::Task<> {
     co_await leat::when_all(listener.serve({.runs_on = leat::RunsOn::all_loops}, receive),
-                            stop_on_signal());
+                            example::stop_on_signal(listener, options.grace));
   });
   fmt::print("{}\naccepted {} lines, stored {} rows\n", supervisor.report(),
              parsing.stats().accepted, storing.stats().done);

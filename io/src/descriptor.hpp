@@ -20,7 +20,8 @@ struct OpenFile {
   ~OpenFile();
 
   const int fd;
-  /// Set once `serve` has shut the reading side. Only a hint, so relaxed is enough.
+  /// Set before `serve` shuts the reading side of a peer that had not finished. That system call
+  /// orders it before the read that sees the end, so relaxed is enough.
   std::atomic<bool> input_ended{false};
 };
 

@@ -125,7 +125,8 @@ std::size_t Reader::frame_size() const noexcept {
 }
 
 std::optional<std::string> Reader::take_line() {
-  if (begin_ == end_) return std::nullopt;
+  const bool unterminated = scanned_ == end_ - begin_;
+  if (unterminated && (begin_ == end_ || source_->cut_off())) return std::nullopt;
   std::optional<std::string> text(std::in_place, line());
   consume(scanned_ + 1);
   return text;

@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <chrono>
@@ -116,6 +117,9 @@ Server::Connection::~Connection() {
 }
 
 void Server::Connection::end_input() const noexcept {
+  // A peer that has ended its input by itself is not cut off, so its last line counts.
+  pollfd entry{file->fd, POLLRDHUP, 0};
+  if (poll(&entry, 1, 0) > 0) return;
   file->input_ended.store(true, std::memory_order_relaxed);
   ::shutdown(file->fd, SHUT_RD);
 }

@@ -114,6 +114,10 @@ void get_socket_option(const Descriptor* socket, int level, int name, void* valu
   }
 }
 
+bool SocketStream::cut_off() const noexcept {
+  return is_open() && descriptor()->file()->input_ended.load(std::memory_order_relaxed);
+}
+
 void SocketStream::shutdown_write() noexcept {
   if (is_open()) ::shutdown(native_handle(), SHUT_WR);
 }

@@ -57,6 +57,14 @@ class StagedServer(support.ServerPromises, support.ExampleTest):
         for key, client in enumerate(clients):
             self.assertEqual(support.read_to_end(client), reply(key))
 
+    def test_a_request_that_a_stop_cuts_short_is_not_answered(self):
+        server = self.start()
+        with server.connect() as client:
+            client.sendall(b"3\n12")
+            self.assertEqual(client.recv(100), reply(3))
+            server.stop()
+            self.assertEqual(support.read_to_end(client), b"")
+
     def test_a_drain_answers_every_request_that_was_accepted(self):
         server = self.start("--grace", "1000")
         clients = self.clients(server, 50)

@@ -95,6 +95,46 @@ IO_TEST("shutdown stops accepting, ends reads, and lets handlers answer") {
   CHECK(late.error() == std::errc::connection_refused);
 }
 
+IO_TEST("a line that shutdown cuts short is no line, but a client's own last line is") {
+  for (const bool client_ends : std::array{false, true}) {
+    auto listener = TcpListener::bind("127.0.0.1:0");
+    Trace seen;
+    const auto handler = [&](TcpStream stream) -> Task<> {
+      co_await stream.write("ready");
+      while (listener.is_open()) co_await sleep(1ms);
+      Reader in(stream);
+      while (auto line = co_await in.read_line()) seen.push_back(*line);
+      seen.push_back("left " + std::string(in.buffered()));
+    };
+    TcpStream client;
+    co_await when_all(listener.serve(handler), [&]() -> Task<> {
+      client = co_await TcpStream::connect(listener.address());
+      co_await read_some(client);
+      co_await client.write("1\n12");
+      if (client_ends) client.shutdown_write();
+      co_await sleep(5ms);
+      listener.shutdown(1h);
+    });
+    CHECK(seen == (client_ends ? Trace{"1", "12", "left "} : Trace{"1", "left 12"}));
+  }
+}
+
+IO_TEST("closing the listener stops accepting, and serve waits for handlers that read on") {
+  for (const std::size_t limit : std::array<std::size_t, 2>{1, 10}) {
+    auto listener = TcpListener::bind("127.0.0.1:0");
+    co_await when_all(listener.serve({.max_connections = limit}, echo), [&]() -> Task<> {
+      TcpStream client = co_await TcpStream::connect(listener.address());
+      co_await ask(client, "before");
+      listener.close();
+      co_await sleep(1ms);
+      const Result<TcpStream> late = co_await attempt(TcpStream::connect(listener.address()));
+      const std::string reply = co_await ask(client, "after");
+      CHECK(late.error() == std::errc::connection_refused);
+      CHECK(reply == "after");
+    });
+  }
+}
+
 IO_TEST("shutdown cancels the handlers that outstay the grace") {
   auto listener = TcpListener::bind("127.0.0.1:0");
   Trace destroyed;

@@ -77,6 +77,8 @@ class Listener : public Socket<Resource> {
   /// Runs `handler(stream)` as a task for each connection, until `shutdown`. A handler that fails
   /// is logged, and ends alone. Input that a handler leaves unread is discarded, for a bounded
   /// time, so that closing does not reset the connection and destroy the reply.
+  /// `close`, from this loop, only stops the accepting: the handlers' input goes on, and `serve`
+  /// returns when they have all ended.
   /// Cancellation: cancels the handlers, and waits for them.
   template <class F>
   Fallible<> serve(const ServeOptions& options, F handler) LEAT_LIFETIMEBOUND {
@@ -90,6 +92,7 @@ class Listener : public Socket<Resource> {
 
   /// Stops accepting, for good. Handlers read what has arrived and then the end of the stream, and
   /// those that are left after `grace` are cancelled. `serve` returns when none is left.
+  /// That end may fall inside a message: see the stream's `cut_off`, which `Reader` heeds.
   /// While `serve` runs, this is safe from any thread.
   void shutdown(Delay grace) { shut_down(server_.get(), grace.length); }
 

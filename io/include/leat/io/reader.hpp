@@ -38,7 +38,9 @@ class Reader {
         options_(options) {}
 
   /// Gives the next line without its LF or CRLF, as a `std::optional<std::string>` that is empty at
-  /// the end. A last line with no ending counts. Fails with `Errc::too_large` past `max_line`.
+  /// the end. A last line with no ending counts, unless the stream's `cut_off()` is true: that is
+  /// only the start of a line, and stays `buffered()`. Fails with `Errc::too_large` past
+  /// `max_line`.
   auto read_line() LEAT_LIFETIMEBOUND;
 
   /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that

@@ -15,6 +15,7 @@ class Source {
  public:
   virtual ~Source() = default;
   virtual Task<Result<std::size_t>> read(std::span<char> room) = 0;
+  [[nodiscard]] virtual bool cut_off() const = 0;
 };
 
 template <class S>
@@ -24,6 +25,14 @@ class SourceOf final : public Source {
 
   Task<Result<std::size_t>> read(std::span<char> room) override {
     co_return co_await attempt(stream_.read(room));
+  }
+
+  [[nodiscard]] bool cut_off() const override {
+    if constexpr (requires { stream_.cut_off(); }) {
+      return stream_.cut_off();
+    } else {
+      return false;
+    }
   }
 
  private:

@@ -43,6 +43,9 @@ class SocketStream : public Socket<DescriptorStream> {
   /// A write that is still waiting fails. It does nothing if the connection is gone.
   void shutdown_write() noexcept;
 
+  /// True if the end that reads give is that of a listener's `shutdown`, and not the peer's own.
+  [[nodiscard]] bool cut_off() const noexcept;
+
   /// A `write` of `size` bytes of `file` from `offset`, which do not pass through user memory.
   /// Fails with `Errc::truncated` if the file ends first.
   SendFile send_file(const File& file, std::uint64_t offset, std::size_t size) LEAT_LIFETIMEBOUND {
