@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 
+#include <leat/io/detail/seams.hpp>
 #include <leat/runtime/log.hpp>
 
 #include "frame.hpp"
@@ -11,11 +12,11 @@
 #include "io_driver.hpp"
 
 namespace leat::detail {
-namespace {
 
-constexpr auto longest_afterlife = std::chrono::seconds(10);
-
-}  // namespace
+Duration& writer_afterlife() noexcept {
+  static Duration longest = std::chrono::seconds(10);
+  return longest;
+}
 
 bool Outbox::start(Post& post) {
   const bool is_flush = post.kind_ == Post::Kind::flush;
@@ -189,7 +190,9 @@ void Outbox::send_in_a_hurry(bool may_go_on) noexcept {
 }
 
 void Outbox::limit_time() noexcept {
-  if (!linked()) arm(now() + longest_afterlife);
+  if (std::exchange(winding_down_, true)) return;
+  // Whoever reads the process's output, such as a person at a pager, may take any time.
+  if (!is_standard_) arm(now() + writer_afterlife());
 }
 
 void Outbox::expire() noexcept {
@@ -205,7 +208,7 @@ void Outbox::report_loss() const noexcept {
 void Outbox::rest_if_idle() noexcept {
   if (!idle_ || start_deferred_) return;
   if (starter_.linked()) starter_.unlink();
-  if (linked()) {
+  if (std::exchange(winding_down_, false)) {
     disarm();
     // The loop may be about to sleep, with nothing left to wait for but this.
     IoDriver::here()->wake();

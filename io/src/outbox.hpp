@@ -22,7 +22,10 @@ namespace leat::detail {
 class Outbox final : Timer {
  public:
   Outbox(std::unique_ptr<Sink> sink, bool owns_stream, std::size_t capacity) noexcept
-      : sink_(std::move(sink)), capacity_(capacity), owns_stream_(owns_stream) {}
+      : sink_(std::move(sink)),
+        capacity_(capacity),
+        owns_stream_(owns_stream),
+        is_standard_(sink_->is_standard()) {}
 
   /// True if `post` is done. Otherwise the running fiber is parked.
   bool start(Post& post);
@@ -69,6 +72,7 @@ class Outbox final : Timer {
   std::unique_ptr<Sink> sink_;
   std::size_t capacity_;
   bool owns_stream_;
+  bool is_standard_;
 
   std::string gathered_;
   std::string sending_;
@@ -85,6 +89,7 @@ class Outbox final : Timer {
   bool idle_ = true;
   bool start_deferred_ = false;
   bool released_ = false;
+  bool winding_down_ = false;
 };
 
 }  // namespace leat::detail

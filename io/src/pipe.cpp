@@ -17,6 +17,11 @@ PipeStream PipeStream::adopt(int fd) {
   return PipeStream(detail::wrap(fd, Ownership::owned, fmt::format("descriptor {}", fd)));
 }
 
+bool PipeStream::is_standard() const noexcept {
+  // No other kind borrows its descriptor.
+  return is_open() && descriptor()->file() == nullptr;
+}
+
 Pipe pipe() {
   std::array<int, 2> fds{};
   if (pipe2(fds.data(), O_CLOEXEC) != 0) detail::errno_error("make", "a pipe").raise();

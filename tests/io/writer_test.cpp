@@ -130,6 +130,33 @@ TEST_CASE("a writer that owns its stream finishes sending, even after the main t
   CHECK(log.lines.empty());
 }
 
+TEST_CASE(
+    "a destroyed writer gives up on a reader that stalls, unless that reads standard output") {
+  const CapturedLog log;
+  const Duration usual = std::exchange(detail::writer_afterlife(), 1ms);
+  const auto write_flood = [](auto stream) -> Task<> {
+    Writer out(std::move(stream));
+    co_await out.write(flood());
+  };
+  auto stalled = UnixStream::pair();
+  run(write_flood, std::move(stalled.first));
+
+  auto slow = UnixStream::pair();
+  Runtime peer;
+  auto got = peer.submit([&]() -> Task<std::string> {
+    co_await sleep(100ms);
+    co_return co_await read_to_end(slow.second);
+  });
+  {
+    const Redirect redirect(STDOUT_FILENO, slow.first.native_handle());
+    run(write_flood, standard_output());
+  }
+  slow.first.close();
+  detail::writer_afterlife() = usual;
+  CHECK((got.get() == flood()));
+  CHECK(log.lines.size() == 1);
+}
+
 TEST_CASE("a cancelled task's writer does not hold up the end of run") {
   const CapturedLog log;
   auto pair = UnixStream::pair();

@@ -16,6 +16,9 @@ class PipeStream : public detail::DescriptorStream {
 
   /// Takes over a descriptor, without changing whether it blocks.
   static PipeStream adopt(int fd);
+
+  /// True for the process's standard input, output and error.
+  [[nodiscard]] bool is_standard() const noexcept;
 };
 
 struct Pipe {

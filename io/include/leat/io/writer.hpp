@@ -58,9 +58,9 @@ struct ReleaseOutbox {
 /// sends by itself; `flush` only waits for that. Once a send has failed, every call fails likewise.
 ///
 /// Await `flush` before destroying it, to know that all was sent. Otherwise a writer that owns its
-/// stream goes on sending for up to 10 seconds. One that borrows it, or whose task is cancelled,
-/// sends what the stream takes at once; a file takes all, and the loop waits for that. The count of
-/// any bytes that are left is logged.
+/// stream goes on sending for up to 10 seconds, or without limit to a standard stream. One that
+/// borrows it, or whose task is cancelled, sends what the stream takes at once; a file takes all,
+/// and the loop waits for that. The count of any bytes that are left is logged.
 class Writer {
  public:
   /// Borrows an lvalue, and owns an rvalue.

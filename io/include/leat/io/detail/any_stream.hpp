@@ -43,6 +43,7 @@ class Sink {
  public:
   virtual ~Sink() = default;
   virtual Task<Result<>> write(std::span<const char> bytes) = 0;
+  [[nodiscard]] virtual bool is_standard() const = 0;
 };
 
 template <class S>
@@ -52,6 +53,14 @@ class SinkOf final : public Sink {
 
   Task<Result<>> write(std::span<const char> bytes) override {
     co_return co_await attempt(stream_.write(bytes));
+  }
+
+  [[nodiscard]] bool is_standard() const override {
+    if constexpr (requires { stream_.is_standard(); }) {
+      return stream_.is_standard();
+    } else {
+      return false;
+    }
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <leat/io/address.hpp>
+#include <leat/runtime/clock.hpp>
 
 namespace leat::detail {
 
@@ -34,5 +35,8 @@ UringSettings& uring_settings() noexcept;
 using Resolver = std::function<Result<std::vector<Address>>(const std::string& host)>;
 
 Resolver& resolver() noexcept;
+
+/// How long a `Writer` goes on sending once it is destroyed.
+Duration& writer_afterlife() noexcept;
 
 }  // namespace leat::detail
