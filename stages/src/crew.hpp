@@ -48,7 +48,7 @@ class Crew {
   /// Active workers whose handler has had to wait, and those that wait for room in a stage.
   std::size_t suspended = 0;
   std::size_t blocked = 0;
-  /// Whether the last load to finish had to wait for room.
+  /// Whether the last load to finish was held up by waiting for room.
   bool recently_blocked = false;
 
  private:

@@ -25,6 +25,13 @@ void measure_service(StageState& stage, Worker& worker) noexcept {
                           stage.takes_bursts() ? 1 : stage.crew.active());
 }
 
+/// Outputs that come together overflow a small queue for a moment, however idle its stage is. Such
+/// a wait is short beside the handler's own time, and does not show that the next stage is slower.
+bool was_only_jostled(const Worker& worker) noexcept {
+  const auto items = static_cast<Duration::rep>(worker.load->size);
+  return worker.blocked_for < items * worker.stage.meter.last_cost() / 8;
+}
+
 void finish_load(StageState& stage, Worker& worker) noexcept {
   Load& load = *worker.load;
   Totals& totals = stage.totals;
@@ -92,6 +99,7 @@ void begin_load(StageState& stage, Worker& worker) noexcept {
   if (stage.sequencer) worker.ticket = stage.sequencer->open(stage.batching ? 1 : load.size);
 
   worker.started.reset();
+  worker.blocked_for = {};
   if (!load.stamps.empty()) {
     worker.started = now();
     for (const TimePoint stamp : load.stamps) stage.meter.add_wait(*worker.started - stamp);
@@ -194,7 +202,6 @@ void note_blocked(Worker& worker) noexcept {
   if (worker.state != State::active || worker.blocks++ > 0) return;
   if (worker.started) worker.blocked_since = now();
   worker.was_blocked = true;
-  worker.stage.crew.recently_blocked = true;
   ++worker.stage.crew.blocked;
   settle(worker.stage);
 }
@@ -202,7 +209,13 @@ void note_blocked(Worker& worker) noexcept {
 void note_unblocked(Worker& worker) noexcept {
   const Guard guard(worker.stage.port.lock);
   if (worker.state != State::active || --worker.blocks > 0) return;
-  if (worker.started) *worker.started += now() - worker.blocked_since;
+  if (worker.started) {
+    const Duration waited = now() - worker.blocked_since;
+    *worker.started += waited;
+    worker.blocked_for += waited;
+    if (was_only_jostled(worker)) worker.was_blocked = false;
+  }
+  if (worker.was_blocked) worker.stage.crew.recently_blocked = true;
   --worker.stage.crew.blocked;
   settle(worker.stage);
 }

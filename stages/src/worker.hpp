@@ -54,6 +54,8 @@ class Worker final : public Waiter, public GroupLabel {
   /// How many of its injections wait for room, and since when.
   std::size_t blocks = 0;
   TimePoint blocked_since;
+  /// For how long its load has been blocked, if that is a sample, and whether that held it up.
+  Duration blocked_for{};
   bool was_blocked = false;
 
   // Its own loop's.

@@ -74,6 +74,20 @@ SIMULATED_TEST("being blocked on the next stage is no reason to grow") {
   });
 }
 
+SIMULATED_TEST("a small queue in a next stage that keeps up does not stop a stage from growing") {
+  for (const bool ordered : {false, true}) {
+    leat::Stage<int, int> slow({.ordered = ordered},
+                               [](int item) { return value_after(10ms, item); });
+    leat::Stage<int> quick({.capacity = 4}, ignore);
+    slow.set_next(quick);
+    leat::Supervisor supervisor(slow, quick);
+    const Stopwatch watch;
+    co_await supervisor.run(feed(slow, 10'000));
+    // The first ceiling, of 32, would take over 3 s.
+    CHECK(watch.elapsed() < 1s);
+  }
+}
+
 SIMULATED_TEST("workers are added at once, up to the ceiling") {
   leat::Stage<int> stage({}, takes(1s));
   leat::Supervisor supervisor(stage);
