@@ -31,7 +31,10 @@ def check(command, compiler, mistake):
     if only_clang and compiler != "clang":
         return None
     report = subprocess.run(
-        [*command, "-fsyntax-only", "-x", "c++", mistake], capture_output=True, text=True, check=False
+        [*command, "-fsyntax-only", "-x", "c++", mistake],
+        capture_output=True,
+        text=True,
+        check=False,
     ).stderr
     first = next((line for line in report.splitlines() if "error: " in line), "no error")
     return None if expected in first else f"expected: {expected}\n  got: {first}"

@@ -29,8 +29,7 @@ class Condition {
 
   /// Waits as above for as long as `ready()` is false. That is called with the mutex held.
   template <class Predicate>
-  auto wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND, Predicate ready)
-      LEAT_LIFETIMEBOUND {
+  auto wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND, Predicate ready) LEAT_LIFETIMEBOUND {
     static_assert(std::is_invocable_r_v<bool, Predicate&>,
                   "the condition is tested again after each notification: write "
                   "wait(guard, [&] { return condition; })");

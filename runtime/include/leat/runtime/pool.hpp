@@ -38,9 +38,7 @@ class Pool {
   /// Waits for an item, and gives a `Lease`. Throws what the factory throws, and the next waiter
   /// then tries again. A pool without a factory fails with `Errc::closed` once every item has been
   /// discarded. Cancellation: the lease is delivered, or nothing is taken. It cancels the factory.
-  auto acquire() LEAT_LIFETIMEBOUND {
-    return detail::Shortcut<Lease, Request>({*this});
-  }
+  auto acquire() LEAT_LIFETIMEBOUND { return detail::Shortcut<Lease, Request>({*this}); }
 
   /// Empty if no item is idle. It never calls the factory.
   [[nodiscard]] std::optional<Lease> try_acquire() noexcept;
