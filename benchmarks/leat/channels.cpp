@@ -79,7 +79,7 @@ Task<Sample> parked(const Job& job) {
   co_return sample;
 }
 
-const Workload workloads[] = {
+const Workload channel_workloads[] = {
     {"ping-pong", on_one_loop(ping_pong)},    {"channel", on_one_loop(channel<1>)},
     {"channel-4x4", on_one_loop(channel<4>)}, {"channel-across", on_all_cores(channel_across)},
     {"parked", on_one_loop(parked)},

@@ -44,7 +44,7 @@ Task<Sample> lines(const Job& job) {
   co_return meter.read(sum);
 }
 
-const Workload workloads[] = {
+const Workload file_workloads[] = {
     {"file-read", on_one_loop(file_read)},
     {"lines", on_one_loop(lines)},
 };

@@ -27,7 +27,7 @@ Task<Sample> pipeline(const Job& job) {
   co_return meter.read(sum);
 }
 
-const Workload workloads[] = {
+const Workload pipeline_workloads[] = {
     {"pipeline", on_one_loop(pipeline<light_step, leat::RunsOn::loop>)},
     {"pipeline-across", on_all_cores(pipeline<light_step, leat::RunsOn::all_loops>)},
     {"pipeline-cpu", on_all_cores(pipeline<heavy_step, leat::RunsOn::all_loops>)},

@@ -61,7 +61,7 @@ Task<Sample> timeout(const Job& job) {
   co_return meter.read(sum);
 }
 
-const Workload workloads[] = {
+const Workload task_workloads[] = {
     {"call", on_one_loop(call)},       {"spawn", on_one_loop(spawn)},
     {"yield", on_one_loop(yield)},     {"timers", on_one_loop(timers)},
     {"timeout", on_one_loop(timeout)},

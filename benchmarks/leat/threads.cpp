@@ -42,7 +42,7 @@ Task<Sample> blocking(const Job& job) {
   co_return meter.read(sum);
 }
 
-const Workload workloads[] = {
+const Workload thread_workloads[] = {
     {"skynet", on_all_cores(skynet)},
     {"blocking", on_one_loop(blocking)},
 };

@@ -147,7 +147,7 @@ Sample parked(const Job& job) {
   return meter.read(sum);
 }
 
-const Workload workloads[] = {
+const Workload channel_workloads[] = {
     {"ping-pong", ping_pong},    {"channel", channel<1>},
     {"channel-4x4", channel<4>}, {"channel-across", channel_across},
     {"pipeline", pipeline},      {"pipeline-across", pipeline_across},

@@ -123,7 +123,7 @@ Sample skynet(const Job& job) {
   return meter.read(sum);
 }
 
-const Workload workloads[] = {
+const Workload task_workloads[] = {
     {"call", on_one_loop(call)},
     {"spawn", on_one_loop(spawn)},
     {"yield", on_one_loop(yield)},
