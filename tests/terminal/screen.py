@@ -51,6 +51,10 @@ class Screen:
         os.close(self.keyboard)
         os.close(self.device)
 
+    def hang_up(self):
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), self.keyboard, inheritable=False)
+
     def resize(self, columns):
         self.screen.resize(24, columns)
         fcntl.ioctl(self.device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))

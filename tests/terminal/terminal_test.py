@@ -1,5 +1,6 @@
 """Types at console.cpp, whose path is the first argument."""
 
+import select
 import shlex
 import signal
 import subprocess
@@ -163,6 +164,24 @@ class WaysOut(OnScreen):
         screen.expect("interrupted", "> half")
         screen.type(ctrl("c"))
         self.assert_restored(screen, -signal.SIGINT)
+
+    def test_ctrl_c_in_the_middle_of_a_paste_does_not_hold_up_output(self):
+        for _ in range(20):
+            screen = self.start("listen", columns=200)
+            screen.expect(">")
+            screen.type("x" * 900)
+            select.select([screen.keyboard], [], [], PATIENCE_SECONDS)
+            screen.press(ctrl("c"))
+            screen.wait_until(lambda seen=screen: "interrupted" in "".join(seen.rows()), "output")
+
+    def test_a_hang_up_ends_the_input_of_a_program_that_ignores_the_signal(self):
+        for keys in ("half", ctrl("r") + "a", "\x1b["):
+            with self.subTest(keys):
+                screen = Screen(["sh", "-c", 'trap "" HUP; exec "$0"', CONSOLE])
+                self.addCleanup(screen.close)
+                screen.type(keys)
+                screen.hang_up()
+                self.assertEqual(screen.process.wait(PATIENCE_SECONDS), 0)
 
     def test_ctrl_z_hands_the_terminal_back_until_fg(self):
         # Unlike bash, dash does not mend the modes that a job leaves.

@@ -1,5 +1,6 @@
 #include "editor.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
@@ -31,18 +32,31 @@ class UsingLocale {
   locale_t before_;
 };
 
-}  // namespace
-
-Editor::Doorbell::Doorbell() : fd(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (fd < 0) fail({errno, std::system_category()}, "make an eventfd for the terminal");
+/// Ctrl-C and Ctrl-Z discard keys that `poll` has announced, so the read must not wait. Standard
+/// input's flags are shared with the shell, which is why the terminal is opened again.
+int open_keyboard() noexcept {
+  constexpr int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  int fd = open("/proc/self/fd/0", flags);
+  // After `su` the device is another user's, but the controlling terminal may always be opened.
+  if (fd < 0 && tcgetpgrp(STDIN_FILENO) >= 0) fd = open("/dev/tty", flags);
+  return fd >= 0 ? fd : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-Editor::Doorbell::~Doorbell() {
+}  // namespace
+
+Editor::OwnedFd::OwnedFd(int opened, std::string_view action) : fd(opened) {
+  if (fd < 0) fail({errno, std::system_category()}, action);
+}
+
+Editor::OwnedFd::~OwnedFd() {
   close(fd);
 }
 
 Editor::Editor(const TerminalOptions& options)
-    : history_file_(options.history_file), utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)) {
+    : history_file_(options.history_file),
+      keyboard_(open_keyboard(), "open the terminal"),
+      doorbell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd for the terminal"),
+      utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)) {
   const UsingLocale locale(utf8_.get());
   line_.reset(el_init(program_invocation_short_name, stdin, stdout, stderr));
   if (!line_ || !history_) throw std::bad_alloc();
@@ -190,7 +204,7 @@ bool Editor::next_key(wchar_t& key) noexcept {
 // A byte at a time, so that what follows the line stays in the terminal for whoever reads next.
 bool Editor::next_byte(char& byte) noexcept {
   while (!stopping_) {
-    std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN, 0}, {doorbell_.fd, POLLIN, 0}}};
+    std::array<pollfd, 2> sources{{{keyboard_.fd, POLLIN, 0}, {doorbell_.fd, POLLIN, 0}}};
     mutex_.unlock();
     poll(sources.data(), sources.size(), -1);
     mutex_.lock();
@@ -205,7 +219,7 @@ bool Editor::next_byte(char& byte) noexcept {
       draw();
     }
     if (sources[0].revents == 0) continue;
-    const ssize_t size = read(STDIN_FILENO, &byte, 1);
+    const ssize_t size = read(keyboard_.fd, &byte, 1);
     if (size >= 0 || (errno != EINTR && errno != EAGAIN)) return size == 1;
   }
   return false;

@@ -17,6 +17,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include <leat/terminal.hpp>
@@ -39,12 +40,12 @@ class Editor {
   void above_prompt(const std::function<void()>& write);
 
  private:
-  /// An eventfd that ends the thread's wait for a key.
-  struct Doorbell {
-    Doorbell();
-    Doorbell(const Doorbell&) = delete;
-    Doorbell& operator=(const Doorbell&) = delete;
-    ~Doorbell();
+  struct OwnedFd {
+    /// Fails with `errno` if `opened` is negative.
+    OwnedFd(int opened, std::string_view action);
+    OwnedFd(const OwnedFd&) = delete;
+    OwnedFd& operator=(const OwnedFd&) = delete;
+    ~OwnedFd();
     int fd;
   };
 
@@ -69,7 +70,9 @@ class Editor {
   void draw() noexcept;
 
   std::string history_file_;
-  Doorbell doorbell_;
+  OwnedFd keyboard_;
+  /// An eventfd that ends the thread's wait for a key.
+  OwnedFd doorbell_;
   Restorer restorer_{doorbell_.fd};
   std::unique_ptr<std::remove_pointer_t<locale_t>, Freed<freelocale>> utf8_;
   std::unique_ptr<History, Freed<history_end>> history_{history_init()};
