@@ -8,7 +8,8 @@ namespace {
 
 /// A server on a loopback port, on two loops.
 struct Served {
-  explicit Served(http::Handler handler = sample_routes()) : server(std::move(handler)) {}
+  explicit Served(http::Handler handler = sample_routes(), const http::Limits& limits = {})
+      : server(std::move(handler), limits) {}
 
   void run(const std::function<Task<>()>& client) {
     const auto use_and_stop = [&]() -> Task<> {
@@ -59,6 +60,33 @@ TEST_CASE_FIXTURE(Served, "a client that half-closes gets all of a large reply")
     const Answers answers = co_await talk(post("/echo", flood()));
     REQUIRE(answers.size() == 1);
     CHECK((answers[0].body == flood()));
+  });
+}
+
+TEST_CASE("a client that keeps its pace is served, however much the socket has queued") {
+  Served served([](http::Request&) { return http::Response(flood()); }, {.transfer_time = 1s});
+  served.run([&]() -> Task<> {
+    TcpStream stream = co_await served.send(request("GET /", "Connection: close\r\n"));
+    std::string bytes;
+    for (int step = 1; step <= 30; ++step) {
+      while (std::ssize(bytes) < step * 40'000) bytes += co_await read_some(stream);
+      co_await leat::sleep(50ms);
+    }
+    bytes += co_await read_to_end(stream);
+    CHECK(bytes.ends_with(flood()));
+  });
+}
+
+TEST_CASE("a client that stops reading from a socket is dropped") {
+  http::Server server([](http::Request&) { return http::Response(flood()); },
+                      {.transfer_time = 20ms});
+  leat::run([&]() -> Task<> {
+    auto listener = leat::TcpListener::bind("127.0.0.1:0");
+    TcpStream stream = co_await TcpStream::connect(listener.address());
+    co_await stream.write(request("GET /"));
+    co_await server.serve_stream(co_await listener.accept());
+    const std::string bytes = co_await read_to_end(stream);
+    CHECK(bytes.size() < flood().size());
   });
 }
 

@@ -28,7 +28,8 @@ Task<> Output::flush(std::string_view tail) {
   for (std::string_view& rest : parts) {
     while (!rest.empty()) {
       const std::string_view slice = rest.substr(0, transfer_unit);
-      const Sent sent = co_await transport_.send(slice, transfer_time_);
+      Pace pace(transport_, transfer_time_);
+      const Sent sent = co_await transport_.send(slice, pace.limit());
       if (!sent || sent->timed_out()) co_return;
       rest.remove_prefix(slice.size());
     }

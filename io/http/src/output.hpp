@@ -5,12 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include <leat/http/detail/transport.hpp>
+#include "pace.hpp"
 
 namespace leat::http::detail {
-
-/// How much a client must send or take within `Limits::transfer_time`.
-inline constexpr std::size_t transfer_unit = std::size_t{64} * 1024;
 
 /// Gathers responses for one send. It holds memory only while it holds bytes.
 /// Once a send has failed or been cancelled, nothing more is sent.

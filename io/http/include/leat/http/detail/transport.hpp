@@ -22,7 +22,9 @@ class Transport {
  public:
   virtual ~Transport() = default;
   virtual Task<Received> receive(Deadline& limit) = 0;
-  virtual Task<Sent> send(std::span<const char> bytes, Duration limit) = 0;
+  virtual Task<Sent> send(std::span<const char> bytes, Deadline& limit) = 0;
+  /// -1 if the stream has no descriptor.
+  [[nodiscard]] virtual int native_handle() const noexcept = 0;
   [[nodiscard]] virtual std::optional<Address> peer_address() const = 0;
 };
 
@@ -36,9 +38,16 @@ class TransportOf final : public Transport {
     return leat::detail::run_with_timeout(&limit, leat::detail::to_operation(next_buffer()));
   }
 
-  Task<Sent> send(std::span<const char> bytes, Duration limit) override {
-    return leat::detail::run_with_timeout(leat::detail::Delay(limit),
-                                          leat::detail::to_operation(stream_.write(bytes)));
+  Task<Sent> send(std::span<const char> bytes, Deadline& limit) override {
+    return leat::detail::run_with_timeout(&limit, leat::detail::to_operation(stream_.write(bytes)));
+  }
+
+  [[nodiscard]] int native_handle() const noexcept override {
+    if constexpr (requires { int{stream_.native_handle()}; }) {
+      return stream_.native_handle();
+    } else {
+      return -1;
+    }
   }
 
   [[nodiscard]] std::optional<Address> peer_address() const override {
