@@ -47,8 +47,10 @@ Task<> Connection::serve(Service& service, std::unique_ptr<Transport> transport)
   Deadline& idle_limit = self.member_.idle_limit;
   for (bool open = true; open;) {
     idle_limit.reset(service.draining() ? Duration::zero() : service.limits.idle_time);
-    while (!self.request_has_begun()) {
+    for (bool was_late = false; !self.request_has_begun();) {
       const Arrival arrival = self.input_.add(co_await self.input_.receive(idle_limit));
+      // A request may have reached the socket before a busy loop heard of it, so look once more.
+      if (arrival == Arrival::late && !std::exchange(was_late, true)) continue;
       if (arrival != Arrival::bytes) co_return;
       // A flood of blank lines would never let the wait time out.
       if (!self.request_has_begun() && idle_limit.expired()) co_return;
