@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <sstream>
 #include <string>
+#include <vector>
 
 #include <leat/http.hpp>
 #include <leat/stages.hpp>
@@ -33,14 +34,45 @@ struct Options {
   std::string root;
   std::size_t threads = 1;
   std::size_t queue = 4096;
+  std::size_t upload_mib = 512;
   leat::Duration work{0};
   bool console = false;
 };
 
+/// A request's body, and its share of the memory that is set aside for all of them.
+struct Upload {
+  /// This much needs no share, so that large uploads cannot keep small ones out.
+  static constexpr std::size_t free_size = std::size_t{64} * 1024;
+  static constexpr std::size_t share_size = std::size_t{1024} * 1024;
+
+  /// False if there is no memory for `piece`.
+  bool append(std::string_view piece, leat::Semaphore& memory) {
+    while (bytes.size() + piece.size() > free_size + shares.size() * share_size) {
+      auto share = memory.try_acquire();
+      if (!share) return false;
+      shares.push_back(std::move(*share));
+    }
+    bytes += piece;
+    return true;
+  }
+
+  std::string bytes;
+  std::vector<leat::Semaphore::Permit> shares;
+};
+
+Response echo_of(Upload upload) {
+  if (upload.shares.empty()) return Response(std::move(upload.bytes));
+  // The producer keeps the shares until the client has taken the bytes.
+  const std::size_t size = upload.bytes.size();
+  return Response::stream(
+      [kept = std::move(upload)](leat::http::BodyWriter& out) { return out.write(kept.bytes); },
+      size);
+}
+
 /// A request on its way through the stages. The I/O unit waits for it, so it may be borrowed.
 struct Job {
   const Request* request;
-  std::string body;
+  Upload upload;
 };
 
 /// Overload is routine, so it is a response here and costs no exception.
@@ -60,6 +92,7 @@ class Site {
       : work_(options.work),
         files_(options.root),
         places_(options.queue),
+        upload_memory_(options.upload_mib),
         storage_({.name = "storage", .runs_on = leat::RunsOn::threads, .shed_after = longest_wait},
                  [this](const Request* request) {
                    return files_.blocking_respond(*request, request->path());
@@ -86,14 +119,22 @@ class Site {
   static constexpr leat::Duration longest_wait = 500ms;
 
   Task<Response> enqueue(Request& request) {
+    Job job{&request, {}};
     // Reading the body first keeps a slow client from holding a place or a worker.
-    Job job{&request, std::move(co_await request.body())};
-    const auto place = places_.try_acquire();
-    if (!place) {
-      ++turned_away_;
-      co_return overloaded();
+    while (true) {
+      const std::string_view piece = co_await request.read_some();
+      if (piece.empty()) break;
+      if (request.method() != "POST") continue;
+      if (!job.upload.append(piece, upload_memory_)) co_return turn_away();
     }
+    const auto place = places_.try_acquire();
+    if (!place) co_return turn_away();
     co_return unless_shed(co_await leat::attempt(logic_.call(std::move(job))));
+  }
+
+  Response turn_away() {
+    ++turned_away_;
+    return overloaded();
   }
 
   Task<Response> decide(Job job) {
@@ -101,17 +142,17 @@ class Site {
     if (job.request->method() != "POST") {
       co_return unless_shed(co_await leat::attempt(storage_.call(job.request)));
     }
-    Response echo(std::move(job.body));
+    Response echo = echo_of(std::move(job.upload));
     // With the client's own type, a form on another site could have its HTML served from here.
     echo.set_header("Content-Type", "application/octet-stream");
     co_return echo;
   }
 
   [[nodiscard]] Response metrics() const {
-    Response response(fmt::format(
-        "{0}# HELP {1} Requests that found the queue full.\n# TYPE {1} counter\n{1} {2}\n",
-        leat::prometheus(supervisor_.report()), "web_server_turned_away_total",
-        turned_away_.load()));
+    Response response(
+        fmt::format("{0}# HELP {1} Requests that found no room.\n# TYPE {1} counter\n{1} {2}\n",
+                    leat::prometheus(supervisor_.report()), "web_server_turned_away_total",
+                    turned_away_.load()));
     response.set_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     return response;
   }
@@ -120,6 +161,8 @@ class Site {
   leat::http::StaticFiles files_;
   /// One for each request in the stages. `call` would wait for room, and a client should not.
   leat::Semaphore places_;
+  /// One for each MiB that uploads may hold.
+  leat::Semaphore upload_memory_;
   std::atomic<std::size_t> turned_away_ = 0;
   leat::Stage<const Request*, Response> storage_;
   leat::Stage<Job, Response> logic_;
@@ -176,6 +219,7 @@ int main(int argc, char** argv) {
   program.add("--root", options.root, "The folder to serve");
   program.add("--threads", options.threads, "How many loops the I/O unit has");
   program.add("--queue", options.queue, "How many requests the stages hold; more get 503");
+  program.add("--upload-mib", options.upload_mib, "How much uploads hold in all; more get 503");
   program.add("--work", options.work, "How long the logic stage waits, as if for a database");
 #ifdef HAS_TERMINAL
   program.add("--console", options.console, "Take commands from the terminal: report, quit");

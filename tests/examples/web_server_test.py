@@ -1,4 +1,6 @@
+import os
 import random
+import select
 import shutil
 import signal
 import subprocess
@@ -158,6 +160,25 @@ class WebServer(support.ServerPromises, support.ExampleTest):
         self.assertEqual(client.metric("web_server_turned_away_total"), 1)
         server.stop()
 
+    def test_uploads_share_a_bounded_memory_and_give_it_back(self):
+        server = self.serve("--upload-mib", "4", "--grace", "0")
+
+        def upload(body, missing=0):
+            client = Client(self, server)
+            client.begin("POST", "/echo", ("Content-Length", str(len(body) + missing)))
+            client.send(h11.Data(data=body), *([] if missing else [h11.EndOfMessage()]))
+            return client
+
+        # Whichever is refused gives its share back, and then the other fits.
+        pair = [upload(LARGE, missing=1) for _ in range(2)]
+        answered = select.select([client.socket for client in pair], [], [], 30)[0]
+        refused, held = pair if pair[0].socket in answered else reversed(pair)
+        self.assertEqual(refused.response()[0], 503)
+        self.assertEqual(upload(b"small").response()[2], b"small")
+        held.socket.close()
+        support.wait_until(lambda: upload(LARGE).response()[2] == LARGE)
+        server.stop()
+
     def test_a_stop_finishes_the_requests_in_flight_and_waits_for_no_idle_client(self):
         server = self.serve("--threads", "2", "--work", "0.3", "--grace", "1000")
         idle, upload = Client(self, server), Client(self, server)
@@ -171,6 +192,24 @@ class WebServer(support.ServerPromises, support.ExampleTest):
         upload.send(h11.Data(data=b"late"), h11.EndOfMessage())
         self.assertEqual(staged.response()[2], b"<p>home")
         self.assertEqual(upload.response()[2], b"late")
+        server.wait()
+
+    def test_a_stop_answers_the_requests_that_have_arrived_unread(self):
+        server = self.serve("--threads", "2")
+        clients = [Client(self, server) for _ in range(200)]
+        # Connections are accepted in order, and dealt to the loops in turn.
+        for client in clients[-2:]:
+            client.ask("GET", "/hello")
+        server.process.send_signal(signal.SIGSTOP)
+        os.waitpid(server.process.pid, os.WUNTRACED)
+        for client in clients:
+            client.begin("GET", "/")
+            client.send(h11.EndOfMessage())
+        server.process.send_signal(signal.SIGTERM)
+        server.process.send_signal(signal.SIGCONT)
+        for client in clients:
+            self.assertEqual(client.response()[2], b"<p>home")
+            client.socket.close()
         server.wait()
 
     @unittest.skipUnless(shutil.which("promtool"), "promtool is not installed")
