@@ -9,6 +9,7 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 import pyte
 
@@ -52,7 +53,7 @@ class Screen:
         os.close(self.device)
 
     def hang_up(self):
-        with open(os.devnull, "rb") as nothing:
+        with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), self.keyboard, inheritable=False)
 
     def resize(self, columns):
