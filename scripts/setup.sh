@@ -115,6 +115,8 @@ use_conda_gcc() {
   conda_env gcc "${conda_gcc_packages[@]}" ||
     die "This GCC comes from conda-forge, through micromamba. To use your own, set CXX instead."
   CXX=$tools/gcc/bin/g++
+  # Its libraries need the newest libstdc++, which is there at run time but is not the one linked.
+  export LDFLAGS="-Wl,--allow-shlib-undefined ${LDFLAGS-}"
   export BOOST_ROOT=$tools/gcc PKG_CONFIG_LIBDIR=$tools/gcc/lib/pkgconfig:$tools/gcc/share/pkgconfig
 }
 
@@ -143,7 +145,7 @@ use_foreign_peers() {
 # Sets up a build folder: afresh if the compiler or an option has changed, and again if a package
 # has come that meson may have looked for in vain.
 configure() {
-  local dir=$1 settings="$CXX ${PKG_CONFIG_PATH-} $*"
+  local dir=$1 settings="$CXX ${PKG_CONFIG_PATH-} ${LDFLAGS-} $*"
   local command=(meson setup --buildtype=custom -Ddebug=false "$@")
   if [[ $(cat "$dir/.settings" 2>/dev/null) != "$settings" ]]; then
     rm -rf "$dir"

@@ -1,7 +1,6 @@
 # The system's comes first, since no other sees the modules that are installed as packages.
 example_python = find_program('/usr/bin/python3', 'python3')
-# A test program without tests, whose status says whether the backend can run here.
-backend_probe = executable('backend_probe', dependencies: test_dep)
+backend_probe = executable('backend_probe', 'backend_probe.cpp', dependencies: test_dep)
 
 foreach name, program : examples
   foreach backend : ['uring', 'epoll']
@@ -9,7 +8,7 @@ foreach name, program : examples
       '@0@-@1@'.format(name, backend),
       example_python,
       args: ['-B', files(name + '_test.py'), program],
-      env: backends[backend],
+      env: backends[backend] + ['SANITIZERS=@0@'.format(get_option('b_sanitize'))],
       depends: [backend_probe, name == 'rpc_server' ? rpc_client_example : []],
       suite: 'examples',
       timeout: 120,

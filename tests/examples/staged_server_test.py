@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -48,6 +49,10 @@ class StagedServer(support.ServerPromises, support.ExampleTest):
             for client in clients:
                 client.close()
 
+    @unittest.skipIf(
+        "undefined" in os.environ.get("SANITIZERS", ""),
+        "UBSan's type check opens a pipe, and reports a fault when it cannot",
+    )
     def test_clients_past_the_descriptor_limit_wait_their_turn(self):
         server = self.start(preexec_fn=descriptor_limit(32))
         clients = self.clients(server, 100)
