@@ -122,6 +122,8 @@ bool Request::digest(int result) noexcept {
   if (result == -EINTR || result == -ECANCELED) return false;
   if (action == Action::accept && is_stillborn(-result)) return false;
   if (descriptor->closed()) return fail_with(Errc::closed);
+  // The file may be what failed, and then the stream would go on after a gap.
+  if (action == Action::send_file && done > 0) descriptor->torn = true;
   return fail_with(system_code(-result));
 }
 
