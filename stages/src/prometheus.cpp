@@ -4,36 +4,16 @@
 #include <string_view>
 #include <vector>
 
+#include <leat/runtime/detail/text.hpp>
 #include <leat/stages/report.hpp>
 
 namespace leat {
 namespace {
 
-/// The length of the UTF-8 character that starts `text`, or 0 if none does (RFC 3629, section 4).
-std::size_t character_length(std::string_view text) {
-  const auto byte_within = [&](std::size_t index, unsigned least, unsigned most) {
-    if (index >= text.size()) return false;
-    const auto byte = static_cast<unsigned char>(text[index]);
-    return byte >= least && byte <= most;
-  };
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  // These ranges leave out overlong forms, surrogates, and what is past the last code point.
-  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (!byte_within(1, least, most)) return 0;
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (std::size_t index = 2; index < length; ++index) {
-    if (!byte_within(index, 0x80, 0xbf)) return 0;
-  }
-  return length;
-}
-
 std::string label_value(std::string_view name) {
   std::string value;
   while (!name.empty()) {
-    const std::size_t length = character_length(name);
+    const std::size_t length = detail::character_length(name);
     const char first = name.front();
     if (first == '\n') {
       value += "\\n";

@@ -22,6 +22,12 @@ TEST_CASE("text in a message cannot start a line or drive a terminal") {
   CHECK(log.lines == Trace{R"(warning: a\x0d\nb\x1b[2J)"});
 }
 
+TEST_CASE("a message keeps its UTF-8, and bytes that are not UTF-8 are escaped") {
+  const CapturedLog log;
+  leat::log::warning("{}", "caf\xc3\xa9 \xff \xe2\x82");
+  CHECK(log.lines == Trace{"warning: caf\xc3\xa9 \\xff \\xe2\\x82"});
+}
+
 TEST_CASE("calls to a sink do not overlap") {
   const CapturedLog log;
   const auto write = [] {
