@@ -76,6 +76,7 @@ class EpollDriver final : public IoDriver {
   int read_tcp(Request& request) noexcept;
   int watch(Descriptor& descriptor) noexcept;
   int wait(std::optional<Duration> patience) noexcept;
+  void prefetch(std::span<const epoll_event> events) noexcept;
   void deliver(const epoll_event& event) noexcept;
   void retry(Request* list) noexcept;
 
@@ -190,8 +191,24 @@ void EpollDriver::Batch::run() noexcept {
   const std::size_t count = std::min(at_a_time, events.size());
   for (const epoll_event& event : events.first(count)) driver.deliver(event);
   events = events.subspan(count);
+  driver.prefetch(events);
   queued = count > 1;
   if (queued) this_thread.ready.push(*this);
+}
+
+// With thousands of connections, the state of each has left the cache by its next turn. It comes
+// back, a link at a time, while the system calls of those before it run.
+void EpollDriver::prefetch(std::span<const epoll_event> events) noexcept {
+  for (std::size_t index = 0; index < std::min(2 * events_at_a_time, events.size()); ++index) {
+    if (events[index].data.fd < 0) continue;
+    const Request* reader = slots_[static_cast<std::size_t>(events[index].data.fd)].readers;
+    if (reader == nullptr) continue;
+    if (index < events_at_a_time) {
+      reader->prefetch_links();
+    } else {
+      prefetch_object(reader);
+    }
+  }
 }
 
 int EpollDriver::wait(std::optional<Duration> patience) noexcept {

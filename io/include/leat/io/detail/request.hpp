@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 #include <leat/io/buffer.hpp>
@@ -17,6 +18,12 @@
 #include <leat/runtime/detail/operation.hpp>
 
 namespace leat::detail {
+
+/// Starts loading the first cache lines of an object.
+inline void prefetch_object(const void* object) noexcept {
+  for (const int offset : {0, 64, 128})
+    __builtin_prefetch(static_cast<const char*>(object) + offset);
+}
 
 enum class Action : std::uint8_t {
   // In the lane for reading.
@@ -56,6 +63,12 @@ class Request : public ListNode, Wait {
   void complete_action(int result) noexcept {
     phase_ = Phase::acting;
     complete(result);
+  }
+
+  /// Starts loading what completing the request will touch.
+  void prefetch_links() const noexcept {
+    prefetch_object(descriptor);
+    prefetch_object(fiber_);
   }
 
   [[nodiscard]] bool writes() const noexcept {
