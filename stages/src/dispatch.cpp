@@ -80,7 +80,7 @@ std::size_t room_ahead(const StageState& stage) noexcept {
   if (stage.next == nullptr || !stage.takes_bursts()) return SIZE_MAX;
   const Guard guard(stage.next->lock);
   const StageState& next = stage.next->state();
-  return next.capacity - std::min(next.capacity, next.backlog->counts().size);
+  return next.room(next.backlog->counts());
 }
 
 std::size_t load_size(const StageState& stage, std::size_t room) noexcept {

@@ -87,7 +87,7 @@ bool Governor::shed(TimePoint time) {
   }
 
   // While items flow it keeps looking, which is cheaper than being told of each one.
-  const std::uint64_t accepted = stage_.backlog->counts().pushed + stage_.totals.calls_accepted;
+  const std::uint64_t accepted = stage_.accepted(stage_.backlog->counts());
   const bool flowing = std::exchange(accepted_at_last_look_, accepted) != accepted;
   const std::optional<TimePoint> first = oldest();
   stage_.notices.watches_waits = first || flowing;

@@ -11,7 +11,7 @@ namespace leat::detail {
 namespace {
 
 bool has_room(const StageState& stage) noexcept {
-  return stage.backlog->counts().size < stage.capacity;
+  return stage.room(stage.backlog->counts()) > 0;
 }
 
 bool is_open(const StageState& stage) noexcept {
@@ -28,7 +28,7 @@ Error why_not_open(const StageState& stage) {
 /// The time for the next item to carry, if it needs one.
 std::optional<TimePoint> stamp(StageState& stage) noexcept {
   if (stage.sheds()) return now();
-  const std::uint64_t accepted = stage.backlog->counts().pushed + stage.totals.calls_accepted;
+  const std::uint64_t accepted = stage.accepted(stage.backlog->counts());
   // Before the stage runs, the clock here might not be the one that it will run on.
   if (accepted < stage.next_sample || !stage.running) return std::nullopt;
   stage.next_sample = accepted + stage.meter.stride();

@@ -82,7 +82,7 @@ StageStats Port::stats() const {
       .busy = stage.crew.busy(),
       .blocked = stage.crew.blocked,
       .ceiling = stage.limit,
-      .accepted = counts.pushed + stage.totals.calls_accepted,
+      .accepted = stage.accepted(counts),
       .done = stage.done(),
       .failed = stage.totals.failed,
       .dropped = stage.totals.dropped,

@@ -40,8 +40,8 @@ std::size_t count_easy_pushes(const StageState& stage, const Demand& demand) noe
   const Notices& notices = stage.notices;
   if (!stage.running || stage.closed || stage.keyed || stage.sheds() || notices.dormant) return 0;
 
-  const std::uint64_t accepted = demand.counts.pushed + stage.totals.calls_accepted;
-  std::size_t easy = std::min(stage.capacity - std::min(stage.capacity, demand.counts.size),
+  const std::uint64_t accepted = stage.accepted(demand.counts);
+  std::size_t easy = std::min(stage.room(demand.counts),
                               stage.next_sample - std::min(stage.next_sample, accepted));
   if (stage.batching) {
     // Only the first and the last item of a batch change anything.

@@ -11,6 +11,7 @@
 // - Only the supervisor holds the locks of two stages at once.
 // - No user code runs under the lock, but for `key_by` and the moves of items.
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -90,6 +91,13 @@ struct StageState {
   /// the others up.
   [[nodiscard]] bool takes_bursts() const noexcept {
     return !recipe->waits && !recipe->batched && !on_threads();
+  }
+  [[nodiscard]] std::size_t room(const Backlog::Counts& counts) const noexcept {
+    // A cycle can put the queue over its capacity.
+    return capacity - std::min(capacity, counts.size);
+  }
+  [[nodiscard]] std::uint64_t accepted(const Backlog::Counts& counts) const noexcept {
+    return counts.pushed + totals.calls_accepted;
   }
   [[nodiscard]] std::uint64_t done() const noexcept { return totals.done + port.easy_done; }
   [[nodiscard]] std::uint64_t successes() const noexcept {
