@@ -74,6 +74,8 @@ configure_file(
 subdir('io/http')
 subdir('io/rpc')
 subdir('io/terminal')
+subdir('io/tls')
+subdir('io/redis')
 
 if get_option('examples') or get_option('benchmarks')
   cli11_dep = dependency('CLI11', include_type: 'system')

@@ -25,5 +25,7 @@ if http_dep.found()
 endif
 executable('bench_http_load', 'load/http.cpp', dependencies: [harness_dep, leat_dep])
 
+subdir('https')
+subdir('redis')
 subdir('peers')
 subdir('tuning')

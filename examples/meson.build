@@ -19,8 +19,8 @@ if http_dep.found()
     'web_server': executable(
       'web_server',
       'web_server.cpp',
-      cpp_args: terminal_dep.found() ? '-DHAS_TERMINAL' : [],
-      dependencies: [example_dep, http_dep, terminal_dep],
+      cpp_args: [terminal_dep.found() ? '-DHAS_TERMINAL' : [], tls_dep.found() ? '-DHAS_TLS' : []],
+      dependencies: [example_dep, http_dep, terminal_dep, tls_dep],
     ),
   }
 endif
@@ -80,4 +80,11 @@ if rpc_dep.found()
   }
   rpc_client_example = executable('rpc_client', 'rpc_client.cpp',
                                   dependencies: [example_dep, rpc_dep])
+endif
+
+if redis_dep.found()
+  examples += {
+    'redis_worker': executable('redis_worker', 'redis_worker.cpp',
+                               dependencies: [example_dep, redis_dep]),
+  }
 endif

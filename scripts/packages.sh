@@ -15,6 +15,7 @@ optional_packages=(
   libboost-dev
   libcurl4-openssl-dev
   libedit-dev
+  libhiredis-dev
   libmsgpack-cxx-dev
   libsqlite3-dev
   libssl-dev
@@ -34,14 +35,17 @@ test_packages=(
   curl
   neovim
   netcat-openbsd
+  openssl
   python3-h11
   python3-pyte
+  redis-tools
 )
 
 # PROGRAM:PACKAGE. Installing these would start a service, so they are only unpacked.
 test_daemons=(
   nginx:nginx
   promtool:prometheus
+  redis-server:redis-server
 )
 
 sanitizer_packages=(
@@ -65,7 +69,11 @@ bench_packages=(
   libmsgpack-cxx-dev
   libsqlite3-dev
   libboost-dev
+  libhiredis-dev
+  libssl-dev
+  openssl
   python3-tabulate
+  redis-tools
 )
 
 publish_packages=(
@@ -82,6 +90,7 @@ conda_gcc_packages=(
   libboost-headers
   libcurl
   libedit
+  libhiredis
   libseccomp
   libsqlite
   liburing

@@ -20,10 +20,21 @@ backends = {
 subdir('runtime')
 subdir('io')
 subdir('stages')
+subdir('simulation')
+subdir('threads')
+subdir('faults')
+subdir('fuzz')
+subdir('diagnostics')
 subdir('compile_fail')
 subdir('install')
 
-foreach part, part_dep : {'http': http_dep, 'rpc': rpc_dep, 'terminal': terminal_dep}
+foreach part, part_dep : {
+  'http': http_dep,
+  'rpc': rpc_dep,
+  'terminal': terminal_dep,
+  'tls': tls_dep,
+  'redis': redis_dep,
+}
   if part_dep.found()
     subdir(part)
   endif

@@ -1,6 +1,6 @@
 """Every workload, in groups that can be run by name."""
 
-from . import files, http, network, one_core, rpc, two_cores
+from . import files, http, https, network, one_core, redis, rpc, two_cores
 
 GROUPS = {
     "one-core": one_core.WORKLOADS,
@@ -8,6 +8,8 @@ GROUPS = {
     "echo": network.ECHO,
     "idle": network.IDLE,
     "http": http.WORKLOADS,
+    "https": https.WORKLOADS,
+    "redis": redis.WORKLOADS,
     "rpc": rpc.WORKLOADS,
     "files": files.WORKLOADS,
 }

@@ -1,0 +1,3 @@
+from ..model import Workload
+
+WORKLOADS: list[Workload] = []

@@ -1,0 +1,1 @@
+redis_dep = dependency('', required: false)

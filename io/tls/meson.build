@@ -1,0 +1,1 @@
+tls_dep = dependency('', required: false)
