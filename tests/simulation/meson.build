@@ -1,0 +1,12 @@
+simulation = executable(
+  'simulation',
+  'control.cpp',
+  'graph.cpp',
+  'items.cpp',
+  'locks.cpp',
+  'main.cpp',
+  'world.cpp',
+  dependencies: leat_dep,
+  override_options: as_one_unit,
+)
+test('simulation', simulation, args: ['0', '3000'], suite: 'simulation', timeout: 120)

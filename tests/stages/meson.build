@@ -42,12 +42,7 @@ stages_cost_test = executable(
 )
 test('stages-cost', stages_cost_test, suite: 'stages')
 
-stages_loops_test = executable(
-  'stages_loops_test',
-  'property_test.cpp',
-  'threads_test.cpp',
-  dependencies: test_dep,
-)
+stages_loops_test = executable('stages_loops_test', 'threads_test.cpp', dependencies: test_dep)
 foreach backend : ['uring', 'epoll']
   test('stages-' + backend, stages_loops_test, env: backends[backend], suite: 'stages', timeout: 120)
 endforeach

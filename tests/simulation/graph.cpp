@@ -1,50 +1,26 @@
-// Random graphs of stages, with random options, errors and cancellations. A seed decides all of it,
-// and on virtual time the schedule too. LEAT_TEST_SEEDS sets how many seeds are tried.
+// Random graphs of stages, with random options, errors and cancellations.
 
-#include <array>
-#include <cstdlib>
+#include <algorithm>
+#include <deque>
 #include <exception>
 
-#include <fmt/ranges.h>
-
-#include <leat/io/run.hpp>
+#include <leat/stages.hpp>
 
 #include "ledger.hpp"
+#include "steps.hpp"
 
+namespace simulation {
 namespace {
 
 using Stage = leat::Stage<Item, Item>;
 
-/// SplitMix64, which gives the same numbers with every standard library.
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : state_(seed) {}
-
-  std::uint64_t roll() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
-  std::size_t below(std::size_t bound) { return roll() % bound; }
-  bool one_in(std::size_t odds) { return below(odds) == 0; }
-
-  template <class T>
-  T pick(std::initializer_list<T> choices) {
-    return choices.begin()[below(choices.size())];
-  }
-
- private:
-  std::uint64_t state_;
-};
-
-struct Planned : std::exception {};
-
 class Graph {
  public:
-  /// Every delay is a few of `tick`.
-  Graph(std::uint64_t seed, leat::Duration tick)
-      : dice_(seed), tick_(tick), plans_(1 + dice_.below(4)) {
+  explicit Graph(Place& here)
+      : frame_(*here.frame),
+        dice_(here.dice.roll()),
+        tick_(here.world->tick),
+        plans_(1 + dice_.below(4)) {
     for (std::size_t index = 0; index < plans_.size(); ++index) add_stage(index);
     std::vector<Stage*> guarded;
     for (std::size_t index = 0; index < plans_.size(); ++index) {
@@ -55,25 +31,25 @@ class Graph {
     if (guarded.size() > 1 && dice_.one_in(3)) supervisor_.share_ceiling(*guarded[0], *guarded[1]);
   }
 
-  /// Gives what went wrong.
-  leat::Task<Trace> run() {
+  leat::Task<> run() {
     const leat::Duration limit = dice_.one_in(4) ? ticks(dice_, 60) : leat::Duration::max();
     const auto body = [&](leat::Scope& scope) {
       for (std::size_t feeder = 0; feeder < 3; ++feeder) {
         scope.spawn_anywhere(&Graph::feed, this, plans_.size() + feeder, dice_.roll());
       }
     };
-    bool drained = false;
     try {
       const auto outcome = co_await leat::timeout(limit, supervisor_.run(leat::with_scope(body)));
-      // A supervisor that is stopped by the limit may still end as if it had drained.
-      drained = !outcome.timed_out() && limit == leat::Duration::max();
+      // A supervisor that is stopped may still end as if it had drained.
+      drained_ = !outcome.timed_out() && limit == leat::Duration::max() && !frame_.is_stopping();
     } catch (const Planned&) {
     }
+  }
+
+  void audit() {
     for (std::size_t index = 0; index < plans_.size(); ++index) {
-      ledger_.audit(index, stages_[index].stats(), drained);
+      ledger_.audit(index, stages_[index].stats(), drained_);
     }
-    co_return ledger_.problems;
   }
 
  private:
@@ -145,7 +121,7 @@ class Graph {
   leat::Task<> feed(std::size_t stream, std::uint64_t seed) {
     Dice dice(seed);
     const std::size_t odds_of_pause = dice.pick<std::size_t>({2, 10, 100});
-    for (std::size_t left = dice.below(60); left > 0; --left) {
+    for (std::size_t left = dice.below(dice.pick<std::size_t>({5, 15, 60})); left > 0; --left) {
       if (dice.one_in(odds_of_pause)) co_await leat::sleep(ticks(dice, 8));
       co_await send(dice, 3, stream);
     }
@@ -230,6 +206,8 @@ class Graph {
     return outputs;
   }
 
+  const Frame& frame_;
+  bool drained_ = false;
   Dice dice_;
   leat::Duration tick_;
   std::vector<Plan> plans_;
@@ -239,33 +217,11 @@ class Graph {
   leat::Supervisor supervisor_{{.scan_interval = 10 * tick_, .quiet_scans = 1}};
 };
 
-leat::Task<Trace> run_graph(std::uint64_t seed, leat::Duration tick) {
-  Graph graph(seed, tick);
-  co_return co_await graph.run();
-}
-
-void try_seeds(std::uint64_t usual_count, Trace (*run)(std::uint64_t seed)) {
-  // A second planned failure is logged.
-  const CapturedLog log;
-  const char* const asked = std::getenv("LEAT_TEST_SEEDS");
-  const std::uint64_t count = asked != nullptr ? std::stoull(asked) : usual_count;
-  for (std::uint64_t seed = 0; seed < count; ++seed) {
-    CAPTURE(seed);
-    Trace problems;
-    REQUIRE_NOTHROW(problems = run(seed));
-    REQUIRE(fmt::format("{}", fmt::join(problems, "; ")) == "");
-  }
-}
-
 }  // namespace
 
-TEST_CASE("on shuffled schedules, every item of a random graph is accounted for, once") {
-  try_seeds(300, [](std::uint64_t seed) {
-    return leat::simulate({.seed = seed}, run_graph, seed, 20ms);
-  });
+leat::Task<> run_graph(Place& here) {
+  Graph graph(here);
+  co_await leat::finally(graph.run(), [&] { graph.audit(); });
 }
 
-TEST_CASE("on real loops and threads, every item of a random graph is accounted for, once") {
-  try_seeds(60,
-            [](std::uint64_t seed) { return leat::run({.threads = 3}, run_graph, seed, 50us); });
-}
+}  // namespace simulation

@@ -1,6 +1,6 @@
 #pragma once
 
-// The property test's own books, kept apart from the stages' counts. Safe from any thread.
+// The simulation's own books, kept apart from the stages' counts. Safe from any thread.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,9 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include "helpers.hpp"
+#include <leat/stages/stats.hpp>
 
-namespace support {
+#include "oracle.hpp"
+
+namespace simulation {
 
 /// One item's visit to one stage.
 struct Entry {
@@ -38,6 +40,7 @@ struct Item {
   int key;
   /// For an output: false if it answers a call.
   bool for_next = false;
+  Counted counted{};
 };
 
 class Ledger {
@@ -72,19 +75,18 @@ class Ledger {
         : ledger_(ledger), stage_(stage) {
       const std::lock_guard guard(ledger.mutex_);
       Page& page = ledger.stages_[stage];
-      ledger.expect(++page.running <= page.rules.max_workers, "more handlers than max_workers");
+      expect(++page.running <= page.rules.max_workers, "more handlers than max_workers");
       for (const Item& item : items) {
         ++item.entry->seen;
-        ledger.expect(item.entry->stage == stage && item.seed, "an item is not the one sent");
+        expect(item.entry->stage == stage && item.seed, "an item is not the one sent");
         if (!page.rules.keyed && page.rules.max_workers > 1) continue;
         const int key = page.rules.keyed ? item.key : 0;
         const Stay*& holder = page.holders[key];
-        ledger.expect(holder == nullptr || holder == this, "two handlers hold one key");
+        expect(holder == nullptr || holder == this, "two handlers hold one key");
         holder = this;
         if (!item.entry->stream) continue;
         std::size_t& last = page.last_numbers[{key, *item.entry->stream}];
-        ledger.expect(std::exchange(last, item.entry->number) <= item.entry->number,
-                      "out of order");
+        expect(std::exchange(last, item.entry->number) <= item.entry->number, "out of order");
       }
     }
     Stay(const Stay&) = delete;
@@ -120,14 +122,15 @@ class Ledger {
       unseen_calls += entry.seen == 0 && entry.is_call ? 1 : 0;
     }
     const Page& page = stages_[stage];
-    expect(is_balanced(stats), "accepted is not done + failed + dropped");
+    expect(stats.accepted == stats.done + stats.failed + stats.dropped,
+           "accepted is not done + failed + dropped");
+    expect(stats.queued + stats.workers + stats.busy + stats.blocked == 0,
+           "a stage is not at rest");
     // A call that was given up may or may not have got into the queue.
     expect(seen <= stats.accepted && stats.accepted <= seen + unseen_calls, "accepted is wrong");
     expect(stats.failed == page.failed, "failed is wrong");
     expect(drained ? stats.done == page.finished : stats.done <= page.finished, "done is wrong");
   }
-
-  Trace problems;
 
  private:
   struct Page {
@@ -139,13 +142,9 @@ class Ledger {
     std::map<std::pair<int, std::size_t>, std::size_t> last_numbers{};
   };
 
-  void expect(bool holds, const char* problem) {
-    if (!holds) problems.emplace_back(problem);
-  }
-
   std::mutex mutex_;
   std::deque<Entry> entries_;
   std::vector<Page> stages_;
 };
 
-}  // namespace support
+}  // namespace simulation
