@@ -75,6 +75,7 @@ void run_loops(const RunOptions& options, MainFiber& main) {
   run_cluster({.loops = options.threads,
                .blocking_threads = options.blocking_threads,
                .blocking_idle_time = options.blocking_idle_time,
+               .stall_threshold = options.stall_threshold,
                .make_driver = [&] { return make_driver(wanted, asker); }},
               main);
 }

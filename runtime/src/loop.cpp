@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <leat/runtime/detail/main_task.hpp>
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/simulate.hpp>
 
@@ -27,9 +28,12 @@ Loop::Entered::Entered(Loop& loop, Driver& driver) noexcept
   this_thread.home = &loop;
   allow_owning_locks();
   open_free_lists();
+  loop.vitals.open();
+  Roster::instance().add(loop.listing);
 }
 
 Loop::Entered::~Entered() {
+  Roster::instance().remove(loop_.listing);
   // Every task has ended, but a message that releases something may be left.
   while (loop_.collect_posts() || !this_thread.ready.empty() || !loop_.deferred.empty()) {
     while (Job* job = this_thread.ready.pop()) run_job(*job);
@@ -65,6 +69,12 @@ bool Loop::collect_posts() noexcept {
 void Loop::run_deferred() noexcept {
   JobQueue jobs = std::exchange(deferred, {});
   while (Job* job = jobs.pop()) job->run();
+}
+
+void MainFiber::launch() noexcept {
+  Loop::here()->main = this;
+  move_to(this_thread.home);
+  this_thread.ready.push(*this);
 }
 
 void refuse_on_loop_thread(std::string_view call) {

@@ -10,12 +10,15 @@
 #include <leat/runtime/detail/fiber.hpp>
 
 #include "inbox.hpp"
+#include "roster.hpp"
 #include "timer_wheel.hpp"
 #include "unstarted_queue.hpp"
+#include "vitals.hpp"
 
 namespace leat::detail {
 
 class Loop;
+class MainFiber;
 class Parker;
 class ThreadExecutor;
 
@@ -23,6 +26,7 @@ class ThreadExecutor;
 struct Cluster {
   std::vector<std::unique_ptr<Loop>> loops;
   ThreadExecutor* threads = nullptr;
+  Kennel kennel;
   /// How many loops sleep, and would take a task from `spawn_anywhere`.
   alignas(64) std::atomic<std::size_t> sleepers{0};
 };
@@ -45,7 +49,7 @@ class Loop final : public Home {
   };
 
   Loop(Cluster& owner, std::size_t position, unsigned tick_bits) noexcept
-      : cluster(owner), index(position), timers(tick_bits) {}
+      : cluster(owner), index(position), timers(tick_bits), vitals(owner.kennel) {}
 
   /// Null on a plain thread.
   static Loop* here() noexcept { return static_cast<Loop*>(this_thread.home); }
@@ -67,6 +71,12 @@ class Loop final : public Home {
   TimerWheel timers;
   Inbox inbox;
   UnstartedQueue unstarted;
+
+  // For diagnostics.
+  Vitals vitals;
+  Listing listing{*this};
+  /// The root of the task tree, on the loop that has it.
+  MainFiber* main = nullptr;
 };
 
 /// Fails if this thread runs a loop, which `call` would hold up.

@@ -1,60 +1,203 @@
 #include "task_tree.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/main_task.hpp>
+#include <leat/runtime/detail/text.hpp>
+
+#include "loop.hpp"
+#include "place.hpp"
 
 namespace leat::detail {
 namespace {
 
-constexpr std::size_t most_lines = 200;
-constexpr std::size_t deepest_indent = 20;
+/// Tasks that are deeper than this, or that would need more lines, go in a flat list.
+constexpr std::size_t deepest_level = 16;
+constexpr std::size_t most_tree_lines = 200;
+constexpr std::size_t most_lines = 300;
 
-bool is_in_leat(const std::source_location& place) {
-  const std::string_view file = place.file_name();
-  return file.find("include/leat/") != std::string_view::npos;
+/// What a line says of a task. Its texts are borrowed, since a million tasks may share one line.
+struct Likeness {
+  enum class Doing : std::uint8_t { waiting, running, away };
+
+  Doing doing = Doing::waiting;
+  std::string_view label{};
+  std::string_view waits_for{};
+  std::source_location place{};
+  std::source_location spawned_at{};
+
+  [[nodiscard]] auto key() const noexcept {
+    return std::tuple(place.line(), spawned_at.line(), doing, waits_for, label,
+                      std::string_view(place.file_name()),
+                      std::string_view(spawned_at.file_name()));
+  }
+  bool operator<(const Likeness& other) const noexcept { return key() < other.key(); }
+};
+
+std::string wording(const Likeness& task, std::size_t count) {
+  std::string text = count == 1 ? "a task" : fmt::format("each of {} tasks", count);
+  if (!task.label.empty()) text += fmt::format(" of {}", task.label);
+  if (task.doing == Likeness::Doing::waiting) {
+    text += fmt::format(" waits for {}", task.waits_for);
+  } else {
+    text += task.doing == Likeness::Doing::running ? " is running" : " was sent to another loop";
+  }
+  if (task.place.line() != 0) {
+    text += fmt::format(" {} {}:{} in {}", task.doing == Likeness::Doing::running ? "after" : "at",
+                        task.place.file_name(), task.place.line(), task.place.function_name());
+  }
+  if (task.spawned_at.line() != 0) {
+    text += fmt::format(", spawned at {}:{}", task.spawned_at.file_name(), task.spawned_at.line());
+  }
+  return escape_controls(text);
 }
 
-/// The innermost place in the user's code. Empty for a fiber that has none.
-std::string place_of(const Fiber& fiber) {
-  for (const StackEntry* entry = fiber.top(); entry != nullptr; entry = entry->caller) {
-    const std::source_location& place = entry->frame.promise().suspended_at;
-    if (place.line() == 0 || is_in_leat(place)) continue;
-    return fmt::format(" at {}:{} in {}", place.file_name(), place.line(), place.function_name());
+/// Tells what tasks are like, in terms of the user's code.
+class Observer {
+ public:
+  explicit Observer(const Fiber* running) noexcept : running_(running) {}
+
+  Likeness likeness_of(const TreeEntry& entry) {
+    const Fiber& fiber = *entry.fiber;
+    Likeness likeness;
+    if (entry.away) {
+      likeness.doing = Likeness::Doing::away;
+      return likeness;
+    }
+    if (&fiber == running_) likeness.doing = Likeness::Doing::running;
+    likeness.waits_for = fiber.wait() != nullptr ? fiber.wait()->describe() : "its turn";
+    likeness.place = innermost_place(fiber);
+    return likeness;
   }
-  return {};
+
+ private:
+  std::source_location innermost_place(const Fiber& fiber) {
+    for (const StackEntry* entry = fiber.top(); entry != nullptr; entry = entry->caller) {
+      const std::source_location place = entry->frame.promise().suspended_at;
+      if (is_users(place)) return place;
+    }
+    return {};
+  }
+
+  bool is_users(std::source_location place) {
+    if (place.line() == 0) return false;
+    const auto [verdict, is_new] = is_users_.try_emplace(place.function_name());
+    if (is_new) verdict->second = !is_leats_own(place.function_name());
+    return verdict->second;
+  }
+
+  const Fiber* running_;
+  std::unordered_map<const char*, bool> is_users_;
+};
+
+/// The tree, with each set of siblings that are alike merged into one line.
+class Outline {
+ public:
+  /// Parents come first.
+  void add(const Likeness& task, std::size_t depth) {
+    path_.resize(depth);
+    Line* const parent = depth == 0 ? &tree_ : path_.back();
+    Line* const line = parent != nullptr && depth < deepest_level
+                           ? count_under(*parent, task, most_tree_lines)
+                           : nullptr;
+    path_.push_back(line);
+    if (line != nullptr) return;
+    ++rest_.count;
+    deepest_in_rest_ = std::max(deepest_in_rest_, depth + 1);
+    if (count_under(rest_, task, most_lines) == nullptr) ++left_out_;
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string text;
+    print_children(tree_, 0, text);
+    if (rest_.count > 0) {
+      text += fmt::format("and {} more, down to level {}, without their parents:\n", rest_.count,
+                          deepest_in_rest_);
+      print_children(rest_, 0, text);
+    }
+    if (left_out_ > 0) text += fmt::format("- and {} of other kinds\n", left_out_);
+    return text;
+  }
+
+ private:
+  struct Line {
+    Likeness task;
+    std::size_t count = 0;
+    /// In the order in which they were first seen.
+    std::vector<const Line*> children;
+  };
+
+  /// Null if that would take a new line, and there are `limit` already.
+  Line* count_under(Line& parent, const Likeness& task, std::size_t limit) {
+    auto found = lines_.find({&parent, task});
+    if (found == lines_.end()) {
+      if (lines_.size() >= limit) return nullptr;
+      found = lines_.try_emplace({&parent, task}, Line{task, 0, {}}).first;
+      parent.children.push_back(&found->second);
+    }
+    ++found->second.count;
+    return &found->second;
+  }
+
+  static void print_children(const Line& parent, std::size_t depth, std::string& text) {
+    for (const Line* line : parent.children) {
+      text += fmt::format("{:{}}- {}\n", "", 2 * depth, wording(line->task, line->count));
+      print_children(*line, depth + 1, text);
+    }
+  }
+
+  std::map<std::pair<const Line*, Likeness>, Line> lines_;
+  Line tree_;
+  Line rest_;
+  /// The lines of the latest task and its ancestors. Null for those in `rest_`.
+  std::vector<Line*> path_;
+  std::size_t deepest_in_rest_ = 0;
+  std::size_t left_out_ = 0;
+};
+
+void append_tree(Fiber& root, std::vector<TreeEntry>& tree) {
+  std::vector<TreeEntry> to_visit{{&root, 0}};
+  while (!to_visit.empty()) {
+    const TreeEntry entry = tree.emplace_back(to_visit.back());
+    to_visit.pop_back();
+    Wait* wait = entry.away ? nullptr : entry.fiber->wait();
+    Group* group = wait != nullptr ? wait->as_group() : nullptr;
+    if (group == nullptr) continue;
+    const auto first_child = static_cast<std::ptrdiff_t>(to_visit.size());
+    for (Fiber& member : group->members()) {
+      const bool away = member.travels() && !member.is_local();
+      to_visit.push_back({&member, entry.depth + 1, away});
+    }
+    std::reverse(to_visit.begin() + first_child, to_visit.end());
+  }
 }
 
 }  // namespace
 
 std::vector<TreeEntry> task_tree(Fiber& root) {
   std::vector<TreeEntry> tree;
-  std::vector<TreeEntry> to_visit{{&root, 0}};
-  while (!to_visit.empty()) {
-    const TreeEntry entry = tree.emplace_back(to_visit.back());
-    to_visit.pop_back();
-    Wait* wait = entry.fiber->wait();
-    Group* group = wait != nullptr ? wait->as_group() : nullptr;
-    if (group == nullptr) continue;
-    const auto first_child = static_cast<std::ptrdiff_t>(to_visit.size());
-    for (Fiber& member : group->members()) to_visit.push_back({&member, entry.depth + 1});
-    std::reverse(to_visit.begin() + first_child, to_visit.end());
-  }
+  append_tree(root, tree);
   return tree;
 }
 
-std::string describe_tasks(const std::vector<TreeEntry>& tree) {
-  std::string text;
-  for (std::size_t index = 0; index < std::min(tree.size(), most_lines); ++index) {
-    const auto& [fiber, depth] = tree[index];
-    const Wait* wait = fiber->wait();
-    text += fmt::format("{:{}}- a task waits for {}{}\n", "", 2 * std::min(depth, deepest_indent),
-                        wait != nullptr ? wait->describe() : "its turn", place_of(*fiber));
-  }
-  if (tree.size() > most_lines) text += fmt::format("and {} more\n", tree.size() - most_lines);
-  return text;
+std::vector<TreeEntry> tasks_of(Loop& loop) {
+  std::vector<TreeEntry> tree;
+  if (loop.main != nullptr && !loop.main->ended()) append_tree(*loop.main, tree);
+  return tree;
+}
+
+std::string describe_tasks(const std::vector<TreeEntry>& tree, const Fiber* running) {
+  Observer observer(running);
+  Outline outline;
+  for (const TreeEntry& entry : tree) outline.add(observer.likeness_of(entry), entry.depth);
+  return outline.text();
 }
 
 }  // namespace leat::detail

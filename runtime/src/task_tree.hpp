@@ -8,15 +8,23 @@
 
 namespace leat::detail {
 
+class Loop;
+
 struct TreeEntry {
   Fiber* fiber;
   std::size_t depth;
+  /// It has left for another loop, so its stack and its wait must not be read here.
+  bool away = false;
 };
 
-/// `root` and every fiber below it, parents first. They must all be on this loop.
+/// `root`, which is on this loop, and every fiber below it, parents first.
 std::vector<TreeEntry> task_tree(Fiber& root);
 
-/// A line for each task, indented by depth, that says where it is and what it waits for.
-std::string describe_tasks(const std::vector<TreeEntry>& tree);
+/// The trees of this thread's loop: the main task's, and those of tasks that other loops sent.
+std::vector<TreeEntry> tasks_of(Loop& loop);
+
+/// Lines, indented by depth, that say where the tasks are and what they wait for. Tasks that are
+/// alike and have parents that are alike share a line, and the number of lines is bounded.
+std::string describe_tasks(const std::vector<TreeEntry>& tree, const Fiber* running = nullptr);
 
 }  // namespace leat::detail

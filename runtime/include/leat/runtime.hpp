@@ -8,6 +8,7 @@
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/condition.hpp>
 #include <leat/runtime/deadline.hpp>
+#include <leat/runtime/diagnostics.hpp>
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/event.hpp>
 #include <leat/runtime/format.hpp>

@@ -28,6 +28,9 @@ struct RunOptions {
   /// The most threads that `blocking` uses, and how long one may idle before it ends.
   std::size_t blocking_threads = 512;
   Duration blocking_idle_time = std::chrono::seconds(10);
+  /// A task that holds its loop for longer, by computing or by blocking, is named in a warning.
+  /// Zero turns that off, and saves the thread that watches for it.
+  Duration stall_threshold = std::chrono::milliseconds(250);
 };
 
 /// The backend that this loop runs on, and why that one, in words.

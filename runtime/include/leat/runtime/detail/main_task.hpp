@@ -17,10 +17,7 @@ class MainFiber : public Fiber {
   [[nodiscard]] bool ended() const noexcept { return ended_; }
 
   /// Queues the fiber on this thread's loop.
-  void launch() noexcept {
-    move_to(this_thread.home);
-    this_thread.ready.push(*this);
-  }
+  void launch() noexcept;
 
  protected:
   ~MainFiber() = default;
@@ -52,6 +49,8 @@ struct ClusterOptions {
   /// The bound of the blocking pool, and how long one of its threads may idle before it ends.
   std::size_t blocking_threads = 512;
   Duration blocking_idle_time = std::chrono::seconds(10);
+  /// How long a task may hold a loop before that is logged. Zero turns the warning off.
+  Duration stall_threshold{};
   /// Called on each loop's thread, for one loop after another.
   std::function<std::unique_ptr<Driver>()> make_driver{};
 };

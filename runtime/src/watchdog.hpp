@@ -1,0 +1,58 @@
+#pragma once
+
+// A thread that warns of a loop whose turn does not end. It looks a few times in each threshold
+// while any loop works, and sleeps without a timer once all rest, until one rises.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "loop.hpp"
+
+namespace leat::detail {
+
+class Watchdog {
+ public:
+  /// Every loop of `cluster` must run for as long as this lives. It does nothing if `threshold` is
+  /// not positive, or if its thread cannot start: a program is better off unwatched than stopped.
+  Watchdog(Cluster& cluster, Duration threshold);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
+
+ private:
+  /// One turn of a loop, from when it was first seen.
+  struct Hold {
+    std::uint64_t turn = 0;
+    Duration length{};
+    /// The thread's processor time at the last look.
+    Duration cpu{};
+    bool reported = false;
+  };
+
+  struct Offender {
+    TimePoint warned_at;
+    std::size_t unreported = 0;
+  };
+
+  void run() noexcept;
+  /// False when it is time to stop.
+  bool wait_for_next_look();
+  void look_at(const Loop& loop, std::optional<Hold>& hold);
+  void warn(const Loop& loop, Duration held, bool blocked);
+
+  Cluster& cluster_;
+  const Duration threshold_;
+  const Duration interval_;
+  std::vector<std::optional<Hold>> holds_;
+  /// By name.
+  std::map<std::string, Offender> offenders_;
+  /// Guarded by the kennel's mutex.
+  bool stopping_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace leat::detail
