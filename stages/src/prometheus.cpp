@@ -1,4 +1,5 @@
 #include <cstddef>
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -9,6 +10,14 @@
 
 namespace leat {
 namespace {
+
+double in_seconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+std::string heading(std::string_view type, std::string_view name, std::string_view help) {
+  return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+}
 
 std::string label_value(std::string_view name) {
   std::string value;
@@ -52,12 +61,11 @@ class Page {
   }
 
   void add_summary(std::string_view name, std::string_view help, Latency StageStats::* member) {
-    using Seconds = std::chrono::duration<double>;
     add_heading("summary", name, help);
     for (std::size_t index = 0; index < labels_.size(); ++index) {
       const Latency& latency = report_.stages[index].*member;
-      add_sample(name, index, R"(,quantile="0.5")", Seconds(latency.p50).count());
-      add_sample(name, index, R"(,quantile="0.99")", Seconds(latency.p99).count());
+      add_sample(name, index, R"(,quantile="0.5")", in_seconds(latency.p50));
+      add_sample(name, index, R"(,quantile="0.99")", in_seconds(latency.p99));
       add_sample(fmt::format("{}_sum", name), index, "", latency.total_seconds);
       add_sample(fmt::format("{}_count", name), index, "", latency.samples);
     }
@@ -67,8 +75,7 @@ class Page {
 
  private:
   void add_heading(std::string_view type, std::string_view name, std::string_view help) {
-    text_ +=
-        fmt::format("# HELP leat_stage_{0} {1}\n# TYPE leat_stage_{0} {2}\n", name, help, type);
+    text_ += heading(type, fmt::format("leat_stage_{}", name), help);
   }
 
   template <class Value>
@@ -81,9 +88,7 @@ class Page {
   std::string text_;
 };
 
-}  // namespace
-
-std::string prometheus(const Report& report) {
+std::string stage_metrics(const Report& report) {
   Page page(report);
   page.add("gauge", "queued", "Items that wait for a worker.", &StageStats::queued);
   page.add("gauge", "workers", "Workers, idle ones included.", &StageStats::workers);
@@ -102,6 +107,34 @@ std::string prometheus(const Report& report) {
   page.add_summary("wait_seconds", "Sampled time in the queue.", &StageStats::wait);
   page.add_summary("service_seconds", "Sampled time in the handler.", &StageStats::service);
   return page.take();
+}
+
+std::string loop_metrics(const std::vector<LoopStats>& loops) {
+  std::string text;
+  const auto add = [&](std::string_view name, std::string_view help, auto get) {
+    text += heading("counter", name, help);
+    for (const LoopStats& loop : loops) {
+      const std::string runtime =
+          loop.runtime == 0 ? "" : fmt::format(",runtime=\"{}\"", loop.runtime);
+      text += fmt::format("{}{{loop=\"{}\"{}}} {}\n", name, loop.index, runtime,
+                          std::invoke(get, loop));
+    }
+  };
+  add("leat_loop_turns_total", "Batches of ready tasks that were run.", &LoopStats::turns);
+  add("leat_loop_system_calls_total", "System calls for I/O and for waiting.",
+      &LoopStats::system_calls);
+  add("leat_loop_busy_seconds_total", "Time not spent waiting for work.",
+      [](const LoopStats& loop) { return in_seconds(loop.busy); });
+  add("leat_loop_cpu_seconds_total", "Processor time of the loop's thread.",
+      [](const LoopStats& loop) { return in_seconds(loop.cpu); });
+  return text;
+}
+
+}  // namespace
+
+std::string prometheus(const Report& report) {
+  return (report.stages.empty() ? "" : stage_metrics(report)) +
+         (report.loops.empty() ? "" : loop_metrics(report.loops));
 }
 
 }  // namespace leat

@@ -20,9 +20,7 @@ std::string brief(const Latency& latency) {
   return latency.samples == 0 ? "-" : brief(latency.p50) + "/" + brief(latency.p99);
 }
 
-}  // namespace
-
-std::string to_string(const Report& report) {
+std::string stage_table(const Report& report) {
   std::size_t width = std::string_view("stage").size();
   for (const StageReport& stage : report.stages) {
     width = std::max(width, detail::escape_controls(stage.name).size());
@@ -41,6 +39,28 @@ std::string to_string(const Report& report) {
   }
   return text + "bottleneck: " +
          (report.bottleneck.empty() ? "none" : detail::escape_controls(report.bottleneck));
+}
+
+std::string loop_table(const std::vector<LoopStats>& loops) {
+  const auto line = [](const auto&... cells) {
+    return fmt::format("{:<5} {:>12} {:>12} {:>7} {:>7} {:>7}", cells...);
+  };
+  std::string text = line("loop", "turns", "system calls", "uptime", "busy", "cpu");
+  for (const LoopStats& loop : loops) {
+    const std::string name = loop.runtime == 0 ? fmt::to_string(loop.index)
+                                               : fmt::format("{}.{}", loop.runtime, loop.index);
+    text += '\n' + line(name, loop.turns, loop.system_calls, brief(loop.uptime), brief(loop.busy),
+                        brief(loop.cpu));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_string(const Report& report) {
+  if (report.loops.empty()) return stage_table(report);
+  if (report.stages.empty()) return loop_table(report.loops);
+  return stage_table(report) + '\n' + loop_table(report.loops);
 }
 
 std::string to_string(const StageStats& stats) {

@@ -24,6 +24,7 @@ leat::Report report_with_hostile_names() {
                     std::string("nul\0", 4)};
   leat::Report report;
   for (const std::string& name : names) report.stages.push_back({{}, name});
+  report.loops = {{.index = 0}, {.index = 1}, {.runtime = 1, .index = 0}};
   return report;
 }
 
@@ -82,13 +83,32 @@ SIMULATED_TEST("each decision is logged with its reason") {
 TEST_CASE("a stage's name stays text, in the table and in a metric's label") {
   const leat::Report report = report_with_hostile_names();
   const std::string table = leat::to_string(report);
-  CHECK(std::count(table.begin(), table.end(), '\n') == 1 + std::ssize(report.stages));
+  CHECK(std::count(table.begin(), table.end(), '\n') ==
+        2 + std::ssize(report.stages) + std::ssize(report.loops));
 
   const std::string page = leat::prometheus(report);
   CHECK(says(page, R"({stage="quote\"} 1\nx{y=\""})"));
   CHECK(says(page, R"({stage="back\\slash\\"})"));
   CHECK(says(page, R"({stage="größe ✓"})"));
   CHECK(says(page, R"({stage="plain#2#2"})"));
+}
+
+TEST_CASE("each loop has its line in the table and its own series, with or without stages") {
+  const leat::Report report{
+      .loops = {{.index = 1, .turns = 7, .system_calls = 9, .busy = 1500ms, .cpu = 250ms},
+                {.runtime = 2, .index = 1, .turns = 8}}};
+  CHECK(leat::to_string(report) ==
+        "loop         turns system calls  uptime    busy     cpu\n"
+        "1                7            9     0ns    1.5s   250ms\n"
+        "2.1              8            0     0ns     0ns     0ns");
+
+  const std::string page = leat::prometheus(report);
+  CHECK(says(page, "leat_loop_turns_total{loop=\"1\"} 7\n"));
+  CHECK(says(page, "leat_loop_turns_total{loop=\"1\",runtime=\"2\"} 8\n"));
+  CHECK(says(page, "leat_loop_system_calls_total{loop=\"1\"} 9\n"));
+  CHECK(says(page, "leat_loop_busy_seconds_total{loop=\"1\"} 1.5\n"));
+  CHECK(says(page, "leat_loop_cpu_seconds_total{loop=\"1\"} 0.25\n"));
+  CHECK(!says(page, "leat_stage_"));
 }
 
 TEST_CASE("promtool accepts the metrics, whatever the stages' names" *

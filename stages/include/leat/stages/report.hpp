@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <leat/runtime/diagnostics.hpp>
 #include <leat/runtime/format.hpp>
 #include <leat/stages/options.hpp>
 #include <leat/stages/stats.hpp>
@@ -20,15 +21,19 @@ struct Report {
   /// The stage with the highest utilization, which is the first to limit the flow. Empty while
   /// nothing flows.
   std::string bottleneck{};
+  /// As `loop_stats()` gives them.
+  std::vector<LoopStats> loops{};
 };
 
-/// A table with a line for each stage, and the bottleneck below it. It has no last line end.
+/// A table with a line for each stage, the bottleneck, and a table with a line for each loop. It
+/// has no last line end. A report of loops alone is `Report{.loops = leat::loop_stats()}`.
 std::string to_string(const Report& report);
 std::string to_string(const StageStats& stats);
 std::string_view to_string(Tuning tuning) noexcept;
 
 /// The report in Prometheus's text format, with the stage's name as the label `stage`. Bytes that
-/// are not UTF-8 are replaced, and a name that is taken gets a number.
+/// are not UTF-8 are replaced, and a name that is taken gets a number. Loops have the label `loop`,
+/// and also `runtime` if that is not 0.
 std::string prometheus(const Report& report);
 
 }  // namespace leat
