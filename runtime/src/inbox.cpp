@@ -8,11 +8,13 @@ namespace leat::detail {
 
 void Inbox::close() noexcept {
   Backoff backoff;
+  // Acquire pairs with the release in `wake_driver`.
   while (wakes_done_.load(std::memory_order_acquire) != wakes_owed_) backoff.pause();
 }
 
 void Inbox::post(Job& job) noexcept {
   const Job* const asleep = &asleep_;
+  // Relaxed, here and when the exchange fails: the job on top is linked to, but never read.
   Job* top = top_.load(std::memory_order_relaxed);
   do {
     job.next = top == asleep ? nullptr : top;
@@ -25,6 +27,8 @@ void Inbox::post(Job& job) noexcept {
 
 bool Inbox::interrupt_sleep() noexcept {
   Job* expected = &asleep_;
+  // The load only spares the cache line, and `Loop::offer` says why it is not stale. Acquire pairs
+  // with `begin_sleep`, to see the driver.
   if (top_.load(std::memory_order_relaxed) != expected ||
       !top_.compare_exchange_strong(expected, nullptr, std::memory_order_acquire)) {
     return false;
@@ -34,6 +38,7 @@ bool Inbox::interrupt_sleep() noexcept {
 }
 
 void Inbox::move_to(JobQueue& queue) noexcept {
+  // Acquire pairs with every post since the last call, as each of those read the one before.
   Job* newest = top_.exchange(nullptr, std::memory_order_acquire);
   Job* oldest = nullptr;
   while (newest != nullptr) {
@@ -45,12 +50,14 @@ void Inbox::move_to(JobQueue& queue) noexcept {
 
 bool Inbox::begin_sleep() noexcept {
   Job* expected = nullptr;
+  // Release publishes the driver. A failure is followed by `move_to`, which acquires.
   return top_.compare_exchange_strong(expected, &asleep_, std::memory_order_release,
                                       std::memory_order_relaxed);
 }
 
 void Inbox::end_sleep() noexcept {
   Job* expected = &asleep_;
+  // Relaxed: this publishes nothing, and jobs are read only after `move_to`.
   if (!top_.compare_exchange_strong(expected, nullptr, std::memory_order_relaxed)) ++wakes_owed_;
 }
 

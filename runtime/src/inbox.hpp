@@ -3,6 +3,8 @@
 // How other threads reach a loop. One word holds both a stack of jobs and whether the loop sleeps,
 // so a post and the decision to sleep cannot miss each other. The thread that replaces the sleep
 // mark owes the driver a `wake`, and no other pays for a system call.
+//
+// tests/models/inbox.pml is a model of this.
 
 #include <atomic>
 #include <cstdint>
@@ -25,6 +27,7 @@ class Inbox {
   bool interrupt_sleep() noexcept;
 
   // For the loop.
+  /// Relaxed, since it is a hint: `begin_sleep` sees any job that this has missed.
   [[nodiscard]] bool empty() const noexcept {
     return top_.load(std::memory_order_relaxed) == nullptr;
   }

@@ -18,6 +18,7 @@ bool membarrier(int command) noexcept {
 }
 
 /// Cleared if the call stops working, as under a filter that the program installs after start-up.
+/// Relaxed is enough: a thread that has not seen that only causes one more slow revocation.
 std::atomic<bool> can_revoke{true};
 
 void barrier_on_every_thread() noexcept {
@@ -35,12 +36,15 @@ void allow_owning_locks() noexcept {
   static std::atomic<std::uint64_t> last_id{0};
   // Registering is quick while the process has one thread, and takes milliseconds after that.
   if (this_thread.id == 0 && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+    // Relaxed, since the ids need only differ.
     this_thread.id = last_id.fetch_add(1, std::memory_order_relaxed) + 1;
   }
 }
 
 void Lock::enter_shared() noexcept {
   Backoff backoff;
+  // Acquire pairs with the release in `leave_shared`. It also covers `owner_`, which changes only
+  // under `taken_`, so the other accesses here and in `settle_owner` are relaxed.
   while (taken_.exchange(true, std::memory_order_acquire)) {
     do {
       backoff.pause();
@@ -58,6 +62,7 @@ void Lock::settle_owner() noexcept {
     owner_.store(may_own ? this_thread.id : shared, std::memory_order_relaxed);
     return;
   }
+  // The barrier must follow this store and precede the loads of `inside_`, on this thread too.
   owner_.store(shared, std::memory_order_seq_cst);
   barrier_on_every_thread();
   Backoff backoff;
@@ -65,6 +70,7 @@ void Lock::settle_owner() noexcept {
   while (inside_.load(std::memory_order_acquire)) backoff.pause();
 }
 
+// Release, so that the next holder sees what this one did.
 void Lock::leave_shared() noexcept {
   if (to_wake_.empty()) {
     taken_.store(false, std::memory_order_release);

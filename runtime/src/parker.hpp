@@ -59,6 +59,7 @@ class Parker {
   ~Parker() = default;
 };
 
+/// tests/models/parker.pml is a model of this.
 class ThreadParker final : public Parker, Home {
  public:
   Home& home() noexcept override { return *this; }
@@ -75,7 +76,8 @@ class ThreadParker final : public Parker, Home {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool woken_ = false;
-  // Atomic only so that a call which does not wait can read it without the mutex.
+  // Atomic only so that a call which does not wait can read it without the mutex. Relaxed is
+  // enough: one that misses it there sees it in `wait`, and the pool's lock orders the clearing.
   std::atomic<bool> interrupted_{false};
 };
 

@@ -8,7 +8,7 @@
 // next scout as it does.
 //
 // Invariant: while the queue has a call, there is a scout, or a thread that spins for work, or no
-// thread can be added and one is running.
+// thread can be added and one is running. tests/models/thread_pool.pml checks that.
 
 #include <atomic>
 #include <condition_variable>
@@ -79,7 +79,8 @@ class ThreadPool final : public ThreadExecutor {
 
   alignas(64) Lock lock_{Lock::Shared{}};
   List<ThreadWork> queue_;
-  /// Atomic only so that a spinning thread can watch it without the lock.
+  /// Atomic only so that a spinning thread can watch it without the lock. That takes the lock
+  /// before it acts on a change, so relaxed is enough.
   std::atomic<std::uint64_t> submitted_{0};
   std::uint64_t taken_ = 0;
   /// The calls up to this count have waited through a nap.
