@@ -44,5 +44,11 @@ test('stages-cost', stages_cost_test, suite: 'stages')
 
 stages_loops_test = executable('stages_loops_test', 'threads_test.cpp', dependencies: test_dep)
 foreach backend : ['uring', 'epoll']
-  test('stages-' + backend, stages_loops_test, env: backends[backend], suite: 'stages', timeout: 120)
+  test(
+    'stages-' + backend,
+    stages_loops_test,
+    env: backends[backend],
+    suite: ['stages', 'threads'],
+    timeout: 120,
+  )
 endforeach
