@@ -22,6 +22,10 @@ elif cpp.get_id() == 'clang' and cpp.version().version_compare('<19')
   error('leat needs Clang 19 or later: it relies on coroutine fixes that older ones lack.', advice)
 endif
 
+# A parent project may impose its own standard.
+if get_option('cpp_std').split('++')[-1] not in ['20', '2a', '23', '2b', '26', '2c']
+  add_project_arguments('-std=c++20', language: 'cpp')
+endif
 add_project_arguments('-Wconversion', language: 'cpp')
 if cpp.get_id() == 'gcc'
   # GCC takes the sources of a unity build for headers.
@@ -35,6 +39,10 @@ threads_dep = dependency('threads')
 # A layer compiles as one unit: several times quicker, and small functions inline across its files.
 as_one_unit = ['unity=on', 'unity_size=100']
 
+# Before version 1, each minor version may change the binary interface.
+version_numbers = meson.project_version().split('.')
+soversion = version_numbers[0] + '.' + version_numbers[1]
+
 # Each layer sees the headers of the layers that it may use, and no others.
 subdir('runtime')
 subdir('io')
@@ -45,6 +53,7 @@ leat_lib = library(
   link_whole: [runtime_lib, io_lib, stages_lib],
   dependencies: [fmt_dep, uring_dep, threads_dep],
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 leat_dep = declare_dependency(
@@ -60,28 +69,28 @@ pkgconfig.generate(
   requires: ['fmt'],
 )
 
-configure_file(
-  input: 'cmake/leat-config.cmake.in',
-  output: 'leat-config.cmake',
-  configuration: {
-    'libdir': get_option('prefix') / get_option('libdir'),
-    'includedir': get_option('prefix') / get_option('includedir'),
-  },
-  install_dir: get_option('libdir') / 'cmake/leat',
-)
+# The optional parts that are built. The folder io/NAME sets NAME_dep, which is not found where the
+# part is off or lacks a library, and otherwise NAME_lib too.
+parts = []
+foreach part : ['http', 'rpc', 'terminal', 'tls', 'redis']
+  subdir('io' / part)
+  if get_variable(part + '_dep').found()
+    parts += part
+  endif
+endforeach
+summary('Optional parts', parts.length() > 0 ? ', '.join(parts) : 'none')
 
-# Each optional part sets its dependency, which is not found where the part is not built.
-subdir('io/http')
-subdir('io/rpc')
-subdir('io/terminal')
-subdir('io/tls')
-subdir('io/redis')
+subdir('cmake')
+
+if meson.is_subproject()
+  subdir_done()
+endif
 
 if get_option('examples') or get_option('benchmarks')
   cli11_dep = dependency('CLI11', include_type: 'system')
 endif
-foreach part : ['examples', 'tests', 'benchmarks']
-  if get_option(part)
-    subdir(part)
+foreach folder : ['examples', 'tests', 'benchmarks']
+  if get_option(folder)
+    subdir(folder)
   endif
 endforeach

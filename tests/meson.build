@@ -25,21 +25,37 @@ subdir('threads')
 subdir('faults')
 subdir('fuzz')
 subdir('diagnostics')
-subdir('compile_fail')
-subdir('install')
-
-foreach part, part_dep : {
-  'http': http_dep,
-  'rpc': rpc_dep,
-  'terminal': terminal_dep,
-  'tls': tls_dep,
-  'redis': redis_dep,
-}
-  if part_dep.found()
-    subdir(part)
-  endif
+foreach part : parts
+  subdir(part)
 endforeach
 
 if get_option('examples')
   subdir('examples')
 endif
+
+# The rest build code as a user would, which a sanitizer has no part in.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+python = find_program('python3')
+user_warnings = ['-Wall', '-Wextra', '-Wpedantic', '-Wconversion', '-Werror']
+header_folders = []
+foreach layer : ['runtime', 'io', 'stages']
+  header_folders += meson.project_source_root() / layer / 'include'
+endforeach
+foreach part : parts
+  header_folders += meson.project_source_root() / 'io' / part / 'include'
+endforeach
+user_compiler = cpp.cmd_array() + ['-std=c++20', '-DMSGPACK_NO_BOOST']
+foreach folder : header_folders
+  user_compiler += '-I' + folder
+endforeach
+# Not -isystem, which for /usr/include would hide the standard library's own headers.
+user_compiler += ['-idirafter', fmt_dep.get_variable('includedir')]
+
+# Each depends on leat_lib, since for a test with no dependency meson builds everything.
+subdir('compile_fail')
+subdir('docs')
+subdir('headers')
+subdir('install')

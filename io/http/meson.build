@@ -29,6 +29,7 @@ http_lib = library(
   include_directories: 'include',
   dependencies: [leat_dep, boost_dep.partial_dependency(compile_args: true, includes: true)],
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 http_dep = declare_dependency(

@@ -16,6 +16,7 @@ rpc_lib = library(
   'src/server.cpp',
   dependencies: [leat_dep, rpc_headers_dep],
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 rpc_dep = declare_dependency(link_with: rpc_lib, dependencies: [leat_dep, rpc_headers_dep])

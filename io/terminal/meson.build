@@ -13,6 +13,7 @@ terminal_lib = library(
   include_directories: 'include',
   dependencies: [leat_dep, edit_dep],
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 terminal_dep = declare_dependency(

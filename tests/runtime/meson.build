@@ -38,7 +38,7 @@ foreach backend : ['uring', 'epoll']
     'runtime-' + backend,
     runtime_test,
     env: backends[backend],
-    suite: 'runtime',
+    suite: ['runtime', 'runtime-' + backend],
     timeout: 300,
   )
 endforeach

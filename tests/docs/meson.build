@@ -1,0 +1,8 @@
+test(
+  'docs',
+  python,
+  args: ['-B', files('docs_test.py'), user_compiler, user_warnings],
+  depends: leat_lib,
+  suite: 'docs',
+  timeout: 300,
+)

@@ -1,0 +1,55 @@
+"""Checks the headers in the folders that the arguments, a compiler's command, name with -I."""
+
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+COMPILER = sys.argv[1:]
+HEADERS = {
+    str(path.relative_to(flag[2:])): path.read_text()
+    for flag in COMPILER
+    if flag.startswith("-I")
+    for path in sorted(Path(flag[2:]).rglob("*.hpp"))
+}
+
+# Attributes, which only a macro can name.
+OWN_MACROS = {"LEAT_LIFETIMEBOUND", "LEAT_MUST_AWAIT"}
+# leat, fmt, the standard library, and the C library's sockets.
+ALLOWED_INCLUDE = re.compile(r"leat/.*|fmt/.*|\w+|netinet/in\.h|sys/socket\.h")
+
+
+def directives(name, text):
+    return re.findall(rf"^\s*#\s*(?:{name})\s+[<\"]?([\w/.]+)", text, re.MULTILINE)
+
+
+class Headers(unittest.TestCase):
+    def test_each_public_header_compiles_alone_without_a_warning(self):
+        public = [name for name in HEADERS if "/detail/" not in name]
+        self.assertIn("leat/runtime.hpp", public)
+        for name in public:
+            with self.subTest(name):
+                result = subprocess.run(
+                    [*COMPILER, "-fsyntax-only", "-x", "c++", "-"],
+                    input=f"#include <{name}>\n",
+                    capture_output=True,
+                    text=True,
+                )
+                self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_no_macro_is_defined_or_removed_but_two_with_our_prefix(self):
+        for name, text in HEADERS.items():
+            with self.subTest(name):
+                self.assertLessEqual(set(directives("define|undef", text)), OWN_MACROS)
+
+    def test_no_dependency_brings_its_macros_in(self):
+        for name, text in HEADERS.items():
+            for included in directives("include", text):
+                # Users name msgpack's types and macros in their own code.
+                if name.startswith("leat/rpc") and included == "msgpack.hpp":
+                    continue
+                self.assertTrue(ALLOWED_INCLUDE.fullmatch(included), f"{name} has <{included}>")
+
+
+unittest.main(argv=sys.argv[:1], verbosity=2)

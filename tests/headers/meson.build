@@ -1,0 +1,9 @@
+test(
+  'headers',
+  python,
+  args: ['-B', files('headers_test.py'), user_compiler, user_warnings],
+  depends: leat_lib,
+  suite: 'headers',
+  priority: 1,
+  timeout: 900,
+)
