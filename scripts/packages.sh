@@ -33,12 +33,14 @@ test_packages=(
   "${optional_packages[@]}"
   "${test_libraries[@]}"
   curl
+  git
   neovim
   netcat-openbsd
   openssl
   python3-h11
   python3-pyte
   redis-tools
+  xz-utils
 )
 
 # PROGRAM:PACKAGE. Installing these would start a service, so they are only unpacked.
@@ -51,6 +53,12 @@ test_daemons=(
 sanitizer_packages=(
   libclang-rt-19-dev
   llvm-19
+)
+
+model_packages=(
+  gcc
+  libc6-dev
+  spin
 )
 
 lint_packages=(
@@ -82,8 +90,9 @@ publish_packages=(
 )
 
 # From conda-forge. Its GCC has a system root of its own, so it cannot use Debian's libraries.
+oldest_gcc=13
+newest_gcc=16
 conda_gcc_packages=(
-  "gxx=${LEAT_GCC_VERSION:-13}"
   cli11
   doctest
   fmt

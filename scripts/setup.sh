@@ -59,10 +59,17 @@ unpack() {
       say "Unpacking $package into build/tools, for $program"
       mkdir -p "$folder"
       (cd "$folder" && download "$package" && dpkg -x "$package"_*.deb . && rm "$package"_*.deb) &&
-        continue
+        mend_link "$folder" "/usr/bin/$program" && command -v "$program" >/dev/null && continue
     fi
     say "Carrying on without $program."
   done
+}
+
+# A package may hold only a link to an installed program, as redis-server's does to redis-tools'.
+mend_link() {
+  local folder=$1 path=$2
+  [[ -L $folder$path && ! -e $folder$path ]] || return 0
+  ln -sf "$(cd "$(dirname "$path")" && realpath -s "$(readlink "$folder$path")")" "$folder$path"
 }
 
 download() {
@@ -111,13 +118,21 @@ use_compiler() {
   export CXX CC
 }
 
+# GNU ld takes about a second over each sanitized program.
+use_lld() {
+  if on_debian && want lld-19; then export CXX_LD=${CXX_LD:-lld-19}; fi
+}
+
+conda_gcc_env() { conda_env "gcc$1" "gxx=$1" "${conda_gcc_packages[@]}"; }
+
 use_conda_gcc() {
-  conda_env gcc "${conda_gcc_packages[@]}" ||
+  local prefix=$tools/gcc$1
+  conda_gcc_env "$1" ||
     die "This GCC comes from conda-forge, through micromamba. To use your own, set CXX instead."
-  CXX=$tools/gcc/bin/g++
+  CXX=$prefix/bin/g++
   # Its libraries need the newest libstdc++, which is there at run time but is not the one linked.
   export LDFLAGS="-Wl,--allow-shlib-undefined ${LDFLAGS-}"
-  export BOOST_ROOT=$tools/gcc PKG_CONFIG_LIBDIR=$tools/gcc/lib/pkgconfig:$tools/gcc/share/pkgconfig
+  export BOOST_ROOT=$prefix PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
 }
 
 # Peers are optional: the runner names the ones that it has to skip.
@@ -145,7 +160,7 @@ use_foreign_peers() {
 # Sets up a build folder: afresh if the compiler or an option has changed, and again if a package
 # has come that meson may have looked for in vain.
 configure() {
-  local dir=$1 settings="$CXX ${PKG_CONFIG_PATH-} ${LDFLAGS-} $*"
+  local dir=$1 settings="$CXX ${CXX_LD-} ${PKG_CONFIG_PATH-} ${LDFLAGS-} $*"
   local command=(meson setup --buildtype=custom -Ddebug=false "$@")
   if [[ $(cat "$dir/.settings" 2>/dev/null) != "$settings" ]]; then
     rm -rf "$dir"
