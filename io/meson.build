@@ -14,6 +14,7 @@ io_lib = static_library(
   'src/file.cpp',
   'src/hurry.cpp',
   'src/linger.cpp',
+  'src/log_limit.cpp',
   'src/operations.cpp',
   'src/outbox.cpp',
   'src/perform.cpp',

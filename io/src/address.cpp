@@ -58,7 +58,7 @@ Result<HostAndPort> split_host_and_port(std::string_view text) {
   return HostAndPort{std::string(host), *port};
 }
 
-std::optional<Address> numeric_address(const std::string& host, std::uint16_t port) noexcept {
+std::optional<Address> numeric_address(const std::string& host, std::uint16_t port) {
   sockaddr_in6 v6{};
   sockaddr_in v4{};
   if (inet_pton(AF_INET, host.c_str(), &v4.sin_addr) == 1) {
@@ -71,7 +71,8 @@ std::optional<Address> numeric_address(const std::string& host, std::uint16_t po
   if (inet_pton(AF_INET6, host.substr(0, percent).c_str(), &v6.sin6_addr) != 1) return std::nullopt;
   if (percent != std::string::npos) {
     const char* zone = host.c_str() + percent + 1;
-    v6.sin6_scope_id = parse_number<std::uint32_t>(zone).value_or(if_nametoindex(zone));
+    const auto index = parse_number<std::uint32_t>(zone);
+    v6.sin6_scope_id = index ? *index : if_nametoindex(zone);
     if (v6.sin6_scope_id == 0) return std::nullopt;
   }
   v6.sin6_family = AF_INET6;

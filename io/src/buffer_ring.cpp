@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 namespace leat::detail {
 
 BufferRing::BufferRing(io_uring& ring, unsigned capacity) : ring_(ring), capacity_(capacity) {
@@ -35,6 +37,12 @@ Block BufferRing::take(std::uint16_t id) noexcept {
 }
 
 void BufferRing::grow() noexcept {
+  if (unfilled_ > 0) {
+    --unfilled_;
+    const auto place = std::find(blocks_.begin(), blocks_.end(), nullptr);
+    offer(static_cast<std::uint16_t>(place - blocks_.begin()));
+    return;
+  }
   if (blocks_.size() == capacity_) return;
   blocks_.emplace_back();
   offer(static_cast<std::uint16_t>(blocks_.size() - 1));
@@ -43,7 +51,10 @@ void BufferRing::grow() noexcept {
 // Not through `io_uring_buf_ring`, whose flexible array some headers misplace in C++.
 void BufferRing::offer(std::uint16_t id) noexcept {
   blocks_[id] = take_block();
-  if (!blocks_[id]) return;
+  if (!blocks_[id]) {
+    ++unfilled_;
+    return;
+  }
   io_uring_buf& entry = entries_[tail_ & (capacity_ - 1)];
   entry.addr = reinterpret_cast<std::uintptr_t>(blocks_[id].get());
   entry.len = block_size;

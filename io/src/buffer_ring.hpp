@@ -42,6 +42,8 @@ class BufferRing {
   io_uring_buf* entries_ = nullptr;
   std::uint16_t tail_ = 0;
   std::vector<Block> blocks_;
+  /// How many of those are null, for lack of memory.
+  std::size_t unfilled_ = 0;
 };
 
 }  // namespace leat::detail

@@ -47,7 +47,12 @@ bool Descriptor::idle() const noexcept {
   return reads_.empty() && writes_.empty() && others_.empty();
 }
 
+void Descriptor::check_loop() noexcept {
+  tie_.check(!idle(), "a stream, listener, socket, file or FdWatch");
+}
+
 bool Descriptor::enter(Request& request) noexcept {
+  check_loop();
   List<Request>& lane = lane_of(request);
   const bool its_turn = lane.empty() || &lane == &others_;
   lane.push_back(request);
@@ -68,6 +73,7 @@ void Descriptor::leave(Request& request) noexcept {
 }
 
 void Descriptor::close() noexcept {
+  check_loop();
   if (std::exchange(closed_, true)) return;
   // Where `serve` keeps the socket open, the peer must still see the end now. With both sides shut,
   // though, further input would be answered with a reset.
@@ -115,18 +121,30 @@ Handle make_handle(Descriptor::Kind kind, int fd) {
 
 Handle wrap(int fd, Ownership ownership, std::string_view name) {
   struct stat status{};
-  if (fstat(fd, &status) != 0) errno_error("use", name).raise();
+  const int error = fstat(fd, &status) == 0 ? 0 : errno;
   std::shared_ptr<OpenFile> file;
-  if (ownership == Ownership::owned) {
+  if (ownership == Ownership::owned && error != EBADF) {
     file = own(fd);
     fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
+  if (error != 0) fail(system_code(error), fmt::format("use {}", name));
   Handle handle(new Descriptor(kind_of(fd, status), fd, std::move(file)));
   handle->blocks = (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
   handle->writes_may_wait = handle->blocks && S_ISCHR(status.st_mode) && isatty(fd) == 1;
   handle->nowait_works = !handle->writes_may_wait;
   handle->set_name(name);
   return handle;
+}
+
+std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name) {
+  Handle one;
+  try {
+    one = wrap(first, Ownership::owned, name);
+  } catch (...) {
+    ::close(second);
+    throw;
+  }
+  return {std::move(one), wrap(second, Ownership::owned, name)};
 }
 
 int fd_for(std::string_view call, const Descriptor* descriptor) {

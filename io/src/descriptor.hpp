@@ -5,9 +5,11 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <leat/io/address.hpp>
 #include <leat/io/detail/request.hpp>
+#include <leat/runtime/detail/loop_tie.hpp>
 
 namespace leat::detail {
 
@@ -80,9 +82,11 @@ class Descriptor {
  private:
   List<Request>& lane_of(const Request& request) noexcept;
   [[nodiscard]] bool idle() const noexcept;
+  void check_loop() noexcept;
 
   bool closed_ = false;
   bool released_ = false;
+  LoopTie tie_;
   std::shared_ptr<OpenFile> file_;
   List<Request> reads_;
   List<Request> writes_;
@@ -97,6 +101,9 @@ enum class Ownership : bool { borrowed, owned };
 
 /// Wraps a descriptor that comes from outside, finding out what it is.
 Handle wrap(int fd, Ownership ownership, std::string_view name);
+
+/// Wraps two new descriptors, and leaves neither open if that fails.
+std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name);
 
 /// The `fd` of a descriptor that is open. Otherwise it fails with `Errc::closed`.
 int fd_for(std::string_view call, const Descriptor* descriptor);

@@ -16,6 +16,8 @@
 #include <span>
 #include <vector>
 
+#include <leat/runtime/detail/system_calls.hpp>
+
 #include "descriptor.hpp"
 #include "io_driver.hpp"
 
@@ -213,6 +215,7 @@ void EpollDriver::prefetch(std::span<const epoll_event> events) noexcept {
 
 int EpollDriver::wait(std::optional<Duration> patience) noexcept {
   const int room = static_cast<int>(events_.size());
+  system_calls.add_one();
   if (!patience) return epoll_wait(epoll_->fd, events_.data(), room, -1);
   if (*patience > Duration::zero()) {
     const auto limit = to_timespec<timespec>(*patience);
@@ -225,6 +228,7 @@ int EpollDriver::wait(std::optional<Duration> patience) noexcept {
     // An older kernel or filter lacks that call, and `epoll_wait` counts only in milliseconds.
     pollfd entry{epoll_->fd, POLLIN, 0};
     if (ppoll(&entry, 1, &limit, nullptr) <= 0) return 0;
+    system_calls.add_one();
   }
   return epoll_wait(epoll_->fd, events_.data(), room, 0);
 }

@@ -7,6 +7,7 @@
 
 #include <climits>
 
+#include <leat/io/detail/log_limit.hpp>
 #include <leat/io/detail/request.hpp>
 #include <leat/io/run.hpp>
 #include <leat/runtime/detail/driver.hpp>
@@ -54,6 +55,7 @@ class IoDriver : public Driver {
   const Backend backend;
   std::string reason;
   mutable List<Straggler> stragglers;
+  LogLimit writer_losses{"writers with bytes unsent"};
   /// Set by a destructor that cannot wait: steps are then plain system calls on this thread.
   bool hurried = false;
 

@@ -19,6 +19,7 @@ Duration& writer_afterlife() noexcept {
 }
 
 bool Outbox::start(Post& post) {
+  check_loop();
   const bool is_flush = post.kind_ == Post::Kind::flush;
   if (error_) {
     post.error_ = error_;
@@ -28,16 +29,18 @@ bool Outbox::start(Post& post) {
     post.error_ = Error(Errc::too_large, "write_frame: a frame must be under 4 GiB");
     return true;
   }
-  if (is_flush ? sent_ == taken_ : writes_.empty() && take(post)) return true;
+  const bool is_watch = post.kind_ == Post::Kind::failure;
+  if (!is_watch && (is_flush ? sent_ == taken_ : writes_.empty() && take(post))) return true;
 
   post.mark_ = taken_;
   post.fiber_ = &this_fiber();
   post.fiber_->park(post);
-  (is_flush ? flushes_ : writes_).push_back(post);
+  (is_watch ? watches_ : is_flush ? flushes_ : writes_).push_back(post);
   return false;
 }
 
 bool Outbox::try_write(Bytes bytes) {
+  check_loop();
   if (error_) {
     error_seen_ = true;
     error_.raise();
@@ -73,7 +76,7 @@ void Outbox::admit_waiting() {
 }
 
 void Outbox::fail_waiting(const Error& error) noexcept {
-  for (List<Post>* list : {&writes_, &flushes_}) {
+  for (List<Post>* list : {&writes_, &flushes_, &watches_}) {
     while (!list->empty()) {
       Post& post = list->pop_front();
       post.error_ = error;
@@ -153,7 +156,8 @@ void Outbox::on_pump_ended(Error error) noexcept {
 }
 
 void Outbox::release() noexcept {
-  if (!writes_.empty() || !flushes_.empty()) {
+  check_loop();
+  if (!writes_.empty() || !flushes_.empty() || !watches_.empty()) {
     fail_waiting(Error(Errc::closed, "write to a leat::Writer that was destroyed"));
   }
   IoDriver* driver = IoDriver::here();
@@ -201,8 +205,11 @@ void Outbox::expire() noexcept {
 
 void Outbox::report_loss() const noexcept {
   if (sent_ == taken_ || (error_ && error_seen_)) return;
+  if (IoDriver* driver = IoDriver::here(); driver != nullptr && !driver->writer_losses.admit())
+    return;
+  const std::string cause = error_.message();
   log::warning("a leat::Writer was destroyed with up to {} bytes unsent: {}", taken_ - sent_,
-               error_ ? error_.message() : "await flush() first");
+               error_ ? std::string_view(cause) : "await flush() first");
 }
 
 void Outbox::rest_if_idle() noexcept {

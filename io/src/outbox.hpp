@@ -13,6 +13,7 @@
 #include <string>
 
 #include <leat/io/writer.hpp>
+#include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/detail/timer.hpp>
 
 #include "io_driver.hpp"
@@ -56,6 +57,7 @@ class Outbox final : Timer {
     Outbox& outbox;
   };
 
+  void check_loop() noexcept { tie_.check(!idle_ || start_deferred_, "a leat::Writer"); }
   bool take(Post& post);
   void admit_waiting();
   void fail_waiting(const Error& error) noexcept;
@@ -81,9 +83,11 @@ class Outbox final : Timer {
   std::size_t sent_ = 0;
   List<Post> writes_;
   List<Post> flushes_;
+  List<Post> watches_;
   Error error_;
   bool error_seen_ = false;
 
+  LoopTie tie_;
   std::optional<Pump> pump_;
   Starter starter_{*this};
   bool idle_ = true;

@@ -14,6 +14,7 @@
 #include <climits>
 
 #include <leat/io/detail/operations.hpp>
+#include <leat/runtime/detail/system_calls.hpp>
 
 #include "descriptor.hpp"
 #include "io_driver.hpp"
@@ -24,6 +25,7 @@ namespace {
 constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
 int outcome(ssize_t returned) noexcept {
+  system_calls.add_one();
   return returned < 0 ? -errno : static_cast<int>(returned);
 }
 

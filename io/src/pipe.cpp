@@ -25,8 +25,8 @@ bool PipeStream::is_standard() const noexcept {
 Pipe pipe() {
   std::array<int, 2> fds{};
   if (pipe2(fds.data(), O_CLOEXEC) != 0) detail::errno_error("make", "a pipe").raise();
-  return {PipeStream(detail::wrap(fds[0], Ownership::owned, "a pipe")),
-          PipeStream(detail::wrap(fds[1], Ownership::owned, "a pipe"))};
+  auto [read_end, write_end] = detail::wrap_both(fds[0], fds[1], "a pipe");
+  return {PipeStream(std::move(read_end)), PipeStream(std::move(write_end))};
 }
 
 PipeStream standard_input() {

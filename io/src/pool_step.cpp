@@ -1,9 +1,12 @@
+#include <poll.h>
+
 #include <atomic>
 #include <cerrno>
 #include <new>
 
 #include <leat/runtime/blocking.hpp>
 
+#include "descriptor.hpp"
 #include "io_driver.hpp"
 
 namespace leat::detail {
@@ -41,6 +44,7 @@ class PoolStep final : public Fiber, public Pooled {
     Fiber* const caller = std::exchange(this_thread.fiber, this);
     const bool refused = work_.start();
     this_thread.fiber = caller;
+    if (refused) request_.explain(work_.error());
     return !refused;
   }
 
@@ -69,7 +73,13 @@ class PoolStep final : public Fiber, public Pooled {
 
   void report(int result) noexcept {
     request_.helper = nullptr;
-    request_.complete(result);
+    // Room may have come since the step found none, and epoll has then spent its edge on nobody.
+    request_.complete(result == -EAGAIN && may_have_room() ? -EINTR : result);
+  }
+
+  [[nodiscard]] bool may_have_room() const noexcept {
+    pollfd entry{request_.descriptor->fd, POLLOUT, 0};
+    return request_.writes() && poll(&entry, 1, 0) != 0;
   }
 
   Request& request_;

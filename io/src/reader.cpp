@@ -45,6 +45,7 @@ bool Reader::has(Unit unit, std::size_t size) noexcept {
 }
 
 Task<Result<>> Reader::wait_for(Unit unit, std::size_t size) {
+  tie_.check(waiting_, "a leat::Reader");
   if (waiting_)
     co_return detail::Error(Errc::misuse, "two tasks read from one leat::Reader at once");
   if (!source_)

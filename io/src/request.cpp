@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <leat/io/detail/operations.hpp>
-#include <leat/runtime/log.hpp>
 
 #include "descriptor.hpp"
 #include "io_driver.hpp"
@@ -122,9 +121,10 @@ bool Request::digest(int result) noexcept {
   if (result == -EINTR || result == -ECANCELED) return false;
   if (action == Action::accept && is_stillborn(-result)) return false;
   if (descriptor->closed()) return fail_with(Errc::closed);
-  // The file may be what failed, and then the stream would go on after a gap.
-  if (action == Action::send_file && done > 0) descriptor->torn = true;
-  return fail_with(system_code(-result));
+  // The cause may pass, as a full disk does, and the stream would then go on after a gap.
+  const bool is_over = descriptor->is_socket() && (result == -EPIPE || result == -ECONNRESET);
+  if (writes() && done > 0 && !is_over) descriptor->torn = true;
+  return failed() || fail_with(system_code(-result));
 }
 
 bool Request::count(std::size_t moved) noexcept {
@@ -167,8 +167,8 @@ bool Request::fail_with(std::error_code code, std::string_view remark) noexcept 
                                       descriptor != nullptr ? descriptor->target() : "nothing");
     if (!remark.empty()) context += fmt::format(" ({})", remark);
     error_ = Error(code, context);
-  } catch (...) {
-    error_ = Error(std::current_exception());
+  } catch (const std::bad_alloc&) {
+    error_ = Error(code, wording_of(action).call);
   }
   return true;
 }
@@ -195,11 +195,6 @@ void Request::end_now() noexcept {
 }
 
 void Request::interrupt() noexcept {
-  if (!fiber_->is_local()) [[unlikely]] {
-    log::error("{} was closed from another thread while a task waited on it: use leat::on_loop",
-               descriptor->target());
-    std::terminate();
-  }
   if (helper != nullptr) {
     helper->cancel();
   } else if (descriptor->kind != Descriptor::Kind::file) {

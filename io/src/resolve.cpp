@@ -7,14 +7,15 @@
 #include <cerrno>
 #include <deque>
 #include <mutex>
-#include <thread>
+#include <optional>
 
 #include <leat/io/address.hpp>
 #include <leat/io/detail/seams.hpp>
-#include <leat/runtime/channel.hpp>
+#include <leat/runtime/event.hpp>
 #include <leat/runtime/simulate.hpp>
 
 #include "sockets.hpp"
+#include "start_thread.hpp"
 
 namespace leat {
 namespace detail {
@@ -52,14 +53,16 @@ Answer ask_the_system(const std::string& host) {
 struct Lookup {
   std::string host;
   Resolver ask = resolver() ? resolver() : ask_the_system;
-  Channel<Answer> answer{1};
+  std::optional<Answer> answer;
+  Event answered;
 
   void run() noexcept {
     try {
-      std::ignore = answer.try_send(ask(host));
+      answer.emplace(ask(host));
     } catch (...) {
-      std::ignore = answer.try_send(Error(std::current_exception()));
+      answer.emplace(Error(std::current_exception()));
     }
+    answered.set();
   }
 };
 
@@ -71,10 +74,15 @@ class Lookups {
     while (!queue_.empty() && queue_.front().expired()) queue_.pop_front();
     queue_.push_back(lookup);
     if (threads_ == most_threads) return;
-    std::thread([this] {
-      while (const std::shared_ptr<Lookup> next = take()) next->run();
-    }).detach();
-    ++threads_;
+    try {
+      start_thread("look up " + lookup->host, [this] {
+        while (const std::shared_ptr<Lookup> next = take()) next->run();
+      }).detach();
+      ++threads_;
+    } catch (const std::exception&) {
+      // The threads that there are will get to it.
+      if (threads_ == 0) throw;
+    }
   }
 
  private:
@@ -108,11 +116,12 @@ Task<Answer> look_up(std::string text) {
   const auto lookup = std::make_shared<Lookup>();
   lookup->host = parts->host;
   lookups->add(lookup);
-  std::optional<Answer> answer = co_await lookup->answer.receive();
-  if (*answer) {
-    for (Address& address : **answer) address = Address(address.host(), parts->port);
+  co_await lookup->answered.wait();
+  Answer& answer = *lookup->answer;
+  if (answer) {
+    for (Address& address : *answer) address = Address(address.host(), parts->port);
   }
-  co_return std::move(*answer);
+  co_return std::move(answer);
 }
 
 }  // namespace

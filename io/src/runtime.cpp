@@ -1,13 +1,17 @@
+#include <memory>
+
 #include <leat/io/runtime.hpp>
-#include <leat/runtime/sleep.hpp>
+
+#include "start_thread.hpp"
 
 namespace leat {
 namespace {
 
-Task<> hold_scope_open(std::promise<Scope*>& started) {
+Task<> hold_scope_open(std::promise<Scope*>& started, Event& stop) {
   co_await with_scope([&](Scope& scope) -> Task<> {
     started.set_value(&scope);
-    while (true) co_await sleep(Duration::max());
+    co_await stop.wait();
+    scope.cancel();
   });
 }
 
@@ -18,21 +22,23 @@ std::exception_ptr detail::submission_cancelled() {
 }
 
 Runtime::Runtime(const RunOptions& options) {
-  std::promise<Scope*> started;
-  std::future<Scope*> scope = started.get_future();
-  thread_ = std::jthread([options, started = std::move(started)]() mutable {
+  // Shared, since breaking the promise of a thread that could not start would need memory.
+  const auto started = std::make_shared<std::promise<Scope*>>();
+  std::future<Scope*> scope = started->get_future();
+  thread_ = detail::start_thread("run a leat::Runtime", [this, options, started] {
     try {
-      run(options, hold_scope_open, std::ref(started));
+      run(options, hold_scope_open, std::ref(*started), std::ref(stop_));
     } catch (...) {
       // Only starting can fail: a submission keeps its failure for its future.
-      started.set_exception(std::current_exception());
+      started->set_exception(std::current_exception());
     }
   });
   scope_ = scope.get();
 }
 
+// Not `Scope::cancel`, which needs memory when it is called from another thread.
 Runtime::~Runtime() {
-  scope_->cancel();
+  stop_.set();
 }
 
 }  // namespace leat

@@ -3,9 +3,13 @@
 
 #include <chrono>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <variant>
 
+#include <leat/io/detail/log_limit.hpp>
+#include <leat/io/detail/prepared.hpp>
+#include <leat/io/format.hpp>
 #include <leat/io/listener.hpp>
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/channel.hpp>
@@ -30,15 +34,12 @@ struct Bare {
   explicit Bare(Handle taken) noexcept : handle(std::move(taken)) {}
 };
 
+/// Whether an accept that has failed so may succeed later. epoll's limit on watches gives ENOSPC,
+/// and the only other exception that there can be is `std::bad_alloc`.
 bool is_shortage(std::error_code code) noexcept {
   return code == std::errc::too_many_files_open || code == std::errc::no_buffer_space ||
-         code == std::errc::too_many_files_open_in_system || code == std::errc::not_enough_memory;
-}
-
-/// Logs the exception that is being handled.
-[[gnu::noinline]] void log_failure(const Address* peer) {
-  log::warning("the handler of {} failed: {}", peer != nullptr ? peer->to_string() : "a connection",
-               Error(std::current_exception()).message());
+         code == std::errc::too_many_files_open_in_system || code == std::errc::not_enough_memory ||
+         code == std::errc::no_space_on_device || code == Errc::exception;
 }
 
 }  // namespace
@@ -76,16 +77,24 @@ class Server : public std::enable_shared_from_this<Server> {
     Session& operator=(const Session&) = delete;
     ~Session();
 
+    void spawn(Scope& scope, Handle stream);
+    /// Logs the exception that is being handled.
+    [[gnu::noinline]] void log_failure(const Address* peer) noexcept;
+
     Server& server;
     ConnectionHandler& handler;
     const bool spreads;
     /// Holds an item for each handler that runs.
     Channel<std::monostate> places;
+    std::size_t spawned = 0;
+    /// Two, so that clients which go away cannot crowd a handler's own faults out of the log.
+    LogLimit resets{"connections lost under their handlers"};
+    LogLimit failures{"failed handlers"};
   };
 
   Task<> accept_all(Session& session, Scope& scope);
-  /// Null once the listener is closed.
-  Task<Handle> accept_next();
+  /// Fails unless `failure` is one that may pass.
+  void note_shortage(const Error& failure);
   static Task<> attend(Session* session, Handle stream);
   /// Waits for `shut_down`, and then for its grace to pass.
   Task<> wind_down();
@@ -140,6 +149,27 @@ Server::Session::~Session() {
   server.serving_ = false;
 }
 
+void Server::Session::spawn(Scope& scope, Handle stream) {
+  Task<> task = attend(this, std::move(stream));
+  if (spreads) {
+    scope.spawn_on(spawned++ % loop_count(), prepared, std::move(task));
+  } else {
+    scope.spawn(prepared, std::move(task));
+  }
+}
+
+void Server::Session::log_failure(const Address* peer) noexcept {
+  const Error error(std::current_exception());
+  const std::error_code code = error.code();
+  const bool is_reset = code == std::errc::connection_reset || code == std::errc::broken_pipe;
+  if (!(is_reset ? resets : failures).admit()) return;
+  if (peer != nullptr) {
+    log::warning("the handler of {} failed: {}", *peer, error.message());
+  } else {
+    log::warning("the handler of a connection failed: {}", error.message());
+  }
+}
+
 Task<Result<>> Server::serve(ServeOptions options, ConnectionHandler& handler) {
   if (options.max_connections == 0) co_return Error(Errc::misuse, "serve: max_connections is 0");
   if (options.runs_on == RunsOn::threads) {
@@ -176,30 +206,32 @@ Duration Server::end_inputs() {
 }
 
 Task<> Server::accept_all(Session& session, Scope& scope) {
-  for (std::size_t count = 0;; ++count) {
-    co_await session.places.send(std::monostate());
-    Handle stream = co_await accept_next();
-    if (!stream) co_return;
-    if (session.spreads) {
-      scope.spawn_on(count % loop_count(), attend, &session, std::move(stream));
-    } else {
-      scope.spawn(attend, &session, std::move(stream));
+  for (bool has_place = false;;) {
+    Error failure;
+    try {
+      if (!has_place) co_await session.places.send(std::monostate());
+      has_place = true;
+      Result<Bare> accepted = co_await attempt(Accept<Bare>(listener_));
+      if (accepted) {
+        session.spawn(scope, std::move(accepted->handle));
+        has_place = false;
+        continue;
+      }
+      failure = accepted.failure();
+    } catch (const std::bad_alloc&) {
+      failure = Error(std::current_exception());
     }
+    if (failure.code() == Errc::closed) co_return;
+    note_shortage(failure);
+    co_await sleep(retry_interval);
   }
 }
 
-Task<Handle> Server::accept_next() {
-  while (true) {
-    Result<Bare> accepted = co_await attempt(Accept<Bare>(listener_));
-    if (accepted) co_return std::move(accepted->handle);
-    if (accepted.error() == Errc::closed) co_return Handle();
-    if (!is_shortage(accepted.error())) accepted.failure().raise();
-    if (now() >= next_warning_) {
-      log::warning("{}; clients wait until that passes", accepted.message());
-      next_warning_ = now() + 1min;
-    }
-    co_await sleep(retry_interval);
-  }
+void Server::note_shortage(const Error& failure) {
+  if (!is_shortage(failure.code())) failure.raise();
+  if (now() < next_warning_) return;
+  log::warning("{}; clients wait until that passes", failure.message());
+  next_warning_ = now() + 1min;
 }
 
 // This frame is a part of every idle connection, so what is large is in other functions.
@@ -210,11 +242,16 @@ Task<> Server::attend(Session* session, Handle stream) {
   try {
     co_await session->handler.handle(std::move(stream));
   } catch (...) {
-    log_failure(is_tcp ? &peer : nullptr);
+    session->log_failure(is_tcp ? &peer : nullptr);
   }
   std::ignore = session->places.try_receive();
-  // Otherwise the handler has passed the stream on, and it is still in use.
-  if (connection.file.use_count() == 1) co_await linger(connection.file);
+  // The handler may have passed the stream on.
+  if (connection.file.use_count() > 1) co_return;
+  try {
+    co_await linger(connection.file);
+  } catch (const std::bad_alloc&) {
+    session->log_failure(is_tcp ? &peer : nullptr);
+  }
 }
 
 void Server::shut_down(Duration grace) {

@@ -17,11 +17,12 @@
 #include <leat/runtime/channel.hpp>
 
 #include "descriptor.hpp"
+#include "start_thread.hpp"
 
 namespace leat {
 
 struct Signals::Subscription : detail::ListNode {
-  Subscription() = default;
+  Subscription();
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
@@ -57,8 +58,10 @@ class Dispatcher {
 
   void add(Subscription& subscription, std::span<const int> numbers) {
     const std::lock_guard changing(changes_);
-    if (!thread_.joinable())
-      thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+    if (!thread_.joinable()) {
+      thread_ = detail::start_thread("listen for signals",
+                                     [this](const std::stop_token& stop) { run(stop); });
+    }
     const std::lock_guard guard(mutex_);
     subscriptions_.push_back(subscription);
     for (const int number : numbers) listen(subscription, number);
@@ -143,6 +146,16 @@ class Dispatcher {
 };
 
 }  // namespace
+
+Signals::Subscription::Subscription() {
+  // The destructor needs it, and cannot fail.
+  Dispatcher::instance();
+  // The channel takes all its memory now, since the thread could tell nobody of a lack of it.
+  while (arrived.try_send(0)) {
+  }
+  while (arrived.try_receive()) {
+  }
+}
 
 Signals::Subscription::~Subscription() {
   Dispatcher::instance().remove(*this);

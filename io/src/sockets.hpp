@@ -42,6 +42,6 @@ struct HostAndPort {
 Result<HostAndPort> split_host_and_port(std::string_view text);
 
 /// Empty unless `host` is in digits.
-std::optional<Address> numeric_address(const std::string& host, std::uint16_t port) noexcept;
+std::optional<Address> numeric_address(const std::string& host, std::uint16_t port);
 
 }  // namespace leat::detail

@@ -49,7 +49,7 @@ class Conduit {
     std::error_code refusal_;
   };
 
-  explicit Conduit(std::size_t capacity) noexcept : capacity_(capacity) {}
+  explicit Conduit(std::size_t capacity) : capacity_(capacity) {}
 
   /// Writes fail with `refusal` from now on, and reads see the end after what is queued.
   void end_writing(std::error_code refusal) noexcept {
@@ -67,13 +67,13 @@ class Conduit {
   }
 
  private:
-  void settle() {
+  void settle() noexcept {
     while (serve_writer() || serve_reader()) {
     }
   }
 
   // These two return whether they got anywhere.
-  bool serve_writer() {
+  bool serve_writer() noexcept {
     if (writers_.empty()) return false;
     Transfer& writer = writers_.front();
     writer.refusal_ = write_refusal_;
@@ -83,12 +83,19 @@ class Conduit {
       return true;
     }
     const auto part = rest.first(std::min(rest.size(), capacity_ - queue_.size()));
-    queue_.insert(queue_.end(), part.begin(), part.end());
+    try {
+      queue_.insert(queue_.end(), part.begin(), part.end());
+    } catch (const std::bad_alloc&) {
+      writer.refusal_ = system_code(ENOMEM);
+      if (writer.done_ > 0) write_refusal_ = Errc::closed;
+      writers_.wake(writer);
+      return true;
+    }
     writer.done_ += part.size();
     return !part.empty();
   }
 
-  bool serve_reader() {
+  bool serve_reader() noexcept {
     if (readers_.empty()) return false;
     Transfer& reader = readers_.front();
     reader.refusal_ = read_refusal_;

@@ -65,10 +65,8 @@ std::pair<UnixStream, UnixStream> UnixStream::pair() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fds.data()) != 0) {
     detail::errno_error("make", "a socket pair").raise();
   }
-  const auto wrap = [](int fd) {
-    return UnixStream(detail::wrap(fd, detail::Ownership::owned, "a socket pair"));
-  };
-  return {wrap(fds[0]), wrap(fds[1])};
+  auto [first, second] = detail::wrap_both(fds[0], fds[1], "a socket pair");
+  return {UnixStream(std::move(first)), UnixStream(std::move(second))};
 }
 
 UnixStream UnixStream::adopt(int fd) {

@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <new>
+
+#include <leat/runtime/detail/system_calls.hpp>
 
 #include "descriptor.hpp"
 #include "io_driver.hpp"
@@ -89,10 +92,21 @@ bool Uring::has_what_a_loop_needs() noexcept {
 
 io_uring_sqe& Uring::next_entry() noexcept {
   if (backlog_.empty()) [[likely]] {
-    if (io_uring_sq_space_left(&ring_) == 0) submit();
     if (io_uring_sqe* entry = io_uring_get_sqe(&ring_)) return *entry;
   }
-  return backlog_.emplace_back();
+  return entry_behind_full_queue();
+}
+
+io_uring_sqe& Uring::entry_behind_full_queue() noexcept {
+  for (bool may_submit = backlog_.empty();; may_submit = true) {
+    if (may_submit) submit();
+    if (io_uring_sqe* entry = backlog_.empty() ? io_uring_get_sqe(&ring_) : nullptr) return *entry;
+    try {
+      return backlog_.emplace_back();
+    } catch (const std::bad_alloc&) {
+      // A cancel cannot be refused, so this goes on until there is memory or the kernel has room.
+    }
+  }
 }
 
 bool Uring::has_unsubmitted() const noexcept {
@@ -148,6 +162,7 @@ void Uring::enter(std::optional<Duration> patience) noexcept {
   io_uring_getevents_arg argument{};
   argument.ts = reinterpret_cast<std::uintptr_t>(&limit);
   const bool limited = patience > Duration::zero();
+  system_calls.add_one();
   // Not through liburing, whose older versions cannot pass every flag.
   syscall(SYS_io_uring_enter, ring_.enter_ring_fd, to_submit, completions,
           enter_flags_ | (limited ? IORING_ENTER_EXT_ARG : 0), limited ? &argument : nullptr,

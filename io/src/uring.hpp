@@ -61,6 +61,7 @@ class Uring {
   void set_up();
   [[nodiscard]] bool has_what_a_loop_needs() noexcept;
   [[nodiscard]] bool has_unsubmitted() const noexcept;
+  io_uring_sqe& entry_behind_full_queue() noexcept;
   void fill_from_backlog() noexcept;
   void enter(std::optional<Duration> patience) noexcept;
 

@@ -24,6 +24,7 @@ void Post::cancel(Fiber& fiber) noexcept {
 }
 
 std::string_view Post::describe() const noexcept {
+  if (kind_ == Kind::failure) return "a writer's failure";
   return kind_ == Kind::flush ? "a writer to be flushed" : "room in a writer";
 }
 

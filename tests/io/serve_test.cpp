@@ -41,6 +41,27 @@ IO_TEST("a handler that fails is logged, and ends alone") {
   CHECK(mentions(log.lines[0], "boom"));
 }
 
+IO_TEST("a flood of resets is counted, and hides no other failure from the log") {
+  const CapturedLog log;
+  auto listener = TcpListener::bind("127.0.0.1:0");
+  const auto handler = [](TcpStream& stream) -> Task<> {
+    co_await stream.write("hello");
+    co_await read_some(stream);
+    throw std::runtime_error("boom");
+  };
+  co_await when_all(listener.serve(handler), [&]() -> Task<> {
+    for (int count = 0; count <= 120; ++count) {
+      TcpStream stream = co_await TcpStream::connect(listener.address());
+      co_await read_some(stream);
+      if (count < 120) stream.abort();
+    }
+    listener.close();
+  });
+  REQUIRE(log.lines.size() == 103);
+  CHECK(mentions(log.lines[101], "boom"));
+  CHECK(mentions(log.lines[102], "20 more connections"));
+}
+
 IO_TEST("clients past max_connections wait for a place") {
   auto listener = TcpListener::bind("127.0.0.1:0");
   co_await when_any(listener.serve({.max_connections = 1}, echo), [&]() -> Task<> {

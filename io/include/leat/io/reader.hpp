@@ -10,6 +10,7 @@
 #include <leat/io/bytes.hpp>
 #include <leat/io/detail/any_stream.hpp>
 #include <leat/io/stream.hpp>
+#include <leat/runtime/detail/loop_tie.hpp>
 
 namespace leat {
 
@@ -94,6 +95,7 @@ class Reader {
   std::size_t end_ = 0;
   /// How many of the buffered bytes are known to hold no LF.
   std::size_t scanned_ = 0;
+  detail::LoopTie tie_;
   bool filled_up_ = false;
   bool waiting_ = false;
 };

@@ -7,7 +7,9 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/io/detail/prepared.hpp>
 #include <leat/io/run.hpp>
+#include <leat/runtime/event.hpp>
 #include <leat/runtime/scope.hpp>
 
 namespace leat {
@@ -80,13 +82,15 @@ class Runtime {
     auto bound = detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
     std::promise<typename decltype(bound)::Value> promise;
     auto future = promise.get_future();
-    scope_->spawn_anywhere(detail::run_submission<decltype(bound)>, std::move(bound),
-                           detail::Submission(std::move(promise)));
+    scope_->spawn_anywhere(
+        detail::prepared,
+        detail::run_submission(std::move(bound), detail::Submission(std::move(promise))));
     return future;
   }
 
  private:
   Scope* scope_ = nullptr;
+  Event stop_;
   std::jthread thread_;
 };
 

@@ -21,10 +21,11 @@ namespace detail {
 
 class Outbox;
 
-/// A write that waits for room, or a flush that waits for the bytes before it.
+/// A write that waits for room, a flush that waits for the bytes before it, or a wait for a
+/// failure.
 class LEAT_MUST_AWAIT Post final : public Operation<Post>, public ListNode, Wait {
  public:
-  enum class Kind : unsigned char { bytes, frame, flush };
+  enum class Kind : unsigned char { bytes, frame, flush, failure };
 
   Post(Outbox* outbox, Kind kind, Bytes bytes = {}) noexcept
       : outbox_(outbox), bytes_(bytes), kind_(kind) {}
@@ -87,6 +88,10 @@ class Writer {
   /// Waits until the stream has been given everything that was taken before this call.
   /// Cancellation: stops the wait, and not the sending.
   detail::Post flush() LEAT_LIFETIMEBOUND { return {outbox_.get(), detail::Post::Kind::flush}; }
+
+  /// Waits until a send has failed, and fails likewise. Race it with the wait for a reply, which
+  /// would never come. Cancellation: stops the wait.
+  detail::Post failure() LEAT_LIFETIMEBOUND { return {outbox_.get(), detail::Post::Kind::failure}; }
 
  private:
   Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options);

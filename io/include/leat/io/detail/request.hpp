@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <utility>
 
 #include <leat/io/buffer.hpp>
 #include <leat/io/detail/handle.hpp>
@@ -64,6 +65,9 @@ class Request : public ListNode, Wait {
     phase_ = Phase::acting;
     complete(result);
   }
+
+  /// Says why a step has failed, where its `errno` would say too little.
+  void explain(Error cause) noexcept { error_ = std::move(cause); }
 
   /// Starts loading what completing the request will touch.
   void prefetch_links() const noexcept {
