@@ -200,6 +200,21 @@ TEST_CASE("a malformed chunk is refused") {
   }
 }
 
+TEST_CASE("trailers that end with LF alone are refused at once, with a message that says so") {
+  for (const char* ending : {"0\r\n\n", "0\r\nA: b\n\n", "0\r\nA: b\r\n\n", "1\r\na\n"}) {
+    http::Server server(sample_routes());
+    converse(server, [&](leat::MemoryStream& stream) -> leat::Task<> {
+      const Stopwatch watch;
+      const std::string sent = post_chunks(ending);
+      co_await stream.write(sent);
+      const std::string answer = co_await read_to_end(stream);
+      CHECK(answer.starts_with("HTTP/1.1 400"));
+      CHECK(mentions(answer, "CRLF"));
+      CHECK(watch.elapsed() == 0s);
+    });
+  }
+}
+
 TEST_CASE("a request that cannot be served gets the status that says why") {
   check_refused("GET /hello HTTP/1.1\r\n\r\n", 400);
   check_refused(request("GET /hello", "Host: other\r\n"), 400);

@@ -115,6 +115,16 @@ TEST_CASE("a handler that throws gives a 500 and a log line, and the connection 
   CHECK(!mentions(log.lines[0], "\n"));
 }
 
+TEST_CASE("failed handlers are logged 100 a minute, and the rest are counted") {
+  const CapturedLog log;
+  std::string requests;
+  for (int count = 0; count < 130; ++count) requests += request("GET /");
+  const auto fail = [](http::Request&) -> http::Response { throw std::runtime_error("boom"); };
+  CHECK(statuses(talk(fail, requests)) == Ints(130, 500));
+  REQUIRE(log.lines.size() == 102);
+  CHECK(mentions(log.lines.back(), "30 more failed HTTP handlers"));
+}
+
 TEST_CASE("a handler whose call is shed gives a 503") {
   const auto shed = [](Request&) -> Response { throw std::system_error(leat::Errc::overloaded); };
   CHECK(ask(shed, any).status == 503);

@@ -13,15 +13,17 @@ namespace {
 using Arrival = Input::Arrival;
 using leat::detail::Error;
 
-void log_failure(const Request& request, const Error& error) {
+void log_failure(Service& service, const Request& request, const Error& error) {
+  if (!service.failures.admit()) return;
   // The query is left out, since it may hold secrets.
   log::error("the handler of {} {} failed: {}", request.method(), request.path(), error.message());
 }
 
-Response response_to_failure(const Request& request, const Refusal& refusal, const Error& error) {
+Response response_to_failure(Service& service, const Request& request, const Refusal& refusal,
+                             const Error& error) {
   if (refusal) return Response::error(refusal.status, refusal.reason);
   if (error.code() == Errc::overloaded) return Response::error(503);
-  log_failure(request, error);
+  log_failure(service, request, error);
   return Response::error(500);
 }
 
@@ -98,7 +100,9 @@ Task<bool> Connection::exchange() {
   const Reply reply(head, *response, body.can_discard() && !is_last);
   if (!reply.append_to(output_)) {
     const Result<> sent = co_await attempt(reply.send_body(output_));
-    if (!sent && !output_.broken() && !body.refusal()) log_failure(request, sent.failure());
+    if (!sent && !output_.broken() && !body.refusal()) {
+      log_failure(service_, request, sent.failure());
+    }
     if (!sent) co_return false;
   }
 
@@ -141,7 +145,8 @@ Task<> Connection::ask(Request& request, const BodyReader& body,
   try {
     response.emplace(co_await service_.handler(request));
   } catch (...) {
-    response = response_to_failure(request, body.refusal(), Error(std::current_exception()));
+    response =
+        response_to_failure(service_, request, body.refusal(), Error(std::current_exception()));
   }
 }
 

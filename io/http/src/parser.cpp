@@ -17,6 +17,7 @@ namespace beast = boost::beast::http;
 using boost::beast::error_code;
 using Text = boost::beast::string_view;
 
+constexpr Refusal bare_line_feed{400, "a line ends with LF, where HTTP needs CRLF"};
 constexpr Refusal body_too_large{413, "the body is larger than the limit"};
 
 std::string_view view(Text text) noexcept {
@@ -69,7 +70,7 @@ bool names_other_version(std::string_view bytes) noexcept {
 
 /// Why `bytes`, which are cut to the limit, are not a whole head. Nothing if they may become one.
 Refusal diagnose(const error_code& error, std::string_view bytes, const Limits& limits) {
-  if (has_bare_line_feed(bytes)) return {400, "a line ends with LF, where HTTP needs CRLF"};
+  if (has_bare_line_feed(bytes)) return bare_line_feed;
   if (error == beast::error::need_more) {
     if (bytes.size() < limits.header_size) return {};
     if (!is_one_of('\n', bytes)) return {414, "the request line is longer than the limit"};
@@ -209,13 +210,24 @@ class ChunkParser final : public ChunkDecoder, Parser {
       if (starved && framing_ + offered.size() - used >= longest_framing_) {
         step_.refusal = {431, "a chunk's size line or the trailers are larger than the limit"};
       }
-      if (starved && used == 0) break;
+      if (used > 0) checked_ = 0;
+      if (!starved || used > 0) continue;
+      check_line_ends(offered);
+      break;
     }
     step_.finished = is_done() && !step_.refusal;
     return step_;
   }
 
  private:
+  /// Beast looks only for CRLF in the trailers, and would wait for one until the time limit.
+  void check_line_ends(std::string_view framing) noexcept {
+    for (; checked_ < framing.size(); ++checked_) {
+      const bool follows_cr = checked_ > 0 && framing[checked_ - 1] == '\r';
+      if (framing[checked_] == '\n' && !follows_cr) step_.refusal = bare_line_feed;
+    }
+  }
+
   void on_chunk_header_impl(std::uint64_t size, Text extensions, error_code&) override {
     // Beast allows it inside quotes, where another server would see the end of the line.
     if (is_one_of('\n', view(extensions))) step_.refusal = {400, "a chunk's size line holds an LF"};
@@ -235,6 +247,8 @@ class ChunkParser final : public ChunkDecoder, Parser {
   std::size_t longest_framing_;
   /// The bytes that have been used since the last of the body's own.
   std::size_t framing_ = 0;
+  /// How many of the bytes that wait to be used are known to hold no bare LF.
+  std::size_t checked_ = 0;
   std::uint64_t allowance_;
   Step step_;
 };

@@ -7,6 +7,7 @@
 
 #include <leat/http/limits.hpp>
 #include <leat/http/router.hpp>
+#include <leat/io/detail/log_limit.hpp>
 #include <leat/runtime/channel.hpp>
 #include <leat/runtime/deadline.hpp>
 
@@ -42,6 +43,7 @@ class Service {
 
   const Handler handler;
   const Limits limits;
+  leat::detail::LogLimit failures{"failed HTTP handlers"};
 
  private:
   void end_idle_waits_on_this_loop();
