@@ -3,6 +3,7 @@ rpc_test = executable(
   'call_test.cpp',
   'fixture.cpp',
   'flow_test.cpp',
+  'patience_test.cpp',
   'socket_test.cpp',
   'wire_test.cpp',
   dependencies: [test_dep, rpc_dep],

@@ -5,6 +5,8 @@
 
 #include <leat/rpc/error.hpp>
 #include <leat/runtime/log.hpp>
+#include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
 #include <leat/runtime/when.hpp>
 
 namespace leat::detail::rpc {
@@ -12,6 +14,7 @@ namespace {
 
 /// What an idle connection keeps for decoding: enough for a message of some forty values.
 constexpr std::size_t zone_size = 1024;
+constexpr std::size_t transfer_unit = std::size_t{64} * 1024;
 
 }  // namespace
 
@@ -72,6 +75,7 @@ struct Connection::Call : Waiter {
 };
 
 Connection::Served::Served(Connection& connection, Event& attention) : connection_(connection) {
+  connection_.check_loop();
   if (connection_.server_ != nullptr) fail(Errc::misuse, "serve one rpc::Client twice at once");
   connection_.server_ = &attention;
 }
@@ -90,6 +94,7 @@ Connection::Connection(std::unique_ptr<Link> link, const leat::rpc::Options& opt
 
 Task<Result<>> Connection::call(Output& request, Receiver& receiver) {
   const Semaphore::Permit permit = co_await room_.acquire();
+  check_loop();
   if (ending_) co_return ending_;
   Call call(*this, request, receiver);
   Result<bool> sent = try_send(request);
@@ -104,6 +109,7 @@ Task<Result<>> Connection::call(Output& request, Receiver& receiver) {
 
 Task<Result<>> Connection::notify(Output message) {
   co_await Checkpoint();
+  check_loop();
   Result<bool> sent = try_send(message);
   if (!sent) co_return sent.failure();
   if (*sent) co_return {};
@@ -111,6 +117,7 @@ Task<Result<>> Connection::notify(Output message) {
 }
 
 Task<Result<>> Connection::flush() {
+  check_loop();
   return read_during(writer().flush(), Reply::none);
 }
 
@@ -164,7 +171,7 @@ Task<> Connection::read_for(Waiter& waiter) {
     while (const std::optional<Message> request = next_request()) turn_away(*request);
     if (waiter.done) break;
     // A failure has been given to every waiter.
-    std::ignore = co_await receive();
+    co_await when_any(receive(), watch_writer());
   }
   waiter.reads = caller_reads_ = false;
   find_reader();
@@ -199,6 +206,7 @@ std::optional<Message> Connection::next_request() noexcept try {
     if (size == 0) break;
     const Message message = decode_message(reader.buffered().substr(0, size), zone_);
     reader.consume(size);
+    pace_ = {};
     if (message.kind != Kind::response) return message;
     // A reply without a call is for one that was cancelled.
     if (Call* call = calls_.take(message.id)) call->finish(call->accept(message));
@@ -223,6 +231,29 @@ Task<Result<>> Connection::receive() {
     end({Errc::truncated, "read an RPC message"});
   }
   co_return {};
+}
+
+Task<> Connection::receive_rest() {
+  const std::size_t size = link_->reader().buffered().size();
+  if (size >= pace_.size + transfer_unit) pace_ = {.size = size};
+  // Only the waits count: the time in which reading is paused is not the peer's.
+  const TimePoint start = now();
+  const Timed<> outcome =
+      co_await timeout(options_.transfer_time - pace_.waited, Fallible(receive()));
+  pace_.waited += now() - start;
+  if (outcome.timed_out())
+    end({Errc::timed_out, "read the rest of an RPC message (transfer_time)"});
+}
+
+Task<> Connection::watch_writer() {
+  const Result<> result = co_await attempt(writer().failure());
+  const std::error_code code = result.error();
+  // What a peer has sent before it went is still to be read, and then its end.
+  if (code == std::errc::broken_pipe || code == std::errc::connection_reset ||
+      code == Errc::closed) {
+    co_await sleep(Duration::max());
+  }
+  if (!ending_ || ending_.code() == Errc::closed) end(result.failure());
 }
 
 void Connection::end(Error cause) noexcept {

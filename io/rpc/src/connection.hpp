@@ -14,6 +14,7 @@
 #include <optional>
 
 #include <leat/rpc/client.hpp>
+#include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/event.hpp>
 #include <leat/runtime/semaphore.hpp>
 
@@ -52,6 +53,12 @@ class Connection {
   std::optional<Message> next_request() noexcept;
   /// Waits for more input, or until there will be none. Fails if the stream does.
   Task<Result<>> receive();
+  /// Whether a message has begun to arrive, once `next_request` has given nothing.
+  [[nodiscard]] bool mid_message() const noexcept { return !link_->reader().buffered().empty(); }
+  /// `receive` for the rest of such a message. It ends the connection past `transfer_time`.
+  Task<> receive_rest();
+  /// Ends the connection once a send has failed in a way that reading would never show.
+  Task<> watch_writer();
   /// Stops reading for good, and fails the calls with `cause`.
   void end(Error cause) noexcept;
 
@@ -67,6 +74,15 @@ class Connection {
   struct Call;
   enum class Reply : bool { none, needed };
 
+  /// How long the message that is arriving has been waited for, since it had this size.
+  struct Pace {
+    Duration waited{};
+    std::size_t size = 0;
+  };
+
+  void check_loop() noexcept {
+    tie_.check(!calls_.empty() || !waiters_.empty() || server_ != nullptr, "an RPC connection");
+  }
   Task<> wait(Waiter& waiter);
   Task<> read_for(Waiter& waiter);
   void find_reader() noexcept;
@@ -79,8 +95,10 @@ class Connection {
   leat::rpc::Options options_;
   Framer framer_{options_};
   msgpack::zone zone_;
+  Pace pace_;
 
   Semaphore room_{options_.max_in_flight, "room for another RPC call"};
+  LoopTie tie_;
   CallTable<Call> calls_;
   List<Waiter> waiters_;
   /// Null while no server serves.

@@ -12,6 +12,8 @@
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
+#include <leat/runtime/when.hpp>
 
 #include "connection.hpp"
 
@@ -37,10 +39,12 @@ struct Ticket {
 
 class Service {
  public:
-  Service(const Methods& methods, Client& client, Connection& connection)
-      : methods_(methods), client_(client), connection_(connection) {}
+  Service(const Methods& methods, LogLimit& failures, Client& client, Connection& connection)
+      : methods_(methods), failures_(failures), client_(client), connection_(connection) {}
 
   Task<> run();
+  /// Returns once the peer has been idle for too long, or fails if it has left replies unread.
+  Task<> watch_for_idleness();
 
  private:
   Task<> read_requests(Scope& scope);
@@ -50,6 +54,7 @@ class Service {
   Task<> answer_later(const Coroutine* coroutine, msgpack::object_handle arguments, Ticket ticket,
                       std::size_t size);
   Task<> send_later(Output reply, std::size_t size);
+  void report_failure(const Ticket& ticket, Output& reply);
 
   std::size_t hold(std::size_t bytes) noexcept;
   void release(std::size_t size) noexcept;
@@ -57,6 +62,7 @@ class Service {
   Task<> wait_for_attention();
 
   const Methods& methods_;
+  LogLimit& failures_;
   Client& client_;
   Connection& connection_;
   const leat::rpc::Options& options_ = connection_.options();
@@ -66,32 +72,57 @@ class Service {
   std::size_t tasks_ = 0;
   std::size_t unstarted_ = 0;
   std::size_t backlog_ = 0;
+  std::size_t methods_running_ = 0;
+  /// Whether anything has been read or finished since the watch last looked.
+  bool moved_ = false;
   Output reply_;
 };
 
 /// For the exception that is being handled.
-void report_failure(const Ticket& ticket, Output& reply) {
+void Service::report_failure(const Ticket& ticket, Output& reply) {
   const std::string text = Error(std::current_exception()).message();
   if (ticket.kind == Kind::request) return make_error_reply(reply, ticket.id, text);
+  if (!failures_.admit()) return;
   log::warning("an RPC notification failed: {}{}{}", ticket.name, ticket.name.empty() ? "" : ": ",
                text);
 }
 
 Task<> Service::run() {
   while (connection_.caller_reads()) co_await wait_for_attention();
-  co_await with_scope([this](Scope& scope) { return read_requests(scope); });
+  co_await when_any(with_scope([this](Scope& scope) { return read_requests(scope); }),
+                    connection_.watch_writer());
   // What came before a fault in the input is still answered.
   const Result<> flushed = co_await attempt(connection_.writer().flush());
   if (connection_.ending().code() != Errc::closed) connection_.ending().raise();
   if (!flushed) flushed.failure().raise();
 }
 
+// It samples a flag, so that a call costs no timer and no look at the clock.
+Task<> Service::watch_for_idleness() {
+  constexpr int looks = 8;
+  for (int still = 0; still < looks;) {
+    co_await sleep(options_.idle_time == Duration::max() ? Duration::max()
+                                                         : options_.idle_time / looks);
+    const bool is_active = std::exchange(moved_, false) || methods_running_ > 0;
+    still = is_active ? 0 : still + 1;
+  }
+  const Timed<> flushed = co_await timeout(Duration::zero(), connection_.writer().flush());
+  if (flushed.timed_out())
+    fail(Errc::timed_out, "send to an RPC peer that reads nothing (idle_time)");
+}
+
 Task<> Service::read_requests(Scope& scope) {
   while (!connection_.ending()) {
     co_await Checkpoint();
     const std::optional<Message> request = connection_.next_request();
+    moved_ = true;
     if (!request) {
-      if (!connection_.ending()) co_await Fallible(connection_.receive());
+      if (connection_.ending()) break;
+      if (connection_.mid_message()) {
+        co_await connection_.receive_rest();
+      } else {
+        co_await Fallible(connection_.receive());
+      }
       continue;
     }
     while (is_full() && !connection_.expects_replies()) co_await wait_for_attention();
@@ -159,6 +190,7 @@ Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle 
   --unstarted_;
   const Semaphore::Permit permit = co_await running_.acquire();
   Output reply;
+  ++methods_running_;
   try {
     start_reply(reply, ticket.id);
     co_await (*coroutine)(client_, arguments_of(arguments.get()), reply);
@@ -166,6 +198,8 @@ Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle 
   } catch (...) {
     report_failure(ticket, reply);
   }
+  --methods_running_;
+  moved_ = true;
   if (ticket.kind == Kind::request) co_await connection_.writer().write(reply.bytes);
   release(size);
 }
@@ -185,6 +219,7 @@ std::size_t Service::hold(std::size_t bytes) noexcept {
 void Service::release(std::size_t size) noexcept {
   --tasks_;
   backlog_ -= size;
+  moved_ = true;
   attention_.set();
 }
 
@@ -219,12 +254,13 @@ void Server::add(std::string name, detail::rpc::Method method) {
 }
 
 Task<> Server::serve(Client& client) const {
-  detail::rpc::Service service(methods_, client, client.connection());
+  detail::rpc::Service service(methods_, *failures_, client, client.connection());
   co_await service.run();
 }
 
 Task<> Server::serve_own(Client client) const {
-  co_await serve(client);
+  detail::rpc::Service service(methods_, *failures_, client, client.connection());
+  co_await when_any(service.run(), service.watch_for_idleness());
 }
 
 }  // namespace leat::rpc

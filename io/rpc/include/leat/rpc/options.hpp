@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+
+#include <leat/runtime/clock.hpp>
 
 namespace leat::rpc {
 
@@ -18,6 +21,12 @@ struct Options {
   std::size_t max_in_flight = 1024;
   /// Bytes held for the peer's requests and their unsent replies, at which reading pauses.
   std::size_t max_backlog = std::size_t{64} << 20;
+
+  /// A server's wait for each 64 KiB of a message that has begun: `Errc::timed_out`.
+  Duration transfer_time = std::chrono::seconds(30);
+  /// How long a server keeps a stream on which nothing moves and no method runs. It is checked
+  /// eight times in that time. `Duration::max()` keeps it for good, as serving a `Client` does.
+  Duration idle_time = std::chrono::hours(1);
 };
 
 }  // namespace leat::rpc

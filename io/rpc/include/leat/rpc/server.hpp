@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 
+#include <leat/io/detail/log_limit.hpp>
 #include <leat/rpc/client.hpp>
 #include <leat/rpc/detail/method.hpp>
 
@@ -39,6 +41,7 @@ class Server {
   /// order in which they arrived, and each is answered as soon as it is done. Borrows an lvalue,
   /// and owns an rvalue.
   ///
+  /// It also returns once the peer has been idle for `idle_time`.
   /// Fails if the stream does, or if its input is not MessagePack-RPC or is past a limit.
   /// Cancellation: cancels the functions that are running, and their requests get no reply.
   template <Stream S>
@@ -46,7 +49,8 @@ class Server {
     return serve_own(Client(std::forward<S>(stream), options_));
   }
 
-  /// The same on a connection that also makes calls, under that client's options.
+  /// The same on a connection that also makes calls, under that client's options. It may be idle
+  /// for any time.
   Task<> serve(Client& client LEAT_LIFETIMEBOUND) const LEAT_LIFETIMEBOUND;
 
  private:
@@ -55,6 +59,8 @@ class Server {
 
   Options options_;
   detail::rpc::Methods methods_;
+  std::shared_ptr<detail::LogLimit> failures_ =
+      std::make_shared<detail::LogLimit>("failed RPC notifications");
 };
 
 }  // namespace leat::rpc
