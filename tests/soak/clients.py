@@ -1,0 +1,140 @@
+"""Clients of web_server, well and badly behaved. They check every byte that they are sent."""
+
+import asyncio
+import collections
+import contextlib
+import random
+import re
+import socket
+import struct
+
+# Only a server that has stopped answering takes this long.
+PATIENCE = 40
+FILES = {"small": random.Random(1).randbytes(2_000), "large": random.Random(2).randbytes(1 << 20)}
+
+
+class Connection:
+    def __init__(self, reader, writer):
+        self.reader, self.writer = reader, writer
+
+    def send(self, method, path, body=b""):
+        head = f"{method} {path} HTTP/1.1\r\nHost: soak\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.writer.write(head.encode() + body)
+
+    async def read_response(self):
+        async with asyncio.timeout(PATIENCE):
+            head = await self.reader.readuntil(b"\r\n\r\n")
+            size = int(re.search(rb"Content-Length: (\d+)", head)[1])
+            return int(head[9:12]), await self.reader.readexactly(size)
+
+    def reset(self):
+        no_time = struct.pack("ii", 1, 0)
+        self.writer.get_extra_info("socket").setsockopt(
+            socket.SOL_SOCKET, socket.SO_LINGER, no_time
+        )
+        self.writer.transport.abort()
+
+
+class Clients:
+    def __init__(self, port):
+        self.counts = collections.Counter()
+        self.faults = collections.Counter()
+        self._port = port
+        self._random = random.Random(0)
+
+    @contextlib.asynccontextmanager
+    async def connect(self):
+        """Whatever goes wrong inside counts as a fault."""
+        connection = Connection(*await asyncio.open_connection("127.0.0.1", self._port))
+        self.counts["connections"] += 1
+        try:
+            yield connection
+        except (OSError, EOFError) as error:
+            self.faults[type(error).__name__] += 1
+        finally:
+            connection.writer.close()
+
+    async def check_response(self, connection, expected):
+        """Gives whether it was served, and not turned away."""
+        status, body = await connection.read_response()
+        self.counts[status] += 1
+        if status != 503 and (status, body) != (200, expected):
+            self.faults[f"a wrong response with status {status}"] += 1
+        return status == 200
+
+    async def echo(self, connection):
+        body = self._random.randbytes(self._random.randrange(2_000))
+        connection.send("POST", "/echo", body)
+        return await self.check_response(connection, body)
+
+    async def get(self, connection, path, expected):
+        connection.send("GET", path)
+        return await self.check_response(connection, expected)
+
+    async def resident(self, delay):
+        """Stays connected, asks now and then, and after a few requests leaves and comes back."""
+        await asyncio.sleep(delay)
+        while True:
+            async with self.connect() as connection:
+                for _ in range(self._random.randint(1, 5)):
+                    choice = self._random.random()
+                    if choice < 0.8:
+                        await self.get(connection, "/hello", b"Hello, World!")
+                    elif choice < 0.9:
+                        await self.get(connection, "/small", FILES["small"])
+                    else:
+                        await self.echo(connection)
+                    # Under both servers' idle limits of a minute.
+                    await asyncio.sleep(self._random.uniform(1, 45))
+                if self._random.random() < 0.3:
+                    self.counts["resets"] += 1
+                    connection.reset()
+
+    async def nuisance(self, delay):
+        await asyncio.sleep(delay)
+        habits = [self._trickle_headers, self._read_late, self._abandon_download, self._cut_upload]
+        while True:
+            async with self.connect() as connection:
+                self.counts["slow clients"] += 1
+                await self._random.choice(habits)(connection)
+
+    async def _trickle_headers(self, connection):
+        for byte in b"GET /hel":
+            connection.writer.write(bytes([byte]))
+            await asyncio.sleep(1)
+        status, _ = await connection.read_response()
+        if status != 408:
+            self.faults[f"status {status} for headers that never end"] += 1
+
+    async def _read_late(self, connection):
+        connection.send("GET", "/large")
+        await asyncio.sleep(8)
+        await self.check_response(connection, FILES["large"])
+
+    async def _abandon_download(self, connection):
+        for _ in range(4):
+            connection.send("GET", "/large")
+        await asyncio.sleep(5)
+        connection.reset()
+
+    async def _cut_upload(self, connection):
+        head = b"POST /echo HTTP/1.1\r\nHost: soak\r\nContent-Length: 200000\r\n\r\n"
+        connection.writer.write(head + bytes(100_000))
+        await asyncio.sleep(5)
+
+    async def surge(self, size):
+        """That many more clients arrive at once, and each asks three times without a pause."""
+
+        async def visit():
+            async with self.connect() as connection:
+                for _ in range(3):
+                    await self.echo(connection)
+
+        await asyncio.gather(*(visit() for _ in range(size)))
+
+    async def served_in_a_row(self, count):
+        """Waits until a new client has had that many requests served, with none turned away."""
+        async with self.connect() as connection:
+            served = 0
+            while served < count:
+                served = served + 1 if await self.echo(connection) else 0
