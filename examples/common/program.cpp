@@ -24,6 +24,11 @@ void Program::add(const std::string& name, std::string& value, const std::string
   parser_->add_option(name, value, help)->capture_default_str()->required(value.empty());
 }
 
+void Program::add(const std::string& name, std::optional<std::string>& value,
+                  const std::string& help) {
+  parser_->add_option(name, value, help);
+}
+
 void Program::add(const std::string& name, std::size_t& count, const std::string& help) {
   parser_->add_option(name, count, help)
       ->capture_default_str()
@@ -43,6 +48,21 @@ void Program::add(const std::string& name, leat::Duration& time, const std::stri
 
 void Program::add(const std::string& name, bool& flag, const std::string& help) {
   parser_->add_flag(name, flag, help);
+}
+
+void Program::add(const std::string& name, std::uint16_t& port, const std::string& help) {
+  parser_->add_option(name, port, help)
+      ->capture_default_str()
+      ->check(CLI::Range(0, 65'535).description(""));
+}
+
+void Program::add(const std::string& name, std::chrono::milliseconds& time,
+                  const std::string& help) {
+  const auto set = [&time](std::size_t count) { time = std::chrono::milliseconds(count); };
+  parser_->add_option_function<std::size_t>(name, set, help)
+      ->type_name("MS")
+      ->default_str(fmt::format("{}", time.count()))
+      ->check(CLI::Range(0, 1'000'000'000).description(""));
 }
 
 // As a positional option, the file name "[a,b]" would be read as a list.
@@ -81,10 +101,7 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
 
 void add_server_options(Program& program, ServerOptions& options) {
   program.add("--host", options.host, "The address to listen on");
-  program.parser()
-      .add_option("--port", options.port, "The port to listen on; 0 picks a free one")
-      ->capture_default_str()
-      ->check(CLI::Range(0, 65'535).description(""));
+  program.add("--port", options.port, "The port to listen on; 0 picks a free one");
   program.add("--grace", options.grace, "How long connections may go on after SIGINT or SIGTERM");
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,9 +27,13 @@ class Program {
   /// Adds an option, or a positional argument if `name` has no dashes. What `value` holds is the
   /// default, and a string without one is required. Counts are at least 1; times are in seconds.
   void add(const std::string& name, std::string& value, const std::string& help);
+  void add(const std::string& name, std::optional<std::string>& value, const std::string& help);
   void add(const std::string& name, std::size_t& count, const std::string& help);
   void add(const std::string& name, leat::Duration& time, const std::string& help);
   void add(const std::string& name, bool& flag, const std::string& help);
+  /// The same for a port, and for a time in whole milliseconds. Either may be 0.
+  void add(const std::string& name, std::uint16_t& port, const std::string& help);
+  void add(const std::string& name, std::chrono::milliseconds& time, const std::string& help);
 
   /// Takes every argument that is not an option, exactly as it is written.
   void add_paths(std::vector<std::string>& paths, const std::string& help);
