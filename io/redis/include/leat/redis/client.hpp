@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include <leat/redis/detail/command.hpp>
+#include <leat/redis/error.hpp>
+#include <leat/redis/options.hpp>
+#include <leat/redis/reply.hpp>
+#include <leat/runtime/detail/fallible.hpp>
+
+namespace leat::detail::redis {
+class Pipeline;
+}  // namespace leat::detail::redis
+
+namespace leat::redis {
+
+/// A pipelined connection to Redis or Valkey, which is made when it is first needed, and again
+/// after it has been lost. Any number of one loop's tasks may use it at once, and it must outlive
+/// their calls. It has no task of its own: those that wait for replies do the reading.
+class Client {
+ public:
+  /// Fails with `leat::Errc::misuse` for options that cannot work.
+  explicit Client(Options options = {});
+  Client(Client&&) noexcept;
+  Client& operator=(Client&&) noexcept;
+  ~Client();
+
+  /// Sends a command and gives its reply: `call("SET", key, 42)`. An argument is a string, bytes
+  /// or a number; a pair or a container stands for its elements. They are encoded before this
+  /// returns. Commands are sent in the order in which their calls start, and never twice.
+  ///
+  /// Fails with a `redis::Errc`; with `leat::Errc::too_large` or `malformed` for such a reply; and
+  /// with `leat::Errc::misuse` for a command that cannot share a connection, such as SUBSCRIBE.
+  /// Cancellation: the command is sent whole or not at all. The server may still carry it out, and
+  /// then its reply is discarded.
+  template <class... Args>
+  detail::Fallible<Reply> call(const Args&... args) LEAT_LIFETIMEBOUND {
+    return detail::Fallible(send(detail::redis::command(args...)));
+  }
+
+ private:
+  friend class Producer;
+
+  Task<Result<Reply>> send(detail::redis::Command&& command);
+  detail::redis::Pipeline& pipeline();
+
+  std::unique_ptr<detail::redis::Pipeline> pipeline_;
+};
+
+}  // namespace leat::redis

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include <leat/redis/detail/link.hpp>
+#include <leat/runtime/clock.hpp>
+
+namespace leat::redis {
+
+/// Holds a function without parameters that opens a `leat::Stream`, such as one over TLS or a Unix
+/// socket. It is awaited for each connection.
+class Dialer {
+ public:
+  Dialer() = default;
+
+  template <class Open>
+    requires(!std::same_as<Open, Dialer> && std::invocable<Open&>)
+  Dialer(Open open)
+      : open_([function = std::move(open)]() mutable {
+          return detail::redis::open_link(function);
+        }) {}
+
+  explicit operator bool() const noexcept { return static_cast<bool>(open_); }
+  Task<std::unique_ptr<detail::redis::Link>> operator()() const { return open_(); }
+
+ private:
+  std::function<Task<std::unique_ptr<detail::redis::Link>>()> open_;
+};
+
+/// How to reach a server, and the limits of a connection to it.
+struct Options {
+  /// "host:port". Where `dial` is given, this only names the server in messages.
+  std::string address = "127.0.0.1:6379";
+  /// In place of a TCP connection to `address`.
+  Dialer dial{};
+  /// Without a user, the password is that of the default one.
+  std::string user{};
+  std::string password{};
+  std::size_t database = 0;
+
+  /// How long a command waits for a connection, and how long a server that owes a reply may be
+  /// silent before it is taken for dead. Keep it above the time for which any command blocks.
+  Duration timeout = std::chrono::seconds(10);
+  /// The memory that one reply may take: its strings, and `sizeof(Reply)` for each item.
+  std::size_t max_reply = std::size_t{512} << 20;
+  /// Bytes of commands that may await replies. Further ones wait, and a larger one goes alone.
+  std::size_t max_backlog = std::size_t{4} << 20;
+};
+
+}  // namespace leat::redis

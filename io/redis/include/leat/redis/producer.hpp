@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <leat/redis/client.hpp>
+
+namespace leat::redis {
+
+struct ProducerOptions {
+  /// Trims the stream to about this many entries, handled or not. With 0, nothing is trimmed.
+  std::size_t max_length = 0;
+};
+
+/// Adds entries to a stream, through a client that must outlive it.
+class Producer {
+ public:
+  Producer(Client& client LEAT_LIFETIMEBOUND, std::string stream,
+           const ProducerOptions& options = {});
+
+  /// Adds an entry and gives its ID. The arguments are names and values in turn, written as for
+  /// `Client::call`: `add("n", 7)`, or `add(entry.fields)`.
+  ///
+  /// While the server is away or full it keeps trying, so an entry whose reply was lost may be
+  /// added twice. Fails if the server refuses it for any other reason.
+  /// Cancellation: the entry may have been added.
+  template <class... Fields>
+  detail::Fallible<std::string> add(const Fields&... fields) LEAT_LIFETIMEBOUND {
+    return detail::Fallible(send(detail::redis::command(preamble_, fields...)));
+  }
+
+ private:
+  Task<Result<std::string>> send(detail::redis::Command command);
+
+  Client* client_;
+  /// The words that come before the fields.
+  std::vector<std::string> preamble_;
+};
+
+}  // namespace leat::redis

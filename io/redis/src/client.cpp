@@ -1,0 +1,39 @@
+#include <utility>
+
+#include <leat/redis/client.hpp>
+#include <leat/redis/producer.hpp>
+
+#include "pipeline.hpp"
+
+namespace leat::redis {
+
+Client::Client(Options options)
+    : pipeline_(std::make_unique<detail::redis::Pipeline>(std::move(options))) {}
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+Client::~Client() = default;
+
+detail::redis::Pipeline& Client::pipeline() {
+  if (!pipeline_) detail::fail(leat::Errc::closed, "use a redis::Client that was moved from");
+  return *pipeline_;
+}
+
+Task<Result<Reply>> Client::send(detail::redis::Command&& command) {
+  return pipeline().call(std::move(command));
+}
+
+Producer::Producer(Client& client, std::string stream, const ProducerOptions& options)
+    : client_(&client), preamble_{"XADD", std::move(stream)} {
+  if (options.max_length > 0) {
+    preamble_.insert(preamble_.end(), {"MAXLEN", "~", std::to_string(options.max_length)});
+  }
+  preamble_.emplace_back("*");
+}
+
+Task<Result<std::string>> Producer::send(detail::redis::Command command) {
+  Result<Reply> id = co_await client_->pipeline().persist(std::move(command));
+  if (!id) co_return id.failure();
+  co_return std::move(*id).text();
+}
+
+}  // namespace leat::redis

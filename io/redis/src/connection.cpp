@@ -1,0 +1,89 @@
+#include "connection.hpp"
+
+#include <chrono>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
+#include <leat/runtime/when.hpp>
+
+namespace leat::detail::redis {
+
+Connection::Connection(std::unique_ptr<Link> link, const Options& options)
+    : options_(options), link_(std::move(link)) {}
+
+Task<> Connection::Outlet::write(std::span<const char> bytes) {
+  if (outcome) outcome = co_await sink.write(bytes);
+}
+
+bool Connection::try_send(std::string_view command) {
+  if (unanswered_.empty()) {
+    silent_since_ = now();
+  } else if (backlog_ + command.size() > options_.max_backlog) {
+    return false;
+  }
+  // First, so that running out of memory cannot leave a command sent and not counted.
+  unanswered_.make_room();
+  if (!writer_.try_write(command)) return false;
+  unanswered_.push(command.size());
+  backlog_ += command.size();
+  return true;
+}
+
+Task<> Connection::receive() {
+  const TimePoint limit = Delay(options_.timeout).after(silent_since_);
+  const auto count = co_await timeout(limit, link_->source().read(input_));
+  if (!count.timed_out()) {
+    take(count.value());
+  } else if (!outlet_.outcome) {
+    lose(outlet_.outcome.message());
+  } else {
+    lose(fmt::format("silent for {} s", std::chrono::duration<double>(options_.timeout).count()));
+  }
+}
+
+Task<bool> Connection::receive_ready() {
+  const auto [count, yielded] = co_await when_any(link_->source().read(input_), yield());
+  if (count) take(*count);
+  co_return count.has_value();
+}
+
+void Connection::take(const Result<std::size_t>& count) {
+  if (!count) {
+    lose(count.message());
+  } else if (*count == 0) {
+    lose("the server has closed the connection");
+  } else {
+    silent_since_ = last_read_ = now();
+    parser_.feed(std::span(input_).first(*count));
+  }
+}
+
+void Connection::lose(std::string_view cause) {
+  failure_ = {RedisErrc::lost, fmt::format("redis at {}: {}", options_.address, cause)};
+}
+
+Reply* Connection::next_reply() {
+  if (failure_) return nullptr;
+  Reply* const reply = parser_.next();
+  if (reply == nullptr) {
+    failure_ = parser_.failure();
+    return nullptr;
+  }
+  if (unanswered_.empty()) {
+    lose("the server has sent a reply to no command");
+    return nullptr;
+  }
+  backlog_ -= unanswered_.front();
+  unanswered_.pop();
+  ++answered_;
+  return reply;
+}
+
+bool Connection::unwatched() const noexcept {
+  return now() - last_read_ > std::chrono::milliseconds(2);
+}
+
+}  // namespace leat::detail::redis

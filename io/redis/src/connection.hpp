@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include <leat/io/writer.hpp>
+#include <leat/runtime/detail/ring.hpp>
+
+#include "parser.hpp"
+
+namespace leat::detail::redis {
+
+/// One stream to a server. Commands go out and replies come in, in the same order, so the counts of
+/// the two tell whose a reply is. One task at a time may wait on it.
+class Connection {
+ public:
+  Connection(std::unique_ptr<Link> link, const Options& options);
+
+  /// Queues a command for the end of this turn of the loop. False if there is no room until a reply
+  /// has come.
+  bool try_send(std::string_view command);
+
+  /// Waits for more input, or for a failure. Cancellation: nothing is lost.
+  Task<> receive();
+  /// Takes input only if it has arrived already, and says whether it had.
+  Task<bool> receive_ready();
+  /// The next reply that has been received, which the caller may move from. Null if there is none.
+  Reply* next_reply();
+
+  /// Why the connection is of no more use, if that is so.
+  [[nodiscard]] const Error& failure() const noexcept { return failure_; }
+  [[nodiscard]] std::uint64_t sent() const noexcept { return answered_ + unanswered_.size(); }
+  [[nodiscard]] std::uint64_t answered() const noexcept { return answered_; }
+  /// Whether the server may have gone, and even come back, since the stream was last read.
+  [[nodiscard]] bool unwatched() const noexcept;
+
+ private:
+  /// Keeps a failed write from the `Writer`. Reading then fails or times out, and first gives
+  /// whatever the server had to say.
+  struct Outlet {
+    Task<> write(std::span<const char> bytes);
+
+    Sink& sink;
+    Result<> outcome{};
+  };
+
+  void take(const Result<std::size_t>& count);
+  void lose(std::string_view cause);
+
+  const Options& options_;
+  std::unique_ptr<Link> link_;
+  Outlet outlet_{link_->sink()};
+  Writer writer_{outlet_, {.capacity = options_.max_backlog}};
+  Parser parser_{options_.max_reply};
+
+  /// The size of each command that awaits its reply, and the sum of those.
+  Ring<std::size_t> unanswered_;
+  std::size_t backlog_ = 0;
+  std::uint64_t answered_ = 0;
+
+  /// The last input, or the command that ended a time in which no reply was owed.
+  TimePoint silent_since_ = now();
+  TimePoint last_read_ = silent_since_;
+  Error failure_;
+  std::array<char, std::size_t{16} * 1024> input_;
+};
+
+}  // namespace leat::detail::redis

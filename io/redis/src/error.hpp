@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <system_error>
+
+#include "names.hpp"
+
+namespace leat::detail::redis {
+
+/// The first word of an error reply, such as WRONGTYPE.
+std::string_view prefix_of(std::string_view error_reply) noexcept;
+
+RedisErrc code_of(std::string_view error_reply) noexcept;
+
+/// The failure of a command whose reply was an error.
+Error refusal(std::string_view command_name, std::string_view error_reply);
+
+/// Whether the same command may succeed later.
+bool is_transient(std::error_code code) noexcept;
+
+}  // namespace leat::detail::redis

@@ -1,0 +1,106 @@
+#include <csignal>
+#include <numeric>
+
+#include "fixture.hpp"
+
+namespace redis_test {
+
+IO_TEST("many tasks share a connection, and each gets its own reply in order") {
+  Broker broker;
+  support::Ints numbers(1000);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  co_await leat::when_all(numbers, [&](int n) -> Task<> {
+    const redis::Reply count = co_await broker.client.call("INCR", "count");
+    CHECK(count.integer() == n);
+  });
+  const redis::Reply stats = co_await broker.client.call("INFO", "clients");
+  CHECK(mentions(stats.text(), "connected_clients:1\r"));
+}
+
+IO_TEST("values larger than every buffer go there and back") {
+  Broker broker;
+  const auto [set, got] = co_await leat::when_all(broker.client.call("SET", "k", support::flood()),
+                                                  broker.client.call("GET", "k"));
+  const bool same = got.text() == support::flood();
+  CHECK(same);
+}
+
+IO_TEST("an error reply fails its call alone") {
+  Broker broker;
+  co_await broker.client.call("SET", "k", "text");
+  const auto [bad, good] = co_await leat::when_all(leat::attempt(broker.client.call("XLEN", "k")),
+                                                   broker.client.call("GET", "k"));
+  CHECK(bad.error() == redis::Errc::rejected);
+  CHECK(mentions(bad.message(), "XLEN: WRONGTYPE"));
+  CHECK(good.text() == "text");
+}
+
+IO_TEST("a user, a password and a database hold for every connection") {
+  Server server({"--requirepass", "sesame", "--user", "ann", "on", ">secret", "~*", "+client"});
+  const support::CapturedLog log;
+  redis::Options options = server.options();
+  for (const char* wrong : {"", "guess"}) {
+    options.password = wrong;
+    redis::Client client(options);
+    const auto reply = co_await leat::attempt(client.call("GET", "k"));
+    CHECK(reply.error() == redis::Errc::denied);
+  }
+
+  options.password = "sesame";
+  options.database = 3;
+  redis::Client admin(options);
+  options.user = "ann";
+  options.password = "secret";
+  options.database = 0;
+  redis::Client ann(options);
+  for (int connection = 0; connection < 2; ++connection) {
+    const auto [first, second] =
+        co_await leat::when_all(admin.call("CLIENT", "INFO"), ann.call("CLIENT", "INFO"));
+    CHECK(mentions(first.text(), "db=3"));
+    CHECK(mentions(second.text(), "user=ann"));
+    server.kill();
+    server.start();
+    co_await leat::sleep(5ms);
+  }
+}
+
+IO_TEST("a command that is under way when the server dies fails, and is not sent again") {
+  Broker broker;
+  co_await broker.client.call("PING");
+  broker.server.signal(SIGSTOP);
+  const auto restart = [&]() -> Task<> {
+    co_await leat::sleep(20ms);
+    broker.server.kill();
+    broker.server.start();
+  };
+  const auto [cut_off, restarted] =
+      co_await leat::when_all(leat::attempt(broker.client.call("INCR", "count")), restart);
+  CHECK(cut_off.error() == redis::Errc::lost);
+  const redis::Reply count = co_await broker.client.call("INCR", "count");
+  CHECK(count.integer() == 1);
+}
+
+IO_TEST("a producer waits out a server that is away or full") {
+  Broker broker;
+  redis::Producer producer(broker.client, "jobs");
+  broker.server.kill();
+  const auto come_back = [&]() -> Task<> {
+    co_await leat::sleep(30ms);
+    broker.server.start({"--maxmemory", "1"});
+    co_await broker.client.call("PING");
+    co_await leat::sleep(30ms);
+    co_await broker.client.call("CONFIG", "SET", "maxmemory", 0);
+  };
+  const auto [id, back] = co_await leat::when_all(producer.add("n", 7), come_back);
+  const redis::Reply entries = co_await broker.client.call("XRANGE", "jobs", "-", "+");
+  CHECK(entries.items().size() == 1);
+  CHECK(entries[0][0].text() == id);
+}
+
+IO_TEST("an address that can never work fails at once") {
+  redis::Client client({.address = "127.0.0.1", .timeout = 1h});
+  const auto reply = co_await leat::attempt(client.call("PING"));
+  CHECK(mentions(reply.message(), "127.0.0.1"));
+}
+
+}  // namespace redis_test

@@ -1,0 +1,15 @@
+redis_test = executable(
+  'redis_test',
+  'client_test.cpp',
+  'consumer_test.cpp',
+  'fixture.cpp',
+  'recovery_test.cpp',
+  'wire_test.cpp',
+  tls_dep.found() ? 'tls_test.cpp' : [],
+  dependencies: [test_dep, redis_dep, tls_dep],
+)
+test('redis-wire', redis_test, args: '--test-suite=wire', suite: 'redis')
+foreach name : ['uring', 'epoll']
+  test('redis-' + name, redis_test, args: '--test-suite-exclude=wire', env: backends[name],
+       suite: 'redis', timeout: 120)
+endforeach

@@ -1,0 +1,126 @@
+// Consumers and servers that die.
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "fixture.hpp"
+
+namespace redis_test {
+
+IO_TEST("a consumer takes up its own pending entries at once, but not those that were deleted") {
+  Broker broker;
+  const Strings ids = co_await broker.add(600);
+  co_await broker.abandon("a", 590);
+  co_await broker.client.call("XTRIM", "jobs", "MINID", ids[5]);
+  co_await broker.client.call("XDEL", "jobs", ids[300]);
+  redis::ConsumerOptions options = member("a");
+  options.max_held = 100;
+  options.reclaim_after = 1h;
+  redis::Consumer consumer(broker.server.options(), options);
+  Strings seen;
+  co_await run_beside(consumer, note_in(seen), [&]() -> Task<> {
+    co_await until([&] { return seen.size() >= 594; });
+    co_await broker.until_none_pending();
+  });
+  CHECK(seen.size() == 594);
+  CHECK(seen[0] == "5");
+}
+
+IO_TEST("a dead consumer's entries are reclaimed, and a live one's are not, even after an outage") {
+  Broker broker(durable());
+  co_await broker.add(5);
+  co_await broker.abandon("dead", 2);
+  redis::ConsumerOptions options = member("slow");
+  options.reclaim_after = 1s;
+  options.max_held = 3;
+  redis::Consumer slow(broker.server.options(), options);
+  options.name = "idle";
+  redis::Consumer idle(broker.server.options(), options);
+
+  leat::Event gate;
+  Strings held;
+  Strings reclaimed;
+  const auto hold = [&](const redis::Entry& entry) -> Task<> {
+    held.push_back(entry.at("n"));
+    co_await gate.wait();
+  };
+  const auto outage = [&]() -> Task<> {
+    co_await leat::sleep(50ms);
+    broker.server.kill();
+    co_await leat::sleep(options.reclaim_after);
+    broker.server.start();
+    co_await until([&] { return reclaimed.size() >= 2; });
+  };
+  co_await run_beside(slow, hold, [&]() -> Task<> {
+    co_await until([&] { return held.size() == 3; });
+    co_await run_beside(idle, note_in(reclaimed), outage);
+    gate.set();
+  });
+  CHECK(held == Strings{"2", "3", "4"});
+  CHECK(reclaimed == Strings{"0", "1"});
+  const auto pending = co_await broker.pending();
+  CHECK(pending == 0);
+}
+
+IO_TEST(
+    "entries that have seen many consumers die run one at a time, and at the limit not at all") {
+  Broker broker;
+  const Strings ids = co_await broker.add(4);
+  co_await broker.abandon("a", 4);
+  co_await broker.client.call("XCLAIM", "jobs", "workers", "a", 0, ids, "RETRYCOUNT", 9);
+  co_await broker.client.call("XCLAIM", "jobs", "workers", "a", 0, ids[0], "RETRYCOUNT", 10);
+  redis::Consumer consumer(broker.server.options(), member("a"));
+  support::Ints counted;
+  const auto handle = [&](const redis::Entry&) -> Task<> {
+    const redis::Reply rows =
+        co_await broker.client.call("XPENDING", "jobs", "workers", "-", "+", 9);
+    const auto at_limit = [](const redis::Reply& row) { return row[3].integer() >= 10; };
+    counted.push_back(static_cast<int>(std::ranges::count_if(rows.items(), at_limit)));
+  };
+  co_await run_beside(consumer, handle, [&] { return broker.until_none_pending(); });
+  CHECK(counted == support::Ints{1, 1, 1});
+  const Strings letters = co_await broker.dead_letters();
+  REQUIRE(letters.size() == 1);
+  CHECK(mentions(letters[0], "n 0 "));
+}
+
+IO_TEST("a failure while the server is away does not count against an entry") {
+  Broker broker(durable());
+  co_await broker.add(1);
+  redis::ConsumerOptions options = member("a");
+  options.max_attempts = 1;
+  redis::Consumer consumer(broker.server.options(), options);
+  int attempts = 0;
+  const auto handle = [&](const redis::Entry&) -> Task<> {
+    if (++attempts > 3) co_return;
+    broker.server.kill();
+    broker.server.start();
+    throw std::runtime_error("the server is away");
+  };
+  co_await run_beside(consumer, handle, [&] { return until([&] { return attempts == 4; }); });
+  const auto [letters, pending] = co_await leat::when_all(broker.dead_letters(), broker.pending());
+  CHECK(letters.empty());
+  CHECK(pending == 0);
+}
+
+IO_TEST("a consumer may start before its server, and outlives the loss of its group") {
+  Broker broker;
+  broker.server.kill();
+  redis::Consumer consumer(broker.server.options(), member("a"));
+  Strings seen;
+  co_await run_beside(consumer, note_in(seen), [&]() -> Task<> {
+    for (std::size_t life = 0; life < 2; ++life) {
+      broker.server.kill();
+      co_await leat::sleep(30ms);
+      broker.server.start();
+      co_await broker.add(1, static_cast<int>(life));
+      co_await until([&] { return seen.size() > life; });
+    }
+    co_await broker.client.call("DEL", "jobs");
+    co_await broker.add(1, 2);
+    co_await until([&] { return seen.size() > 2; });
+  });
+  CHECK(seen == Strings{"0", "1", "2"});
+}
+
+}  // namespace redis_test
