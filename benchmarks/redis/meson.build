@@ -1,0 +1,3 @@
+if redis_dep.found()
+  executable('bench_redis', 'client.cpp', dependencies: [harness_dep, redis_dep])
+endif
