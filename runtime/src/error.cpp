@@ -1,3 +1,5 @@
+#include <new>
+
 #include <leat/runtime/error.hpp>
 
 namespace leat {
@@ -58,10 +60,14 @@ const std::error_category& error_category() noexcept {
 
 namespace detail {
 
-Error::Error(std::error_code code, std::string_view context)
-    : exception_(std::make_exception_ptr(std::system_error(code, std::string(context)))),
-      category_(&code.category()),
-      value_(code.value()) {}
+Error::Error(std::error_code code, std::string_view context) noexcept
+    : category_(&code.category()), value_(code.value()) {
+  try {
+    exception_ = std::make_exception_ptr(std::system_error(code, std::string(context)));
+  } catch (const std::bad_alloc&) {
+    exception_ = std::current_exception();
+  }
+}
 
 std::error_code Error::code() const noexcept {
   if (category_ != nullptr) return {value_, *category_};
@@ -75,7 +81,7 @@ std::error_code Error::code() const noexcept {
   }
 }
 
-std::string Error::message() const {
+std::string Error::message() const noexcept try {
   if (!exception_) return {};
   try {
     raise();
@@ -84,6 +90,9 @@ std::string Error::message() const {
   } catch (...) {
     return "an exception that is not a std::exception";
   }
+} catch (const std::bad_alloc& error) {
+  // This is short enough to need no memory.
+  return error.what();
 }
 
 void Error::raise() const {

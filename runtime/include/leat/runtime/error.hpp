@@ -43,14 +43,15 @@ namespace leat::detail {
 class Error {
  public:
   Error() = default;
-  /// `context` names the operation and its target.
-  Error(std::error_code code, std::string_view context);
+  /// `context` names the operation and its target. With no memory for that, the code is kept and
+  /// the exception is `std::bad_alloc`.
+  Error(std::error_code code, std::string_view context) noexcept;
   explicit Error(std::exception_ptr exception) noexcept : exception_(std::move(exception)) {}
 
   explicit operator bool() const noexcept { return static_cast<bool>(exception_); }
   [[nodiscard]] const std::exception_ptr& exception() const noexcept { return exception_; }
   [[nodiscard]] std::error_code code() const noexcept;
-  [[nodiscard]] std::string message() const;
+  [[nodiscard]] std::string message() const noexcept;
   [[noreturn]] void raise() const;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <new>
 #include <string_view>
 
 #include <fmt/format.h>
@@ -34,7 +35,13 @@ void write_text(Level level, std::string_view text) noexcept;
 
 template <class... Args>
 void write(Level level, fmt::format_string<Args...> format, Args&&... args) {
-  if (enabled(level)) write_text(level, fmt::format(format, std::forward<Args>(args)...));
+  if (!enabled(level)) return;
+  try {
+    write_text(level, fmt::format(format, std::forward<Args>(args)...));
+  } catch (const std::bad_alloc&) {
+    // Clean-up code logs too, and must not be ended by that.
+    write_text(level, "(no memory)");
+  }
 }
 
 template <class... Args>
