@@ -29,6 +29,7 @@ runtime_lib = static_library(
   'src/semaphore.cpp',
   'src/simulated_threads.cpp',
   'src/simulation.cpp',
+  'src/spin_lock.cpp',
   'src/task_tree.cpp',
   'src/text.cpp',
   'src/thread_pool.cpp',

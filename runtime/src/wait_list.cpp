@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include <leat/runtime/detail/spin_lock.hpp>
 #include <leat/runtime/detail/wait_list.hpp>
 
 #include "spin.hpp"
@@ -16,20 +17,20 @@ namespace {
 class Pin : public ListNode {
  public:
   explicit Pin(const WaitListBase* list) noexcept : list_(list), board_(board_of(list)) {
-    const Guard guard(board_.lock);
+    const SpinLock::Held held(board_.lock);
     board_.pins.push_back(*this);
   }
   Pin(const Pin&) = delete;
   Pin& operator=(const Pin&) = delete;
 
   ~Pin() {
-    const Guard guard(board_.lock);
+    const SpinLock::Held held(board_.lock);
     unlink();
   }
 
   static bool is_on(const WaitListBase* list) noexcept {
     Board& board = board_of(list);
-    const Guard guard(board.lock);
+    const SpinLock::Held held(board.lock);
     for (const Pin& pin : board.pins) {
       if (pin.list_ == list) return true;
     }
@@ -38,7 +39,7 @@ class Pin : public ListNode {
 
  private:
   struct alignas(64) Board {
-    Lock lock{Lock::Shared{}};
+    SpinLock lock;
     List<Pin> pins;
   };
 
@@ -60,13 +61,13 @@ void WaitListBase::outlast_cancellations() const noexcept {
 }
 
 void Waiter::cancel(Fiber& fiber) noexcept {
-  while (WaitListBase* seen = list_.load(std::memory_order_relaxed)) {
+  while (WaitListBase* seen = list()) {
     const Pin pin(seen);
-    if (list_.load(std::memory_order_relaxed) != seen) continue;
+    if (list() != seen) continue;
 
     const Guard guard(seen->lock_);
-    if (WaitListBase* list = list_.load(std::memory_order_relaxed)) {
-      list->unlink(*this);
+    if (WaitListBase* present = list()) {
+      present->unlink(*this);
       withdrawn();
       fiber.abort();
     }
@@ -74,8 +75,11 @@ void Waiter::cancel(Fiber& fiber) noexcept {
 }
 
 std::string_view Waiter::describe() const noexcept {
-  const WaitListBase* list = list_.load(std::memory_order_relaxed);
-  return list != nullptr ? list->what_ : "its turn";
+  while (const WaitListBase* seen = list()) {
+    const Pin pin(seen);
+    if (list() == seen) return seen->what_;
+  }
+  return "its turn";
 }
 
 }  // namespace leat::detail

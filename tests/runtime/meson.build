@@ -8,6 +8,7 @@ runtime_test = executable(
   'event_test.cpp',
   'foreign_test.cpp',
   'format_test.cpp',
+  'lanes_test.cpp',
   'log_test.cpp',
   'loops_test.cpp',
   'mutex_test.cpp',

@@ -6,9 +6,8 @@
 #include <utility>
 
 #include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/detail/channel_state.hpp>
 #include <leat/runtime/detail/operation.hpp>
-#include <leat/runtime/detail/ring.hpp>
-#include <leat/runtime/detail/wait_list.hpp>
 
 namespace leat {
 
@@ -41,7 +40,7 @@ class Channel {
 
  public:
   /// Exactly `capacity` items may wait. With zero, a send waits for a receiver.
-  explicit Channel(std::size_t capacity) noexcept : capacity_(capacity) {}
+  explicit Channel(std::size_t capacity) noexcept : state_(capacity) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel() { close(); }
@@ -70,148 +69,68 @@ class Channel {
   std::optional<T> blocking_receive() { return detail::block_on("blocking_receive", receive()); }
 
   /// Refuses further items, those of waiting senders too. What is queued can still be received.
-  void close() noexcept;
+  void close() noexcept { state_.close(); }
 
-  [[nodiscard]] bool closed() const noexcept {
-    const detail::Guard guard(lock_);
-    return closed_;
-  }
+  [[nodiscard]] bool closed() const noexcept { return state_.closed(); }
   /// How many items are queued.
-  [[nodiscard]] std::size_t size() const noexcept {
-    const detail::Guard guard(lock_);
-    return items_.size();
-  }
-  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] std::size_t size() const noexcept { return state_.size(); }
+  [[nodiscard]] std::size_t capacity() const noexcept { return state_.capacity(); }
 
  private:
-  struct Sender : detail::Waiter {
-    T* item = nullptr;
-    bool refused = false;
-  };
+  using State = detail::ChannelState<T>;
 
-  struct Receiver : detail::Waiter {
-    std::optional<T> item;
-  };
-
-  // These two need the lock, and return whether they did it.
-  [[gnu::always_inline]] bool put(T& item);
-  [[gnu::always_inline]] bool take(std::optional<T>& item);
-  [[gnu::noinline]] void admit_sender();
-
-  mutable detail::Lock lock_;
-  bool closed_ = false;
-  std::size_t capacity_;
-  detail::Ring<T> items_;
-  detail::WaitList<Sender> senders_{lock_, "room in a channel"};
-  detail::WaitList<Receiver> receivers_{lock_, "an item from a channel"};
+  mutable State state_;
 };
 
 /// `Held` is a reference to the caller's item, or a copy of it.
 template <class T>
 template <class Held>
-class LEAT_MUST_AWAIT Channel<T>::Send final : public detail::Operation<Send<Held>>, Sender {
+class LEAT_MUST_AWAIT Channel<T>::Send final : public detail::Operation<Send<Held>>, State::Sender {
  public:
-  Send(Channel& channel, Held&& held) : channel_(channel), held_(std::forward<Held>(held)) {}
+  Send(Channel& channel, Held&& held) : state_(channel.state_), held_(std::forward<Held>(held)) {}
 
   [[gnu::always_inline]] bool start() {
-    Channel& channel = channel_;
-    const detail::Guard guard(channel.lock_);
-    if (channel.closed_) [[unlikely]] {
-      this->refused = true;
-      return true;
-    }
-    if (channel.put(held_)) return true;
-    this->item = std::addressof(held_);
-    channel.senders_.park(*this);
-    return false;
+    return detail::in_register(state_).send(held_, static_cast<State::Sender&>(*this));
   }
 
-  [[nodiscard]] bool failed() const noexcept { return this->refused; }
+  [[nodiscard]] bool failed() const noexcept { return this->kept != nullptr; }
   detail::Error error() { return detail::channel_closed_error(); }
 
  private:
-  Channel& channel_;
+  State& state_;
   Held held_;
 };
 
 template <class T>
-class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Receive>, Receiver {
+class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Receive>,
+                                                  State::Receiver {
  public:
-  explicit Receive(Channel& channel) noexcept : channel_(channel) {}
+  explicit Receive(Channel& channel) noexcept : state_(channel.state_) {}
 
   [[gnu::always_inline]] bool start() {
-    Channel& channel = channel_;
-    const detail::Guard guard(channel.lock_);
-    if (channel.take(this->item) || channel.closed_) return true;
-    channel.receivers_.park(*this);
-    return false;
+    return detail::in_register(state_).receive(this->item, static_cast<State::Receiver&>(*this));
   }
 
   std::optional<T> value() { return std::move(this->item); }
 
  private:
-  Channel& channel_;
+  State& state_;
 };
 
 template <class T>
-inline bool Channel<T>::put(T& item) {
-  if (!receivers_.empty()) [[unlikely]] {
-    Receiver& receiver = receivers_.front();
-    receiver.item.emplace(std::move(item));
-    receivers_.wake(receiver);
-    return true;
-  }
-  if (items_.size() >= capacity_) return false;
-  items_.push(std::move(item));
-  return true;
-}
-
-template <class T>
-inline bool Channel<T>::take(std::optional<T>& item) {
-  // The sender's item goes in before the first comes out, so that a move which throws loses
-  // neither. This is also how a channel of no capacity hands one over.
-  if (!senders_.empty()) [[unlikely]] {
-    admit_sender();
-  }
-  if (items_.empty()) return false;
-  item.emplace(std::move(items_.front()));
-  items_.pop();
-  return true;
-}
-
-template <class T>
-void Channel<T>::admit_sender() {
-  Sender& sender = senders_.front();
-  items_.push(std::move(*sender.item));
-  senders_.wake(sender);
-}
-
-template <class T>
 bool Channel<T>::try_send(T&& item) {
-  {
-    const detail::Guard guard(lock_);
-    if (!closed_) return put(item);
-  }
-  detail::channel_closed_error().raise();
+  typename State::Hasty sender;
+  const bool finished = state_.send(item, sender);
+  if (finished && sender.kept != nullptr) detail::channel_closed_error().raise();
+  return finished;
 }
 
 template <class T>
 std::optional<T> Channel<T>::try_receive() {
   std::optional<T> item;
-  const detail::Guard guard(lock_);
-  take(item);
+  typename State::Hasty receiver;
+  state_.receive(item, receiver);
   return item;
-}
-
-template <class T>
-void Channel<T>::close() noexcept {
-  const detail::Guard guard(lock_);
-  closed_ = true;
-  receivers_.wake_all();
-  while (!senders_.empty()) {
-    senders_.front().refused = true;
-    senders_.wake(senders_.front());
-  }
 }
 
 }  // namespace leat

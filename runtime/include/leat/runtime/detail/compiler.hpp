@@ -28,6 +28,24 @@ namespace leat::detail {
 template <class...>
 inline constexpr bool never = false;
 
+/// `object`, with its address held in a register from here on. In a coroutine, Clang would
+/// otherwise load it from the frame again after each step of taking a lock.
+template <class T>
+[[gnu::always_inline]] inline T& in_register(T& object) noexcept {
+  T* address = &object;
+  asm("" : "+r"(address));
+  return *address;
+}
+
+inline void prefetch_for_writing(const void* address) noexcept {
+#if defined(__x86_64__)
+  // The builtin asks only to read, unless the program is built for a newer processor.
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 #if defined(__SANITIZE_ADDRESS__)
 inline constexpr bool address_sanitizer = true;
 #elif defined(__has_feature)

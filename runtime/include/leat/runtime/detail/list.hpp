@@ -4,8 +4,15 @@ namespace leat::detail {
 
 /// A place in a `List`. An element must not move while it is in one.
 struct ListNode {
-  ListNode* earlier = nullptr;
-  ListNode* later = nullptr;
+  /// For a node that is seldom linked and never asked whether it is, which saves setting it up.
+  struct Unset {};
+
+  constexpr ListNode() noexcept : earlier(nullptr), later(nullptr) {}
+  constexpr ListNode(ListNode* before, ListNode* after) noexcept : earlier(before), later(after) {}
+  explicit ListNode(Unset /*tag*/) noexcept {}
+
+  ListNode* earlier;
+  ListNode* later;
 
   [[nodiscard]] bool linked() const noexcept { return later != nullptr; }
 
@@ -54,6 +61,14 @@ class List {
     T& element = front();
     ends_.later->unlink();
     return element;
+  }
+
+  /// Unlinks `element`, and returns the list that it was in if that is now empty.
+  static List* remove(T& element) noexcept {
+    ListNode& node = element;
+    ListNode* const only_neighbour = node.earlier == node.later ? node.later : nullptr;
+    node.unlink();
+    return reinterpret_cast<List*>(only_neighbour);
   }
 
  private:

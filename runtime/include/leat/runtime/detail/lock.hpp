@@ -43,23 +43,25 @@ class Lock {
 
  private:
   friend class Guard;
+  friend class OwnerGuard;
 
   static constexpr std::uint64_t unclaimed = UINT64_MAX;
   static constexpr std::uint64_t shared = UINT64_MAX - 1;
 
   // Relaxed is enough: while the owner is this thread, no other has touched the guarded data.
-  [[nodiscard]] bool owned() const noexcept {
-    return owner_.load(std::memory_order_relaxed) == this_thread.id;
+  [[nodiscard]] bool owned_by(std::uint64_t id) const noexcept {
+    return owner_.load(std::memory_order_relaxed) == id;
   }
 
   bool enter_as_owner() noexcept {
-    if (!owned()) [[unlikely]] {
+    const std::uint64_t id = this_thread.id;
+    if (!owned_by(id)) [[unlikely]] {
       return false;
     }
     inside_.store(true, std::memory_order_relaxed);
     // Only the compiler is held back here. A revoker supplies the processor's barrier.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (owned()) [[likely]] {
+    if (owned_by(id)) [[likely]] {
       return true;
     }
     leave_as_owner();
@@ -103,6 +105,24 @@ class [[nodiscard]] Guard {
  private:
   Lock& lock_;
   bool as_owner_;
+};
+
+/// Holds a `Lock` if this thread owns it, for a caller that has a better way when it does not.
+class [[nodiscard]] OwnerGuard {
+ public:
+  explicit OwnerGuard(Lock& lock) noexcept : lock_(lock), held_(lock.enter_as_owner()) {}
+  OwnerGuard(const OwnerGuard&) = delete;
+  OwnerGuard& operator=(const OwnerGuard&) = delete;
+
+  ~OwnerGuard() {
+    if (held_) lock_.leave_as_owner();
+  }
+
+  [[nodiscard]] bool held() const noexcept { return held_; }
+
+ private:
+  Lock& lock_;
+  bool held_;
 };
 
 /// Lets this thread own locks, if the kernel can revoke them.

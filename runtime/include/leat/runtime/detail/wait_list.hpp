@@ -19,9 +19,10 @@ class WaitListBase;
 /// The base of an operation that may wait in a list.
 class Waiter : public Wait, public ListNode {
  public:
-  Waiter() = default;
+  /// Most operations never wait, so the members are set only when one does.
+  Waiter() noexcept : ListNode(Unset{}) {}
   /// Operations move only before they start, when there is nothing to carry over.
-  Waiter(Waiter&& /*other*/) noexcept {}
+  Waiter(Waiter&& /*other*/) noexcept : Waiter() {}
   Waiter& operator=(Waiter&&) = delete;
 
   /// Only while it waits.
@@ -39,10 +40,17 @@ class Waiter : public Wait, public ListNode {
  private:
   friend WaitListBase;
 
-  Fiber* fiber_ = nullptr;
-  /// Null once served, since the list may be gone by the time the fiber is cancelled. It is only a
-  /// hint until the lock is held, so relaxed is enough.
-  std::atomic<WaitListBase*> list_{nullptr};
+  // It is only a hint until the lock is held, so relaxed is enough.
+  [[nodiscard]] WaitListBase* list() const noexcept {
+    return std::atomic_ref(list_).load(std::memory_order_relaxed);
+  }
+  void set_list(WaitListBase* list) noexcept {
+    std::atomic_ref(list_).store(list, std::memory_order_relaxed);
+  }
+
+  Fiber* fiber_;
+  /// Null once served, since the list may be gone by the time the fiber is cancelled.
+  mutable WaitListBase* list_;
 };
 
 /// Every call needs the lock to be held.
@@ -95,13 +103,13 @@ class WaitListBase {
   void outlast_cancellations() const noexcept;
 
   void link(Waiter& waiter) noexcept {
-    waiter.list_.store(this, std::memory_order_relaxed);
+    waiter.set_list(this);
     waiters_.push_back(waiter);
     ++size_;
   }
 
   void unlink(Waiter& waiter) noexcept {
-    waiter.list_.store(nullptr, std::memory_order_relaxed);
+    waiter.set_list(nullptr);
     waiter.unlink();
     --size_;
   }

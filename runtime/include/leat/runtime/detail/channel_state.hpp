@@ -1,0 +1,181 @@
+#pragma once
+
+// A channel's items and waiters. Receivers wait only while it is empty, and senders only while it
+// is full. The logic is written for one thread at a time; once several use the channel heavily,
+// most of their items pass through lanes and never reach it.
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <leat/runtime/detail/lanes.hpp>
+#include <leat/runtime/detail/ring.hpp>
+#include <leat/runtime/detail/wait_list.hpp>
+
+namespace leat::detail {
+
+template <class T>
+class ChannelState {
+ public:
+  struct Sender : Waiter {
+    /// The item, while it is still the sender's. One who finishes with it has been refused.
+    T* kept = nullptr;
+  };
+
+  struct Receiver : Waiter {
+    std::optional<T> item;
+  };
+
+  /// A sender or receiver that does not wait.
+  struct Hasty {
+    T* kept = nullptr;
+  };
+
+  explicit ChannelState(std::size_t capacity) noexcept : capacity_(capacity) {}
+
+  /// True if the item was accepted, or the sender refused. Otherwise a `Sender` is parked.
+  template <class Caller>
+  [[gnu::always_inline]] bool send(T& item, Caller& sender) {
+    if (const OwnerGuard guard(lock_); guard.held()) [[likely]] {
+      return put(item, sender);
+    }
+    return send_shared(item, sender);
+  }
+
+  /// True if `item` was filled, or none will ever come. Otherwise a `Receiver` is parked.
+  template <class Caller>
+  [[gnu::always_inline]] bool receive(std::optional<T>& item, Caller& receiver) {
+    if (const OwnerGuard guard(lock_); guard.held()) [[likely]] {
+      return take(item, receiver);
+    }
+    return receive_shared(item, receiver);
+  }
+
+  void close() noexcept;
+
+  [[nodiscard]] bool closed() noexcept {
+    const Guard guard(lock_);
+    return closed_;
+  }
+  [[nodiscard]] std::size_t size() noexcept {
+    const Whole whole(*this);
+    return items_.size();
+  }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+
+ private:
+  /// Holds the lock, with the lanes recalled.
+  class Whole {
+   public:
+    explicit Whole(ChannelState& state) noexcept : state_(state), guard_(state.lock_) {
+      state.lanes_.recall(state.items_);
+    }
+    Whole(const Whole&) = delete;
+    Whole& operator=(const Whole&) = delete;
+    ~Whole() { state_.lend_lanes(); }
+
+   private:
+    ChannelState& state_;
+    Guard guard_;
+  };
+
+  template <class Caller>
+  [[gnu::noinline]] bool send_shared(T& item, Caller& sender) {
+    if (lanes_.put(item)) return true;
+    const Whole whole(*this);
+    lanes_.open_when_busy(items_, capacity_);
+    return put(item, sender);
+  }
+
+  template <class Caller>
+  [[gnu::noinline]] bool receive_shared(std::optional<T>& item, Caller& receiver) {
+    if (lanes_.take(item)) return true;
+    const Whole whole(*this);
+    return take(item, receiver);
+  }
+
+  /// A side that has someone to wake gets no lane.
+  void lend_lanes() noexcept {
+    const bool accepts = !closed_ && receivers_.empty() && items_.size() < capacity_;
+    lanes_.lend(items_, accepts ? capacity_ - items_.size() : 0,
+                senders_.empty() ? items_.size() : 0);
+  }
+
+  // The rest need the lock.
+
+  template <class Caller>
+  [[gnu::always_inline]] bool put(T& item, Caller& sender) {
+    if (items_.size() < plain_room_) [[likely]] {
+      items_.push_into_room(std::move(item));
+    } else if (!receivers_.empty()) {
+      Receiver& receiver = receivers_.front();
+      receiver.item.emplace(std::move(item));
+      receivers_.wake(receiver);
+    } else if (!closed_ && items_.size() < capacity_) {
+      push_and_measure_room(item);
+    } else {
+      sender.kept = std::addressof(item);
+      if (closed_) return true;
+      if constexpr (std::is_same_v<Caller, Sender>) senders_.park(sender);
+      return false;
+    }
+    return true;
+  }
+
+  template <class Caller>
+  [[gnu::always_inline]] bool take(std::optional<T>& item, Caller& receiver) {
+    // The sender's item goes in before the first comes out, so that a move which throws loses
+    // neither. This is also how a channel of no capacity hands one over.
+    if (!senders_.empty()) [[unlikely]] {
+      admit_sender();
+    }
+    if (!items_.empty()) [[likely]] {
+      item.emplace(std::move(items_.front()));
+      items_.pop();
+      return true;
+    }
+    if (closed_) return true;
+    if constexpr (std::is_same_v<Caller, Receiver>) {
+      plain_room_ = 0;
+      receivers_.park(receiver);
+    }
+    return false;
+  }
+
+  [[gnu::noinline]] void push_and_measure_room(T& item) {
+    items_.push(std::move(item));
+    plain_room_ = std::min(capacity_, items_.room());
+  }
+
+  [[gnu::noinline]] void admit_sender() {
+    Sender& sender = senders_.front();
+    items_.push(std::move(*sender.kept));
+    sender.kept = nullptr;
+    senders_.wake(sender);
+  }
+
+  Lock lock_;
+  Lanes<T> lanes_;
+  std::size_t capacity_;
+  /// Below this size, a send has nothing to do but store its item. Zero is always safe.
+  std::size_t plain_room_ = 0;
+  bool closed_ = false;
+  Ring<T> items_;
+  WaitList<Sender> senders_{lock_, "room in a channel"};
+  WaitList<Receiver> receivers_{lock_, "an item from a channel"};
+};
+
+template <class T>
+void ChannelState<T>::close() noexcept {
+  const Whole whole(*this);
+  closed_ = true;
+  plain_room_ = 0;
+  receivers_.wake_all();
+  senders_.wake_all();
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+
+namespace leat::detail {
+
+/// For sections of a few instructions, which one thread takes far more often than any other.
+class SpinLock {
+ public:
+  class [[nodiscard]] Held {
+   public:
+    explicit Held(SpinLock& lock) noexcept : lock_(lock) { lock.lock(); }
+    Held(const Held&) = delete;
+    Held& operator=(const Held&) = delete;
+    ~Held() { lock_.unlock(); }
+
+   private:
+    SpinLock& lock_;
+  };
+
+  // Acquire and release, so that each holder sees what the last one did.
+  void lock() noexcept {
+    while (taken_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+      wait_until_free();
+    }
+  }
+  void unlock() noexcept { taken_.store(false, std::memory_order_release); }
+
+ private:
+  void wait_until_free() const noexcept;
+
+  std::atomic<bool> taken_{false};
+};
+
+}  // namespace leat::detail
