@@ -68,6 +68,8 @@ class Loop final : public Home {
   Driver* driver = nullptr;
   std::optional<TimePoint> virtual_time;
   JobQueue deferred;
+  /// The tasks that run here for a scope of another loop.
+  List<Guest> guests;
   TimerWheel timers;
   Inbox inbox;
   UnstartedQueue unstarted;

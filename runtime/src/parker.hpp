@@ -12,10 +12,9 @@ namespace leat::detail {
 class BlockedCall final : public Fiber {
  public:
   /// `client` is the fiber that waits for the code, if one does.
-  BlockedCall(Home& home, const Fiber* client) noexcept : client_(client) { move_to(&home); }
-
-  [[nodiscard]] const Group* group() const noexcept override {
-    return client_ != nullptr ? client_->group() : nullptr;
+  BlockedCall(Home& home, const Fiber* client) noexcept
+      : Fiber(client != nullptr ? client->group() : nullptr) {
+    move_to(&home);
   }
 
   [[nodiscard]] bool ended() const noexcept { return ended_; }
@@ -33,7 +32,6 @@ class BlockedCall final : public Fiber {
     if (then_ != nullptr) this_thread.ready.push(*then_);
   }
 
-  const Fiber* client_;
   Job* then_ = nullptr;
   bool ended_ = false;
   bool withdrawn_ = false;

@@ -19,6 +19,7 @@ constexpr int longest_slice = 128;
 void Scheduler::run_until_ended(const MainFiber& main) noexcept {
   while (true) {
     run_slice();
+    loop_.vitals.count_turn();
     if (main.ended() && !loop_.driver->has_stragglers()) return;
 
     const TimePoint started = std::exchange(time_, Clock::now());
@@ -73,8 +74,10 @@ void Scheduler::wait_for_work() noexcept {
   const bool found_work = !this_thread.ready.empty() || !loop_.deferred.empty() ||
                           take_unstarted(Look::quick) || (has_partner_ && spin_for_work());
   if (!found_work) {
+    loop_.vitals.rest();
     sleep();
     last_poll_ = time_ = Clock::now();
+    loop_.vitals.rise(time_);
     loop_.timers.advance(time_);
   } else if (time_ - last_poll_ >= poll_interval) {
     poll_while_busy();

@@ -14,6 +14,7 @@ TimePoint now() noexcept {
 }
 
 void Deadline::reset(detail::Instant time) noexcept {
+  check_loop();
   time_ = time.time;
   for (const auto& subscription : subscriptions_) subscription.alarm->arm(time_);
 }
@@ -40,13 +41,14 @@ void Timer::disarm() noexcept {
 
 bool Sleep::start() noexcept {
   Fiber& fiber = this_fiber();
-  if (relative_ && time_ == Duration::zero()) {
+  const Duration given = deadline().time_since_epoch();
+  if (relative_ && given == Duration::zero()) {
     fiber.schedule();
     return false;
   }
   fiber_ = &fiber;
   fiber.park(*this);
-  arm(relative_ ? Delay(time_).after(now()) : TimePoint(time_));
+  arm(relative_ ? Delay(given).after(now()) : deadline());
   return false;
 }
 
@@ -60,7 +62,7 @@ void Sleep::cancel(Fiber& fiber) noexcept {
 }
 
 std::string_view Sleep::describe() const noexcept {
-  return linked() ? "a timer" : "an endless sleep";
+  return linked() ? "the end of a sleep" : "an endless sleep";
 }
 
 Alarm::Alarm(Group& group, TimePoint time) noexcept : group_(group) {
@@ -68,6 +70,7 @@ Alarm::Alarm(Group& group, TimePoint time) noexcept : group_(group) {
 }
 
 Alarm::Alarm(Group& group, Deadline* deadline) noexcept : Alarm(group, deadline->time_) {
+  deadline->check_loop();
   subscription_.alarm = this;
   deadline->subscriptions_.push_back(subscription_);
 }

@@ -19,17 +19,16 @@ void TimerWheel::add(Timer& timer) noexcept {
     return;
   }
   const Place place = place_of(tick);
-  slots_[place.level][place.slot].push_back(timer);
+  slot_at(place).push_back(timer);
   occupied_slots_[place.level] |= std::uint64_t{1} << place.slot;
   occupied_levels_ |= 1U << place.level;
 }
 
 void TimerWheel::remove(Timer& timer) noexcept {
-  timer.unlink();
-  const std::uint64_t tick = tick_of(timer);
-  if (tick <= current_) return;
-  const Place place = place_of(tick);
-  if (slots_[place.level][place.slot].empty()) vacate(place);
+  const List<Timer>* const emptied = List<Timer>::remove(timer);
+  if (emptied == nullptr || emptied == &due_) return;
+  const auto index = static_cast<unsigned>(emptied - slots_.data());
+  vacate({index / slot_count, index % slot_count});
 }
 
 std::optional<TimePoint> TimerWheel::next_event() const noexcept {
@@ -51,7 +50,7 @@ void TimerWheel::advance(TimePoint time) noexcept {
     if (tick > target) break;
     current_ = tick;
     vacate(*place);
-    List<Timer>& timers = slots_[place->level][place->slot];
+    List<Timer>& timers = slot_at(*place);
     while (!timers.empty()) add(timers.pop_front());
     expire_due();
   }

@@ -45,6 +45,9 @@ class TimerWheel {
   [[nodiscard]] Place place_of(std::uint64_t tick) const noexcept;
   [[nodiscard]] std::optional<Place> first_occupied() const noexcept;
   [[nodiscard]] std::uint64_t first_tick_of(Place place) const noexcept;
+  List<Timer>& slot_at(Place place) noexcept {
+    return slots_[place.level * slot_count + place.slot];
+  }
   void vacate(Place place) noexcept;
   void expire_due() noexcept;
 
@@ -54,7 +57,7 @@ class TimerWheel {
   std::uint32_t occupied_levels_ = 0;
   std::array<std::uint64_t, level_count> occupied_slots_{};
   List<Timer> due_;
-  std::array<std::array<List<Timer>, slot_count>, level_count> slots_;
+  std::array<List<Timer>, std::size_t{level_count} * slot_count> slots_;
 };
 
 }  // namespace leat::detail

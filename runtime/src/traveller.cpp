@@ -3,72 +3,56 @@
 #include "loop.hpp"
 
 namespace leat::detail {
-namespace {
 
-void deliver(Job& job, Home& loop) noexcept {
-  if (&loop == this_thread.home) {
-    this_thread.ready.push(job);
-  } else {
-    loop.post(job);
-  }
-}
-
-}  // namespace
-
-void Traveller::depart(Home* destination) noexcept {
-  move_to(destination);
-  go_to_origin(Phase::joining);
-}
-
-void Traveller::go_to_origin(Phase phase) noexcept {
+void Traveller::send_to_origin(Phase phase) noexcept {
   phase_ = phase;
   step = Step::run;
-  if (&origin_ != this_thread.home) {
-    if (phase == Phase::joining) group_.expect_message();
-    origin_.post(*this);
-  } else if (phase == Phase::joining) {
-    join();
-  } else {
-    arrive_back();
+  if (phase == Phase::joining) group()->expect_message();
+  origin_.post(*this);
+}
+
+void Traveller::arrive() noexcept {
+  if (phase_ == Phase::leaving) {
+    count_return();
+    return;
   }
+  phase_ = Phase::working;
+  // Once it has joined, another loop may run it.
+  Group& group = *this->group();
+  join();
+  group.message_arrived();
 }
 
 void Traveller::join() noexcept {
-  group_.add(*this);
-  phase_ = Phase::working;
+  group()->add(*this);
   if (home() == nullptr) {
     static_cast<Loop&>(origin_).offer(*this);
+  } else if (home() == &origin_) {
+    this_thread.ready.push(*this);
   } else {
-    deliver(*this, *home());
+    home()->post(*this);
   }
 }
 
-void Traveller::run() noexcept {
-  if (phase_ == Phase::joining) {
-    // Once it has joined, another loop may run it.
-    Group& group = group_;
-    join();
-    group.message_arrived();
-  } else if (phase_ == Phase::leaving) {
-    arrive_back();
-  } else if (cancelled()) {
-    unwind();
-  } else {
-    take_turn();
-    if (begin_work()) end(Ending::finished);
-  }
+void Traveller::check_in() noexcept {
+  Loop::here()->guests.push_back(guest_.emplace(*this));
 }
 
-void Traveller::end(Ending ending) noexcept {
-  finished_ = ending == Ending::finished;
-  error_ = end_work();
-  go_to_origin(Phase::leaving);
+bool Traveller::runs_here() noexcept {
+  const SpinLock::Held held(static_cast<Loop&>(origin_).unstarted.lock);
+  return is_local();
 }
 
-void Traveller::arrive_back() noexcept {
-  if (--away_ > 0) return;
-  group_.remove(*this, finished_);
-  if (error_) group_.fail(std::move(error_));
+void Traveller::go_back(Ending ending, std::exception_ptr exception) noexcept {
+  guest_->unlink();
+  ending_ = ending;
+  outcome_.exception = std::move(exception);
+  send_to_origin(Phase::leaving);
+}
+
+void Traveller::count_return() noexcept {
+  if (++returned_ < (cancel_message_ ? 2 : 1)) return;
+  leave_group(ending_, outcome_);
   delete this;
 }
 
@@ -76,7 +60,7 @@ void Traveller::request_cancel() noexcept {
   Home* runs_on = nullptr;
   {
     // Under this lock no loop can take it, so if none has, it is still this thread's to cancel.
-    const Guard guard(static_cast<Loop&>(origin_).unstarted.lock);
+    const SpinLock::Held held(static_cast<Loop&>(origin_).unstarted.lock);
     runs_on = home();
     if (runs_on == nullptr) {
       cancel();
@@ -86,14 +70,13 @@ void Traveller::request_cancel() noexcept {
   if (runs_on == &origin_) {
     cancel();
   } else {
-    ++away_;
-    runs_on->post(cancel_message_);
+    runs_on->post(cancel_message_.emplace(*this));
   }
 }
 
 void Traveller::CancelMessage::run() noexcept {
-  if (&traveller.origin_ == this_thread.home) {
-    traveller.arrive_back();
+  if (traveller.is_at_origin()) {
+    traveller.count_return();
   } else {
     traveller.cancel();
     traveller.origin_.post(*this);

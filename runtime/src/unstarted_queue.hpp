@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cstddef>
 
-#include <leat/runtime/detail/lock.hpp>
 #include <leat/runtime/detail/ring.hpp>
+#include <leat/runtime/detail/spin_lock.hpp>
 #include <leat/runtime/detail/traveller.hpp>
 
 namespace leat::detail {
@@ -20,8 +20,8 @@ class alignas(64) UnstartedQueue {
   [[nodiscard]] bool empty() const noexcept { return empty_.load(std::memory_order_relaxed); }
 
   /// False if there is no memory for it.
-  bool push(Traveller& task) noexcept {
-    const Guard guard(lock);
+  [[gnu::always_inline]] bool push(Traveller& task) noexcept {
+    const SpinLock::Held held(lock);
     try {
       tasks_.push(&task);
     } catch (const std::bad_alloc&) {
@@ -33,7 +33,7 @@ class alignas(64) UnstartedQueue {
 
   /// Gives a task to `taker`, or returns null.
   Traveller* take(End end, Home& taker) noexcept {
-    const Guard guard(lock);
+    const SpinLock::Held held(lock);
     if (tasks_.empty()) return nullptr;
     Traveller* const task = end == End::oldest ? tasks_.front() : tasks_.back();
     end == End::oldest ? tasks_.pop() : tasks_.pop_back();
@@ -42,7 +42,7 @@ class alignas(64) UnstartedQueue {
     return task;
   }
 
-  Lock lock{Lock::Shared{}};
+  SpinLock lock;
 
  private:
   Ring<Traveller*> tasks_;

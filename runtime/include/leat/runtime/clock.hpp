@@ -20,6 +20,10 @@ namespace detail {
 struct Delay {
   template <class Rep, class Period>
   constexpr Delay(std::chrono::duration<Rep, Period> given) noexcept {
+    if constexpr (std::is_same_v<decltype(given), Duration>) {
+      if (given > length) length = given;
+      return;
+    }
     // A little under the real limit, which a double cannot hold exactly.
     constexpr double longest_seconds = 9.2e9;
     const double seconds = std::chrono::duration<double>(given).count();

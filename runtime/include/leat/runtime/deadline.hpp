@@ -2,6 +2,7 @@
 
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/list.hpp>
+#include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/detail/timer.hpp>
 
 namespace leat {
@@ -56,7 +57,10 @@ class Deadline {
  private:
   friend detail::Alarm;
 
+  void check_loop() noexcept { tie_.check(!subscriptions_.empty(), "a leat::Deadline"); }
+
   TimePoint time_ = TimePoint::max();
+  detail::LoopTie tie_;
   detail::List<detail::Alarm::Subscription> subscriptions_;
 };
 

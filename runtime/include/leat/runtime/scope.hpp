@@ -26,28 +26,22 @@ class Scope {
   ~Scope() = default;
 
   /// Runs `fn(args...)` on the caller's loop, or from another thread on the scope's.
-  template <class F, class... Args>
-  void spawn(F&& fn, Args&&... args) {
-    auto bound = detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
-    if (is_here()) [[likely]] {
-      new detail::Spawned(group_, std::move(bound));
-    } else {
-      send(&nearest_loop(), std::move(bound));
-    }
+  template <class... Args>
+  void spawn(detail::FunctionOf<Args...> fn, Args&&... args) {
+    fn.start(group_, home_, is_here() ? &home_ : &nearest_loop(), std::forward<Args>(args)...);
   }
 
   /// Runs `fn(args...)` on whichever loop is free first, in no particular order.
   /// Once started, it stays there.
-  template <class F, class... Args>
-  void spawn_anywhere(F&& fn, Args&&... args) {
-    send(nullptr, detail::bind(std::forward<F>(fn), std::forward<Args>(args)...));
+  template <class... Args>
+  void spawn_anywhere(detail::FunctionOf<Args...> fn, Args&&... args) {
+    fn.start(group_, home_, nullptr, std::forward<Args>(args)...);
   }
 
   /// Runs `fn(args...)` on loop `index`. Fails with `Errc::misuse` if there is no such loop.
-  template <class F, class... Args>
-  void spawn_on(std::size_t index, F&& fn, Args&&... args) {
-    send(&detail::loop_at(home_, index),
-         detail::bind(std::forward<F>(fn), std::forward<Args>(args)...));
+  template <class... Args>
+  void spawn_on(std::size_t index, detail::FunctionOf<Args...> fn, Args&&... args) {
+    fn.start(group_, home_, &detail::loop_at(home_, index), std::forward<Args>(args)...);
   }
 
   /// Cancels the body and every task of the scope, later ones too. `with_scope` then returns.
@@ -56,11 +50,6 @@ class Scope {
  private:
   [[nodiscard]] bool is_here() const noexcept { return &home_ == detail::this_thread.home; }
   [[nodiscard]] detail::Home& nearest_loop() const noexcept;
-
-  template <class B>
-  void send(detail::Home* destination, B bound) {
-    (new detail::SpawnedAway(group_, home_, std::move(bound)))->depart(destination);
-  }
 
   detail::Group& group_;
   detail::Home& home_ = *detail::this_thread.home;

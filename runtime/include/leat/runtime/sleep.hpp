@@ -24,8 +24,9 @@ struct LEAT_MUST_AWAIT Yield : Operation<Yield> {
 
 class LEAT_MUST_AWAIT Sleep final : public Operation<Sleep>, Wait, Timer {
  public:
-  explicit Sleep(Delay delay) noexcept : time_(delay.length), relative_(true) {}
-  explicit Sleep(Instant until) noexcept : time_(until.time.time_since_epoch()) {}
+  // Until it starts, the timer's deadline holds the time that was given.
+  explicit Sleep(Delay delay) noexcept : Timer(TimePoint(delay.length)), relative_(true) {}
+  explicit Sleep(Instant until) noexcept : Timer(until.time) {}
 
   bool start() noexcept;
 
@@ -35,7 +36,6 @@ class LEAT_MUST_AWAIT Sleep final : public Operation<Sleep>, Wait, Timer {
   [[nodiscard]] std::string_view describe() const noexcept override;
 
   Fiber* fiber_ = nullptr;
-  Duration time_;
   bool relative_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <coroutine>
 #include <exception>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -174,7 +175,8 @@ struct Returns<void> : TaskPromiseBase {
 
 template <class T>
 struct TaskPromise : Returns<T> {
-  Task<T> get_return_object() noexcept {
+  Task<T> get_return_object(std::source_location where = std::source_location::current()) noexcept {
+    this->suspended_at = where;
     // A handle to the base finds the same frame, as long as the two have one layout.
     static_assert(sizeof(TaskPromise) == sizeof(PromiseBase));
     return Task<T>(std::coroutine_handle<PromiseBase>::from_promise(*this));

@@ -23,7 +23,7 @@ class Group;
 
 /// The part of a task's promise that does not depend on its result.
 struct PromiseBase : Pooled {
-  /// The `co_await` at which the frame last suspended, for task dumps.
+  /// For task dumps: the `co_await` at which the frame last suspended, or else its function.
   std::source_location suspended_at;
 };
 
@@ -53,8 +53,13 @@ class Wait {
   ~Wait() = default;
 };
 
+/// A base of its own, so that it fits the padding at the end of `Job`.
+struct CancelledFlag {
+  bool cancelled_ = false;
+};
+
 /// `Job::run` starts a fiber. The list node links it among the members of its group.
-class Fiber : public ListNode, public Job {
+class Fiber : public Job, CancelledFlag, public ListNode {
  public:
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
@@ -84,7 +89,9 @@ class Fiber : public ListNode, public Job {
   virtual void request_cancel() noexcept { cancel(); }
 
   /// The group that the fiber works for. Null at the root of a task tree.
-  [[nodiscard]] virtual const Group* group() const noexcept { return nullptr; }
+  [[nodiscard]] Group* group() const noexcept { return group_; }
+  /// Empty for a fiber that no `spawn` made.
+  [[nodiscard]] std::source_location spawned_at() const noexcept { return spawned_at_; }
   /// Whether it may run on another loop than its group's, which then must not look into it.
   [[nodiscard]] virtual bool travels() const noexcept { return false; }
 
@@ -124,7 +131,8 @@ class Fiber : public ListNode, public Job {
  protected:
   enum class Ending : bool { finished, unwound };
 
-  Fiber() = default;
+  explicit Fiber(Group* group = nullptr, std::source_location spawned_at = {}) noexcept
+      : group_(group), spawned_at_(spawned_at) {}
   ~Fiber() = default;
 
   /// Called once the stack is empty. May destroy the fiber.
@@ -148,10 +156,11 @@ class Fiber : public ListNode, public Job {
     this_thread.ready.push(*this);
   }
 
-  bool cancelled_ = false;
   Home* home_ = this_thread.home;
   StackEntry* top_ = nullptr;
   Wait* wait_ = nullptr;
+  Group* group_;
+  std::source_location spawned_at_;
 };
 
 inline void run_job(Job& job) noexcept {

@@ -17,6 +17,7 @@ struct FreeList {
     Block* next;
   };
   Block* first = nullptr;
+  /// How many more blocks it may keep.
   std::size_t room = 0;
 };
 
@@ -35,6 +36,15 @@ constexpr std::size_t class_size(std::size_t index) noexcept {
   return index * 16 + 8;
 }
 
+/// Out of line and cold, so that a coroutine saves no registers for the sake of this call.
+#if __has_cpp_attribute(clang::preserve_most)
+[[clang::preserve_most, gnu::abi_tag("preserve_most")]]
+#endif
+[[gnu::noinline, gnu::cold]] inline void*
+new_block(std::size_t index) {
+  return ::operator new(class_size(index));
+}
+
 /// A base class that makes `new` and `delete` use the free lists.
 struct Pooled {
   static void* operator new(std::size_t size) {
@@ -43,7 +53,7 @@ struct Pooled {
     FreeList& list = free_lists[index];
     FreeList::Block* block = list.first;
     if (block == nullptr) [[unlikely]] {
-      return ::operator new(class_size(index));
+      return new_block(index);
     }
     list.first = block->next;
     ++list.room;

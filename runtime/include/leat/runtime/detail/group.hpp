@@ -19,7 +19,10 @@
 namespace leat::detail {
 
 /// Marks a group, so that the code under it can find out whose work it does.
-struct GroupLabel {};
+struct GroupLabel {
+  /// Such as "stage 'parse'", for diagnostics.
+  std::string_view name;
+};
 
 /// The label of the innermost group above `fiber` that has one, or null. Safe from any thread.
 GroupLabel* nearest_label(const Fiber& fiber) noexcept;
@@ -134,44 +137,44 @@ class Branch final : public Fiber {
   enum class Role : bool { partner, rival };
 
   Branch(Group& group, Op& operation, Role role = Role::partner) noexcept
-      : group_(group), operation_(operation), role_(role) {}
+      : Fiber(&group), operation_(operation), role_(role) {}
 
   /// Runs the operation now, up to its first wait, unless the group is cancelled already.
   void run() noexcept override {
-    if (group_.cancelled_) {
-      group_.cut_short_ = true;
+    Group& group = *this->group();
+    if (group.cancelled_) {
+      group.cut_short_ = true;
       return;
     }
-    group_.add(*this);
+    group.add(*this);
     this_thread.fiber = this;
     try {
       if (operation_.begin()) end(Ending::finished);
     } catch (...) {
-      group_.fail(Error(std::current_exception()));
-      group_.remove(*this, true);
+      group.fail(Error(std::current_exception()));
+      group.remove(*this, true);
     }
-    this_thread.fiber = &group_.parent_;
+    this_thread.fiber = &group.parent_;
   }
 
   /// True if the operation has a value to take.
   [[nodiscard]] bool succeeded() const noexcept { return succeeded_; }
   Op& operation() noexcept { return operation_; }
-  [[nodiscard]] const Group* group() const noexcept override { return &group_; }
 
  private:
   void end(Ending ending) noexcept override {
+    Group& group = *this->group();
     const bool finished = ending == Ending::finished;
-    group_.remove(*this, finished);
+    group.remove(*this, finished);
     if (!finished) return;
     if (operation_.failed()) {
-      group_.fail(operation_.error());
+      group.fail(operation_.error());
       return;
     }
     succeeded_ = true;
-    if (role_ == Role::rival) group_.cancel_members();
+    if (role_ == Role::rival) group.cancel_members();
   }
 
-  Group& group_;
   Op& operation_;
   Role role_;
   bool succeeded_ = false;

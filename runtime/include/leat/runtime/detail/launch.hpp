@@ -15,7 +15,7 @@ class LEAT_MUST_AWAIT Launch : public Operation<Launch<B>> {
  public:
   explicit Launch(B&& bound) : bound_(std::move(bound)) {}
 
-  bool begin() noexcept {
+  [[gnu::always_inline]] bool begin() noexcept {
     try {
       call_.hold(bound_.task());
     } catch (...) {

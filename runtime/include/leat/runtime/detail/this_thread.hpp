@@ -30,7 +30,9 @@ struct ThreadState {
 
 /// False when the fiber must go through the run queue, or unwind, before it does more.
 inline bool spend_budget(int cost = 1) noexcept {
-  this_thread.budget -= cost;
+  // Unsigned arithmetic makes Clang test the result's sign, and not compare the old value as well.
+  this_thread.budget =
+      static_cast<int>(static_cast<unsigned>(this_thread.budget) - static_cast<unsigned>(cost));
   return this_thread.budget >= 0;
 }
 

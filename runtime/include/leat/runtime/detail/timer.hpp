@@ -19,6 +19,9 @@ class Timer : public ListNode {
   virtual void expire() noexcept = 0;
 
  protected:
+  Timer() = default;
+  explicit Timer(TimePoint deadline) noexcept : deadline_(deadline) {}
+  Timer(const Timer&) = default;
   ~Timer() = default;
 
  private:

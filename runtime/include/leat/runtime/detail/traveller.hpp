@@ -8,34 +8,59 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <optional>
 
-#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/child.hpp>
 
 namespace leat::detail {
 
-class Traveller : public Fiber, public Pooled {
+/// Lists a traveller with the loop that it visits, so that this loop can describe it.
+struct Guest : ListNode {
+  explicit Guest(Fiber& visitor) noexcept : fiber(visitor) {}
+  Fiber& fiber;
+};
+
+class Traveller : public Child {
  public:
-  Traveller(Group& group, Home& origin) noexcept : group_(group), origin_(origin) {}
+  Traveller(Group& group, Home& origin, std::source_location place) noexcept
+      : Child(group, place), origin_(origin) {}
   virtual ~Traveller() = default;
 
   /// Joins the group and starts on `destination`, or with null on the first loop that is free.
   /// Safe from any thread. The traveller owns itself from here on.
-  void depart(Home* destination) noexcept;
+  void depart(Home* destination) noexcept {
+    move_to(destination);
+    is_at_origin() ? join() : send_to_origin(Phase::joining);
+  }
 
   /// Says which loop has taken it. Called under the lock of the queue that it was in.
   void claim(Home& loop) noexcept { move_to(&loop); }
 
-  [[nodiscard]] const Group* group() const noexcept override { return &group_; }
-  [[nodiscard]] bool travels() const noexcept override { return true; }
+  [[nodiscard]] bool travels() const noexcept final { return true; }
+  /// For the thread of its group, at any time.
+  [[nodiscard]] bool runs_here() noexcept;
 
  protected:
-  /// True if the work finished at once.
-  virtual bool begin_work() noexcept = 0;
-  /// Destroys the work, here on the loop that ran it, and returns its failure if it has one.
-  virtual Error end_work() noexcept = 0;
+  [[nodiscard]] bool is_at_origin() const noexcept { return &origin_ == this_thread.home; }
+
+  /// Whether `run` is the arrival of a message, which `arrive` deals with, and not the first turn.
+  [[nodiscard]] bool is_message() const noexcept { return phase_ != Phase::working; }
+  void arrive() noexcept;
+
+  /// Before the first turn on another loop than the origin.
+  void check_in() noexcept;
+  /// Takes the outcome of work that ended on another loop back to the group.
+  void go_back(Ending ending, std::exception_ptr exception) noexcept;
 
  private:
-  enum class Phase : std::uint8_t { joining, working, leaving };
+  enum class Phase : std::uint8_t { working, joining, leaving };
+
+  struct Outcome {
+    [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(exception); }
+    [[nodiscard]] Error error() const noexcept { return Error(exception); }
+    std::exception_ptr exception;
+  };
 
   struct CancelMessage final : Job {
     explicit CancelMessage(Traveller& owner) noexcept : traveller(owner) {}
@@ -43,21 +68,19 @@ class Traveller : public Fiber, public Pooled {
     Traveller& traveller;
   };
 
-  void run() noexcept override;
-  void end(Ending ending) noexcept override;
-  void request_cancel() noexcept override;
-  void go_to_origin(Phase phase) noexcept;
+  void request_cancel() noexcept final;
+  void send_to_origin(Phase phase) noexcept;
   void join() noexcept;
-  void arrive_back() noexcept;
+  void count_return() noexcept;
 
-  Group& group_;
   Home& origin_;
-  Error error_;
-  CancelMessage cancel_message_{*this};
-  Phase phase_ = Phase::joining;
-  bool finished_ = false;
-  /// How many of the two messages have yet to come back.
-  std::uint8_t away_ = 1;
+  Outcome outcome_;
+  Phase phase_ = Phase::working;
+  Ending ending_ = Ending::finished;
+  /// How many of the two messages have come back.
+  std::uint8_t returned_ = 0;
+  std::optional<CancelMessage> cancel_message_;
+  std::optional<Guest> guest_;
 };
 
 /// Loop `index` of the runtime that `member` is a loop of. Fails if there is none.
