@@ -16,10 +16,13 @@ executable(
   'leat/threads.cpp',
   dependencies: [harness_dep, leat_dep],
 )
+executable('bench_wide', 'wide/io.cpp', 'wide/runtime.cpp', 'wide/stages.cpp',
+           dependencies: [harness_dep, leat_dep])
+executable('staged_echo_leat', 'leat/staged_echo.cpp', dependencies: leat_dep)
 if rpc_dep.found()
   executable('bench_rpc', 'leat/rpc.cpp', dependencies: [harness_dep, rpc_dep])
 endif
-executable('bench_load', 'load/echo.cpp', dependencies: harness_dep)
+executable('bench_load', 'load/echo.cpp', 'load/paced.cpp', dependencies: harness_dep)
 if http_dep.found()
   executable('bench_leat_http', 'leat/http.cpp', dependencies: [harness_dep, http_dep])
 endif

@@ -88,8 +88,10 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   const bench::Sample sample = bench::workloads().at(name)(job);
-  fmt::print("{{\"wall_ns\": {}, \"cpu_ns\": {}, \"bytes\": {}, \"checksum\": {}}}\n",
-             sample.wall_ns, sample.cpu_ns, sample.bytes, sample.checksum);
+  fmt::print(R"({{"wall_ns": {}, "cpu_ns": {}, "bytes": {}, "checksum": {}, )", sample.wall_ns,
+             sample.cpu_ns, sample.bytes, sample.checksum);
+  fmt::print("\"p50_ns\": {}, \"p99_ns\": {}, \"p999_ns\": {}}}\n", sample.p50_ns, sample.p99_ns,
+             sample.p999_ns);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -25,6 +25,10 @@ struct Sample {
   std::int64_t cpu_ns = 0;
   std::int64_t bytes = 0;  ///< Growth of the resident set.
   Number checksum = 0;
+  /// Only from a client that times each request.
+  std::int64_t p50_ns = 0;
+  std::int64_t p99_ns = 0;
+  std::int64_t p999_ns = 0;
 };
 
 /// Measures a process, all its threads included, from construction.

@@ -1,8 +1,6 @@
 // Clients for the echo servers. What they measure is the server's process, not their own.
 // Arguments: the server's process id, its port, the number of connections, the message size.
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
@@ -10,36 +8,14 @@
 #include <cstring>
 #include <span>
 #include <stdexcept>
-#include <system_error>
 #include <thread>
 
-#include "harness.hpp"
+#include "client.hpp"
 
 namespace bench {
 namespace {
 
 using namespace std::chrono_literals;
-
-template <class Result>
-Result checked(Result result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::system_category(), call);
-  return result;
-}
-
-int connect_to(std::uint16_t port) {
-  const int fd = checked(socket(AF_INET, SOCK_STREAM, 0), "socket");
-  const int on = 1;
-  checked(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "TCP_NODELAY");
-  // Ending with a reset keeps thousands of sockets in TIME_WAIT from slowing the next run.
-  const linger reset{.l_onoff = 1, .l_linger = 0};
-  checked(setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "SO_LINGER");
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_port = htons(port);
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  checked(connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof address), "connect");
-  return fd;
-}
 
 /// Connections with at most one message each in flight. A message is its serial number followed by
 /// a pattern, and every byte of a reply is checked. The sockets stay open until the process ends.
@@ -117,15 +93,6 @@ class Clients {
   std::vector<char> message_;
   std::vector<char> reply_;
 };
-
-pid_t server(const Job& job) {
-  return std::stoi(job.args.at(0));
-}
-
-/// Lets the server go back to waiting. The kernel settles a thread's CPU time when it sleeps.
-void settle() {
-  std::this_thread::sleep_for(10ms);
-}
 
 const Workload echo("echo", [](const Job& job) {
   Clients clients(job);

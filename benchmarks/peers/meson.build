@@ -3,10 +3,12 @@
 asio_dep = dependency('asio', required: false, include_type: 'system')
 # Debian's has no pkg-config file.
 if asio_dep.found() or cpp.has_header('asio.hpp')
+  # Debian's Asio does not recognise the coroutines of a recent Clang.
+  asio_dep = declare_dependency(dependencies: [asio_dep, threads_dep],
+                                compile_args: ['-DASIO_HAS_CO_AWAIT', '-DASIO_HAS_STD_COROUTINE'])
   executable('bench_asio', 'asio/channels.cpp', 'asio/echo.cpp', 'asio/tasks.cpp',
-             dependencies: [harness_dep, asio_dep],
-             # Debian's Asio does not recognise the coroutines of a recent Clang.
-             cpp_args: ['-DASIO_HAS_CO_AWAIT', '-DASIO_HAS_STD_COROUTINE'])
+             dependencies: [harness_dep, asio_dep])
+  executable('staged_echo_asio', 'asio/staged_echo.cpp', dependencies: asio_dep)
 endif
 
 # conda-forge's libraries bring a newer libstdc++ than the linker sees.

@@ -10,7 +10,7 @@ from .model import Entrant, Workload
 from .processes import CORES
 from .results import Run
 from .setting import describe
-from .table import terminal_table
+from .table import terminal_tables
 from .workloads import GROUPS
 
 
@@ -62,8 +62,7 @@ def main() -> int:
         return 0
 
     def entrants(workload: Workload) -> list[Entrant]:
-        subjects = [target.subject for target in workload.targets]
-        return [each for each in workload.entrants if each in subjects or not arguments.no_peers]
+        return [each for each in workload.entrants if each.is_leat or not arguments.no_peers]
 
     workloads = select(arguments.names)
     wanted = {entrant.program for workload in workloads for entrant in entrants(workload)}
@@ -87,7 +86,7 @@ def main() -> int:
         print(file=sys.stderr)
 
     print(
-        f"\n{terminal_table(run)}",
+        f"\n{terminal_tables(run)}",
         *(f"Skipped {why}." for why in sorted(skipped)),
         *bench.failures,
         sep="\n",

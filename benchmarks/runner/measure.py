@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .model import Entrant, Sample, Trial, TrialError, Workload
-from .results import Result, Values, compare
+from .results import Result, compare, latency_of
 
 # Counts are multiples of this, so that they divide into any workload's batches and tasks.
 COUNT_STEP = 8000
+
+Samples = dict[str, list[Sample]]
 
 
 @dataclass
@@ -24,25 +26,32 @@ class Bench:
     def measure(self, workload: Workload, entrants: list[Entrant]) -> Result:
         """An entrant that fails is reported, and left out of the result."""
         counts: dict[str, int] = {}
-        values: Values = {entrant.name: [] for entrant in entrants}
+        samples: Samples = {entrant.name: [] for entrant in entrants}
         for entrant in entrants:
-            with self.dropping_on_failure(workload, entrant, values):
-                counts[entrant.name] = workload.count or self.calibrate(workload, entrant)
-        for turn in range(self.rounds):
+            with self.dropping_on_failure(workload, entrant, samples):
+                count = entrant.count or workload.count or self.calibrate(workload, entrant)
+                counts[entrant.name] = count
+        for turn in range(min(self.rounds, workload.most_rounds or self.rounds)):
             print(".", end="", file=sys.stderr, flush=True)
             # Each round starts with another entrant, so that none always follows the same one.
             first = turn % len(entrants)
             for entrant in entrants[first:] + entrants[:first]:
-                if entrant.name in values:
-                    with self.dropping_on_failure(workload, entrant, values):
-                        count = counts[entrant.name]
-                        sample = self.run(workload, entrant, count)
-                        values[entrant.name].append(sample[workload.metric] / count)
+                if entrant.name in samples:
+                    with self.dropping_on_failure(workload, entrant, samples):
+                        sample = self.run(workload, entrant, counts[entrant.name])
+                        samples[entrant.name].append(sample)
+        values = {
+            name: [sample[workload.metric] / counts[name] for sample in taken]
+            for name, taken in samples.items()
+        }
+        timed = samples if workload.table == "latency" else {}
         return Result(
             name=workload.name,
             title=workload.title,
             unit=workload.unit,
+            table=workload.table,
             values=values,
+            latencies={name: latency_of(taken, counts[name]) for name, taken in timed.items()},
             comparisons=[compare(t, values) for t in workload.targets if t.subject.name in values],
         )
 
@@ -63,10 +72,10 @@ class Bench:
 
     @contextmanager
     def dropping_on_failure(
-        self, workload: Workload, entrant: Entrant, values: Values
+        self, workload: Workload, entrant: Entrant, samples: Samples
     ) -> Iterator[None]:
         try:
             yield
         except TrialError as error:
             self.failures.append(f"{entrant.name} failed {workload.name}: {error}")
-            del values[entrant.name]
+            del samples[entrant.name]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 
 class Sample(TypedDict):
@@ -15,6 +15,12 @@ class Sample(TypedDict):
     cpu_ns: int
     bytes: int
     checksum: int
+    p50_ns: NotRequired[int]
+    p99_ns: NotRequired[int]
+    p999_ns: NotRequired[int]
+
+
+Table = Literal["peers", "wide", "latency"]
 
 
 class TrialError(Exception):
@@ -32,6 +38,12 @@ class Entrant:
     needs_uring: bool = False
     cores: int | None = None  # In place of the workload's.
     run: Callable[[Trial], Sample] | None = None  # In place of the workload's.
+    count: int | None = None  # In place of the workload's.
+    size: int = 0  # For a workload that compares leat with itself at two sizes.
+
+    @property
+    def is_leat(self) -> bool:
+        return self.name.startswith("leat")
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,8 @@ class Workload:
     count: int | None = None  # None lets each entrant do as many as fill the time of a run.
     cores: int = 1
     client: str | None = None  # The program that loads a server, from a core of its own.
+    table: Table = "peers"
+    most_rounds: int | None = None  # For one that is slow and steady.
 
     @property
     def entrants(self) -> list[Entrant]:

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import cast
 
@@ -61,12 +62,17 @@ def in_process(name: str) -> Callable[[Trial], Sample]:
     return lambda trial: sample_of(trial, [trial.program, name, trial.count])
 
 
-@contextmanager
-def server(trial: Trial, name: str) -> Iterator[tuple[int, int]]:
+def server(trial: Trial, name: str, *args: object) -> AbstractContextManager[tuple[int, int]]:
     """Starts the entrant's server, and gives its process id and port."""
+    return listening(trial, [trial.program, name, 0, *args])
+
+
+@contextmanager
+def listening(trial: Trial, command: Sequence[object]) -> Iterator[tuple[int, int]]:
+    """The same for any program whose first line is its port, or has its address."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
-            pinned(CORES[: trial.cores], [trial.program, name, 0]),
+            pinned(CORES[: trial.cores], command),
             env={**os.environ, **trial.entrant.env},
             stdout=subprocess.PIPE,
             stderr=log,
@@ -75,10 +81,10 @@ def server(trial: Trial, name: str) -> Iterator[tuple[int, int]]:
             try:
                 assert process.stdout
                 ready, _, _ = select.select([process.stdout], [], [], TIMEOUT_SECONDS)
-                port = process.stdout.readline().strip() if ready else b""
-                if not port.isdigit():
+                port = re.search(rb"(?:^|:)(\d+)\s", process.stdout.readline() if ready else b"")
+                if not port:
                     raise TrialError("the server did not start")
-                yield process.pid, int(port)
+                yield process.pid, int(port[1])
             except TrialError as error:
                 log.seek(0)
                 raise TrialError(f"{error} {log.readline().strip()}") from None

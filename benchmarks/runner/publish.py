@@ -1,9 +1,10 @@
-"""Rewrites the table and the chart of docs/performance.md from the JSON of one run a compiler."""
+"""Rewrites the tables and the chart of docs/performance.md from the JSON of one run a compiler."""
 
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -14,47 +15,93 @@ from . import table
 from .results import Comparison, Result, Run
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-MARKED = re.compile(r"(<!-- results: begin -->\n).*(<!-- results: end -->)", re.DOTALL)
+BACKENDS = ("io_uring", "epoll")
 
 
-def comparisons(run: Run) -> Iterator[tuple[tuple[str, int], Result, Comparison]]:
-    """Each comparison, under a key that finds the same one in another run."""
-    for result in run["results"]:
-        for index, comparison in enumerate(result["comparisons"]):
-            yield (result["name"], index), result, comparison
+def markdown(rows: table.Rows) -> str:
+    padded = tabulate(rows, "firstrow", tablefmt="github", disable_numparse=True)
+    return re.sub(r"-{4,}", "---", re.sub(r" {2,}", " ", padded)) + "\n"
 
 
-def verdict(result: Result, comparison: Comparison) -> str:
-    has_limit = comparison["limit"] is not None
-    text = table.cost(result, comparison["subject"]) if has_limit else table.ratio(comparison)
+def verdict(result: Result, comparison: Comparison, with_range: bool) -> str:
+    if comparison["limit"] is not None:
+        text = table.cost(result, comparison["subject"])
+    else:
+        text = table.ratio(comparison) if with_range else table.ratio(comparison).split(" ")[0]
     return f"{text} **missed**" if comparison["met"] is False else text
 
 
-def markdown(runs: list[Run]) -> str:
-    """Costs are those of the first run, and each run has a column of ratios."""
-    verdicts = [{key: verdict(r, c) for key, r, c in comparisons(run)} for run in runs]
-    rows = [
-        [
-            table.label(f"`{result['name']}`", each),
-            "" if key[1] else result["title"],
-            table.cost(result, each["subject"]),
-            table.peer_cost(result, each),
-            table.target(result, each),
-            *(column.get(key, "") for column in verdicts),
-            "" if key[1] else table.others(result),
-        ]
-        for key, result, each in comparisons(runs[0])
+def verdicts(run: Run, name: str, backend: str = "") -> str:
+    """The workload's ratios in this run: all, or those of one backend."""
+    return ", ".join(
+        verdict(result, each, with_range=len(on(result, backend)) == 1)
+        for result in run["results"]
+        if result["name"] == name
+        for each in on(result, backend)
+    )
+
+
+def on(result: Result, backend: str) -> list[Comparison]:
+    return [each for each in result["comparisons"] if each["subject"].endswith(backend)]
+
+
+def listed(texts: Iterable[str], separator: str = ", ") -> str:
+    return separator.join(dict.fromkeys(text for text in texts if text))
+
+
+def peer_table(runs: list[Run], results: list[Result], backends: tuple[str, ...]) -> str:
+    """A line for each workload. Costs are those of the first run, and each run has its ratios."""
+    columns = [(run, backend) for run in runs for backend in backends]
+    headings = [listed([run["setting"]["compiler"], backend]) for run, backend in columns]
+    rows = [["Workload", "One operation", "leat", "Peer", "Target", *headings, "Others"]]
+    for result in results:
+        comparisons = result["comparisons"]
+        rows.append(
+            [
+                f"`{result['name']}`",
+                result["title"],
+                listed((table.cost(result, each["subject"]) for each in comparisons), " / "),
+                listed(table.peer_cost(result, each) for each in comparisons),
+                listed(table.target(result, each) for each in comparisons),
+                *(verdicts(run, result["name"], backend) for run, backend in columns),
+                table.others(result),
+            ]
+        )
+    return markdown(rows)
+
+
+def side_by_side(rows: table.Rows) -> table.Rows:
+    """Halves the length of a narrow table."""
+    heading, *body = rows
+    half = (len(body) + 1) // 2
+    pairs = zip_longest(body[:half], body[half:], fillvalue=[""] * len(heading))
+    return [heading * 2, *(left + right for left, right in pairs)]
+
+
+def sections(runs: list[Run]) -> dict[str, str]:
+    """What goes between each pair of markers in the page."""
+    results = table.results_in(runs[0], "peers")
+    on_both = [result for result in results if all(on(result, each) for each in BACKENDS)]
+    parts = [
+        "![Each workload's ratio and target](performance.svg)\n",
+        peer_table(runs, [result for result in results if result not in on_both], ("",)),
+        peer_table(runs, on_both, BACKENDS),
+        "".join(f"- {table.setting_text(run['setting'])}\n" for run in runs),
     ]
-    compilers = [run["setting"]["compiler"] for run in runs]
-    headers = ["Workload", "One operation", "leat", "Peer", "Target", *compilers, "Others"]
-    padded = tabulate(rows, headers, tablefmt="github", disable_numparse=True)
-    compact = re.sub(r"-{4,}", "---", re.sub(r" {2,}", " ", padded))
-    settings = "".join(f"- {table.setting_text(run['setting'])}\n" for run in runs)
-    return f"![Each workload's ratio and target](performance.svg)\n\n{compact}\n\n{settings}"
+    return {
+        "results": "\n".join(parts),
+        "latency": markdown(table.latency_rows(runs[0])),
+        "wide": markdown(side_by_side(table.wide_rows(runs[0]))),
+    }
 
 
 def draw(run: Run, path: Path) -> None:
-    rows = [(result, each, each["ratio"]) for _, result, each in comparisons(run) if each["ratio"]]
+    rows = [
+        (result, each, each["ratio"])
+        for result in table.results_in(run, "peers")
+        for each in result["comparisons"]
+        if each["ratio"]
+    ]
     figure = Figure(figsize=(9, 1.2 + 0.24 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for y, (_, each, ratio) in enumerate(rows):
@@ -82,9 +129,13 @@ def main(paths: list[Path]) -> None:
     runs: list[Run] = [json.loads(path.read_text()) for path in paths]
     runs.sort(key=lambda run: run["setting"]["compiler"])
     page = DOCS / "performance.md"
-    text, found = MARKED.subn(lambda marks: marks[1] + markdown(runs) + marks[2], page.read_text())
-    if not found:
-        sys.exit(f"{page} has lost the markers around its table.")
+    text = page.read_text()
+    for name, content in sections(runs).items():
+        before, begin, rest = text.partition(f"<!-- {name}: begin -->\n")
+        _, end, after = rest.partition(f"<!-- {name}: end -->")
+        if not end:
+            sys.exit(f"{page} has lost the markers around its table of {name}.")
+        text = before + begin + content + end + after
     page.write_text(text)
     draw(runs[0], DOCS / "performance.svg")
     (DOCS / "performance.json").write_text(json.dumps(runs) + "\n")

@@ -3,7 +3,7 @@
 from statistics import median
 from typing import TypedDict
 
-from .model import AtMost, Faster
+from .model import AtMost, Faster, Sample, Table
 
 Values = dict[str, list[float]]  # For each entrant, the cost of an operation in each round.
 
@@ -33,17 +33,36 @@ class Comparison(TypedDict):
     met: bool | None  # None when no peer ran.
 
 
+class Latency(TypedDict):
+    """Each is the median of the rounds."""
+
+    rate: float
+    cpu_share: float
+    percentiles_ns: list[float]  # p50, p99 and p99.9
+
+
 class Result(TypedDict):
     name: str
     title: str
     unit: str
+    table: Table
     values: Values
+    latencies: dict[str, Latency]  # By entrant, where the client times each request.
     comparisons: list[Comparison]
 
 
 class Run(TypedDict):
     setting: Setting
     results: list[Result]
+
+
+def latency_of(samples: list[Sample], count: int) -> Latency:
+    rounds = [(each["p50_ns"], each["p99_ns"], each["p999_ns"]) for each in samples]
+    return Latency(
+        rate=median(count * 1e9 / each["wall_ns"] for each in samples),
+        cpu_share=median(each["cpu_ns"] / each["wall_ns"] for each in samples),
+        percentiles_ns=[median(column) for column in zip(*rounds, strict=True)],
+    )
 
 
 def compare(target: Faster | AtMost, values: Values) -> Comparison:

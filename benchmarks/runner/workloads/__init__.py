@@ -1,6 +1,6 @@
 """Every workload, in groups that can be run by name."""
 
-from . import files, http, https, network, one_core, redis, rpc, two_cores
+from . import compiling, files, http, https, latency, network, one_core, redis, rpc, two_cores, wide
 
 GROUPS = {
     "one-core": one_core.WORKLOADS,
@@ -12,4 +12,9 @@ GROUPS = {
     "redis": redis.WORKLOADS,
     "rpc": rpc.WORKLOADS,
     "files": files.WORKLOADS,
+    "compile": compiling.WORKLOADS,
+    "latency": latency.WORKLOADS,
+    "wide-runtime": wide.RUNTIME,
+    "wide-stages": wide.STAGES,
+    "wide-io": wide.IO,
 }

@@ -27,13 +27,17 @@ def is_listening(port: int) -> bool:
 
 
 @contextmanager
-def nginx(trial: Trial) -> Iterator[tuple[int, int]]:
+def nginx(
+    trial: Trial, files: Path | None = None, template: Path = NGINX_CONFIG
+) -> Iterator[tuple[int, int]]:
     """As `server`, for a program that can neither pick a port nor say when it is ready."""
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
         port = placeholder.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
+        if files:
+            Path(folder, "www").symlink_to(files)
         config = Path(folder, "nginx.conf")
-        config.write_text(Template(NGINX_CONFIG.read_text()).substitute(port=port))
+        config.write_text(Template(template.read_text()).substitute(port=port))
         command = [trial.program, "-p", folder, "-c", config, "-e", "stderr"]
         with subprocess.Popen(pinned(CORES[: trial.cores], command)) as process:
             try:

@@ -1,0 +1,169 @@
+#include <deque>
+#include <span>
+
+#include <leat/stages.hpp>
+
+#include "wide.hpp"
+
+namespace bench {
+namespace {
+
+using leat::RunsOn;
+using leat::StageOptions;
+using Step = leat::Stage<Number, Number>;
+
+constexpr auto pass = [](auto item) { return item; };
+
+/// A backend that answers everybody once a turn. Handlers really wait for it, and at little cost.
+class Backend {
+ public:
+  auto handler() {
+    return [this](Number x) -> Task<Number> {
+      co_await answered_.wait();
+      co_return x;
+    };
+  }
+
+  Task<> run() {
+    while (true) {
+      co_await leat::yield();
+      answered_.set();
+      answered_.reset();
+    }
+  }
+
+ private:
+  leat::Event answered_;
+};
+
+/// Injects the indices into `first`, and sums what comes out of `last`.
+template <class Item>
+Task<Sample> feed(const Job& job, leat::Supervisor& supervisor, leat::Stage<Item, Item>& first,
+                  leat::Stage<Item, Item>& last) {
+  Number sum = 0;
+  leat::Stage<Item> sink({.name = "sink"}, [&sum](const Item& item) { sum += item; });
+  last.set_next(sink);
+  supervisor.add(sink);
+  const Meter meter;
+  co_await supervisor.run([&]() -> Task<> {
+    for (Number i = 0; i < job.count; ++i) co_await first.inject(Item(i));
+  });
+  co_return meter.read(sum);
+}
+
+/// The same for one stage. It has keys if `keys` is not 0.
+template <class Item = Number>
+Task<Sample> through(const Job& job, StageOptions options, auto handler, Number keys = 0) {
+  leat::Stage<Item, Item> stage(options, handler);
+  if constexpr (std::is_same_v<Item, Number>) {
+    if (keys > 0) stage.key_by([keys](Number x) { return x % keys; });
+  }
+  leat::Supervisor supervisor(stage);
+  co_return co_await feed(job, supervisor, stage, stage);
+}
+
+Task<Sample> beside(Backend& backend, Task<Sample> workload) {
+  co_return *std::get<0>(co_await leat::when_any(std::move(workload), backend.run()));
+}
+
+Task<Sample> through_backend(const Job& job, StageOptions options, Number keys = 0) {
+  Backend backend;
+  co_return co_await beside(backend, through(job, options, backend.handler(), keys));
+}
+
+Task<Sample> call(const Job& job, StageOptions options, auto handler) {
+  Step stage(options, handler);
+  leat::Supervisor supervisor(stage);
+  co_return co_await supervisor.run(in_a_crowd(job, [&](Number i) { return stage.call(i); }));
+}
+
+Task<Sample> call_backend(const Job& job) {
+  Backend backend;
+  co_return co_await beside(backend, call(job, {}, backend.handler()));
+}
+
+Task<Sample> chain(const Job& job) {
+  const Number length = size_of(job);
+  std::deque<Step> steps;
+  leat::Supervisor supervisor;
+  for (Number i = 0; i < length; ++i) {
+    supervisor.add(steps.emplace_back(StageOptions{}, pass));
+    if (i > 0) steps[i - 1].set_next(steps[i]);
+  }
+  co_return co_await feed(job, supervisor, steps.front(), steps.back());
+}
+
+/// Each item puts two more into the next stage of a ring, as a crawler does, until the indices are
+/// used up.
+Task<Sample> cycle(const Job& job, std::size_t length) {
+  Number sum = 0;
+  std::deque<leat::Stage<Number>> ring;
+  leat::Supervisor supervisor;
+  for (std::size_t i = 0; i < length; ++i) {
+    const auto expand = [&, next = (i + 1) % length](Number x) -> Task<> {
+      sum += x;
+      for (const Number child : {2 * x + 1, 2 * x + 2}) {
+        if (child < job.count) co_await ring[next].inject(child);
+      }
+    };
+    supervisor.add(ring.emplace_back(StageOptions{.capacity = size_of(job)}, expand));
+  }
+  const Meter meter;
+  co_await supervisor.run(ring.front().inject(0));
+  co_return meter.read(sum);
+}
+
+StageOptions with_capacity(const Job& job) {
+  return {.capacity = size_of(job)};
+}
+
+StageOptions with_workers(const Job& job, RunsOn runs_on = RunsOn::loop, bool ordered = false) {
+  const Number count = size_of(job);
+  return {.min_workers = count, .max_workers = count, .runs_on = runs_on, .ordered = ordered};
+}
+
+std::vector<Number> copy(std::span<Number> items) {
+  return {items.begin(), items.end()};
+}
+
+const Workload stage_workloads[] = {
+    {"stage-200B",
+     on_all_cores([](const Job& job) { return through<Large>(job, with_capacity(job), pass); })},
+    {"stage-move-only",
+     on_all_cores([](const Job& job) { return through<MoveOnly>(job, with_capacity(job), pass); })},
+    {"stage-yields",
+     on_all_cores([](const Job& job) { return through(job, with_capacity(job), later); })},
+    {"stage-waits",
+     on_all_cores([](const Job& job) { return through_backend(job, with_capacity(job)); })},
+    {"stage-workers",
+     on_all_cores([](const Job& job) { return through_backend(job, with_workers(job)); })},
+    {"stage-ordered", on_all_cores([](const Job& job) {
+       return through_backend(job, with_workers(job, RunsOn::loop, true));
+     })},
+    {"stage-keyed",
+     on_all_cores([](const Job& job) { return through(job, {}, pass, size_of(job)); })},
+    {"stage-keyed-waits",
+     on_all_cores([](const Job& job) { return through_backend(job, {}, size_of(job)); })},
+    {"stage-batched", on_all_cores([](const Job& job) {
+       return through(job, {}, leat::batched({.size = size_of(job)}, copy));
+     })},
+    {"stage-shedding", on_all_cores([](const Job& job) {
+       return through(job, {.capacity = size_of(job), .shed_after = long_timeout}, pass);
+     })},
+    {"stage-all_loops", on_all_cores([](const Job& job) {
+       return through(job, {.capacity = size_of(job), .runs_on = RunsOn::all_loops}, pass);
+     })},
+    {"stage-threads", on_all_cores([](const Job& job) {
+       return through(job, with_workers(job, RunsOn::threads), pass);
+     })},
+    {"stage-call", on_all_cores([](const Job& job) { return call(job, {}, pass); })},
+    {"stage-call-threads",
+     on_all_cores([](const Job& job) { return call(job, {.runs_on = RunsOn::threads}, pass); })},
+    {"stage-call-waits", on_one_loop(call_backend)},
+    {"stage-chain", on_one_loop(chain)},
+    {"stage-feeds-itself", on_one_loop([](const Job& job) { return cycle(job, 1); })},
+    {"stage-cycle", on_one_loop([](const Job& job) { return cycle(job, 2); })},
+};
+
+}  // namespace
+}  // namespace bench
