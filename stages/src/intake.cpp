@@ -72,6 +72,13 @@ void begin_dependence(StageState& stage, StageRequest& request) noexcept {
   stage.notices.new_source = true;
 }
 
+/// The shortest cycle, which is known without the supervisor's search: see cycles.hpp.
+bool is_own_injection(const StageState& stage, const StageRequest& request) noexcept {
+  if (request.is_call) return false;
+  const Worker* const worker = Worker::current();
+  return worker != nullptr && &worker->stage == &stage;
+}
+
 /// True if the request has finished.
 bool start_locked(StageState& stage, StageRequest& request) {
   if (!is_open(stage)) {
@@ -79,7 +86,7 @@ bool start_locked(StageState& stage, StageRequest& request) {
     return true;
   }
   bool finished = false;
-  if (has_room(stage)) {
+  if (has_room(stage) || is_own_injection(stage, request)) {
     if (!accept(stage, request)) return true;
     finished = !request.is_call;
     if (request.is_call) this_fiber().park(request);
