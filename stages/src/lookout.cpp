@@ -29,8 +29,12 @@ bool really_waits(const Fiber& fiber, int depth = 0) noexcept {
 
 void Lookout::begin(Worker& worker, Fiber& fiber) noexcept {
   worker.load->may_continue = false;
-  if (!really_waits(fiber)) round_ = new (std::nothrow) Round(*this, worker, fiber);
-  if (round_ == nullptr) return note_suspended(worker);
+  if (really_waits(fiber)) return note_suspended(worker);
+  try {
+    round_ = new Round(*this, worker, fiber);
+  } catch (const std::bad_alloc&) {
+    return note_suspended(worker);
+  }
   this_thread.ready.push(*round_);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leat/runtime/detail/fiber.hpp>
+#include <leat/runtime/detail/frame_pool.hpp>
 
 namespace leat::detail {
 
@@ -25,7 +26,7 @@ class Lookout {
  private:
   /// Follows the handler through the run queue, with a look after each of its turns. A job cannot
   /// be taken out of that queue, so this one frees itself.
-  struct Round final : Job {
+  struct Round final : Job, Pooled {
     Round(Lookout& lookout, Worker& watched, Fiber& handler) noexcept
         : owner(&lookout), worker(watched), fiber(handler) {}
     void run() noexcept override;
