@@ -35,21 +35,20 @@ void Crew::rest(Worker& worker) noexcept {
   posts_[worker.post].idle.park(worker);
 }
 
-void Crew::wake_one() noexcept {
-  Post* chosen = nullptr;
+void Crew::wake_one(Place place) noexcept {
+  const auto merit = [place](const Post& post) {
+    const bool at_place = (&post.home == this_thread.home) == (place == Place::here);
+    return std::pair(at_place && !post.idle.empty(), post.idle.size());
+  };
+  Post* chosen = &posts_.front();
   for (Post& post : posts_) {
-    if (post.idle.empty()) continue;
-    if (&post.home == this_thread.home) {
-      chosen = &post;
-      break;
-    }
-    if (chosen == nullptr || post.idle.size() > chosen->idle.size()) chosen = &post;
+    if (&post != chosen && merit(post) > merit(*chosen)) chosen = &post;
   }
   wake(chosen->idle.back());
 }
 
 void Crew::wake_all() noexcept {
-  while (count(Worker::State::idle) > 0) wake_one();
+  while (count(Worker::State::idle) > 0) wake_one(Place::here);
 }
 
 void Crew::retire(std::size_t count) noexcept {

@@ -13,6 +13,9 @@ namespace leat::detail {
 /// The stage's lock guards it.
 class Crew {
  public:
+  /// This loop, or any other.
+  enum class Place { here, elsewhere };
+
   /// Adds a loop for workers to run on. `what` describes an idle worker's wait.
   void add_post(Home& home, Lock& lock, std::string_view what);
   [[nodiscard]] std::size_t posts() const noexcept { return posts_.size(); }
@@ -23,8 +26,8 @@ class Crew {
 
   /// Parks the running fiber as `worker`.
   void rest(Worker& worker) noexcept;
-  /// Wakes an idle worker: one of this loop if there is any, and the one that rested last.
-  void wake_one() noexcept;
+  /// Wakes an idle worker: one at `place` if there is any, and the one that rested last.
+  void wake_one(Place place) noexcept;
   void wake_all() noexcept;
 
   /// Has the next `count` workers that come to the queue leave.

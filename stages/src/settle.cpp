@@ -10,15 +10,27 @@ namespace {
 
 using State = Worker::State;
 
+/// Several times what it costs to wake another loop.
+constexpr Duration worth_another_loop = std::chrono::microseconds(15);
+
 /// How many of the ready loads the workers that are on their way will take.
 std::size_t spoken_for(const StageState& stage) noexcept {
   // A second worker is worth waking only for a whole burst, which keeps small work on one loop.
-  return stage.crew.count(State::coming) * (stage.takes_bursts() ? stage.meter.stride() : 1);
+  // So is a second thread: if the first finds more than it can take, it wakes the next itself.
+  const bool one_is_enough = stage.takes_bursts() || (stage.on_threads() && !stage.batching);
+  return stage.crew.count(State::coming) * (one_is_enough ? stage.meter.stride() : 1);
 }
 
 bool can_wake_worker(const StageState& stage) noexcept {
   const Crew& crew = stage.crew;
   return crew.count(State::idle) > 0 && crew.active() + crew.count(State::coming) < stage.limit;
+}
+
+/// A handler that computes for long would keep this loop from bringing the next item, and so the
+/// other loops would never get one.
+Crew::Place best_place(const StageState& stage) noexcept {
+  const bool heavy = !stage.recipe->waits && stage.meter.last_cost() >= worth_another_loop;
+  return heavy ? Crew::Place::elsewhere : Crew::Place::here;
 }
 
 void track_batch(StageState& stage) noexcept {
@@ -95,7 +107,9 @@ Demand settle_quietly(StageState& stage) noexcept {
     if (stage.batching) track_batch(stage);
   }
   const Demand demand(stage);
-  while (demand.ready > spoken_for(stage) && can_wake_worker(stage)) stage.crew.wake_one();
+  while (demand.ready > spoken_for(stage) && can_wake_worker(stage)) {
+    stage.crew.wake_one(best_place(stage));
+  }
 
   if (stage.watch && stage.watch->busy != stage.crew.busy()) track_busy_time(stage);
   if (!demand.exceeds_workers()) stage.notices.clog_reported = false;

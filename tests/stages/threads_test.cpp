@@ -19,6 +19,21 @@ IO_TEST("handlers that block get more threads, and leave the loop free") {
   CHECK(stage.stats().done == 6);
 }
 
+IO_TEST("threads that have been quick still all wake for items that block") {
+  std::latch all_started(6);
+  leat::Stage<int> stage({.min_workers = 6, .max_workers = 6, .runs_on = leat::RunsOn::threads},
+                         [&](int item) {
+                           if (item < 0) all_started.arrive_and_wait();
+                         });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(stage, 2000);
+    while (stage.stats().done < 2000) co_await leat::sleep(1ms);
+    for (int item = 0; item < 6; ++item) co_await stage.inject(-1);
+  });
+  CHECK(stage.stats().done == 2006);
+}
+
 IO_TEST("a per_worker handler is made, run and destroyed on its worker's thread") {
   struct Connection {
     explicit Connection(std::atomic<int>& counter) : open(counter) { ++open; }
@@ -134,6 +149,24 @@ LOOPS_TEST(3, "all_loops has a worker on each loop, and idle loops take work") {
     CHECK(stage.stats().workers == 3);
   });
   CHECK(handled[0] + handled[1] + handled[2] == 500);
+}
+
+LOOPS_TEST(2, "heavy items that come one at a time go to another loop") {
+  leat::Stage<int, std::size_t> stage({.runs_on = leat::RunsOn::all_loops}, [](int /*item*/) {
+    std::this_thread::sleep_for(1ms);
+    return leat::loop_index();
+  });
+  leat::Supervisor supervisor(stage);
+  const bool left_this_loop = co_await supervisor.run([&]() -> leat::Task<bool> {
+    // At first the cost is unknown, and the other loop's worker may still be starting.
+    for (int item = 0, in_a_row = 0; item < 1000; ++item) {
+      const std::size_t loop = co_await stage.call(item);
+      in_a_row = loop == 1 ? in_a_row + 1 : 0;
+      if (in_a_row == 5) co_return true;
+    }
+    co_return false;
+  });
+  CHECK(left_this_loop);
 }
 
 LOOPS_TEST(3, "order holds from all loops, through threads, to the supervisor's loop") {
