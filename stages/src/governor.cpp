@@ -101,12 +101,13 @@ std::optional<TimePoint> Governor::oldest() const noexcept {
   return std::min(*oldest_call(stage_).since, item.value_or(TimePoint::max()));
 }
 
-void Governor::evict(std::optional<TimePoint> time) {
+std::size_t Governor::evict(std::optional<TimePoint> time) {
   const std::size_t before = stage_.backlog->counts().size;
   stage_.backlog->evict(*evicted_, time);
   const std::size_t count = before - stage_.backlog->counts().size;
   stage_.totals.dropped += count;
   unmovable_drops_ += count - evicted_->remaining();
+  return count;
 }
 
 void Governor::retire_above_ceiling() {
@@ -139,6 +140,8 @@ void Governor::grow(Scope& scope) {
     waiting = std::max(demand.waiting, for_clog - std::min(for_clog, workers));
     wanted = std::max({workers + demand.workers_wanted, for_clog, stage_.fewest_workers}) - workers;
     wanted -= stage_.crew.reprieve(wanted);
+    // A worker that is stopped leaves its load there, at a point where nothing may fail.
+    stage_.leftovers.reserve(stage_.leftovers.size() + stage_.crew.size() + wanted);
     report_clog = (demand.clogged || for_clog > 0) &&
                   !std::exchange(stage_.notices.clog_reported, demand.exceeds_workers());
   }
@@ -198,10 +201,14 @@ void Governor::finish() noexcept {
       stage_.sequencer->close();
     }
     leftovers.swap(stage_.leftovers);
-    evict(std::nullopt);
   }
   for (const auto& load : leftovers) drop_all(*load);
-  drop_all(*evicted_);
+  // Short of memory, this takes several rounds.
+  const auto evict_more = [this] {
+    const Guard guard(stage_.port.lock);
+    return evict(std::nullopt) > 0;
+  };
+  while (evict_more()) drop_all(*evicted_);
   log_unseen_drops();
 }
 

@@ -48,7 +48,7 @@ class Governor {
   /// These three need the lock.
   void tend_batch(TimePoint time, bool hurry) noexcept;
   [[nodiscard]] std::optional<TimePoint> oldest() const noexcept;
-  void evict(std::optional<TimePoint> time);
+  std::size_t evict(std::optional<TimePoint> time);
   /// Without the lock.
   void drop(Load& load);
   void drop_all(Load& load) noexcept;

@@ -79,12 +79,23 @@ bool is_own_injection(const StageState& stage, const StageRequest& request) noex
   return worker != nullptr && &worker->stage == &stage;
 }
 
+/// For `begin_dependence`, which comes too late to fail.
+bool make_room_for_source(StageState& stage, StageRequest& request) noexcept try {
+  auto& sources = stage.sources;
+  if (sources.size() == sources.capacity()) sources.reserve(2 * sources.size() + 1);
+  return true;
+} catch (const std::bad_alloc&) {
+  request.error = Error(std::current_exception());
+  return false;
+}
+
 /// True if the request has finished.
 bool start_locked(StageState& stage, StageRequest& request) {
   if (!is_open(stage)) {
     request.error = why_not_open(stage);
     return true;
   }
+  if (!make_room_for_source(stage, request)) return true;
   bool finished = false;
   if (has_room(stage) || is_own_injection(stage, request)) {
     if (!accept(stage, request)) return true;

@@ -67,7 +67,7 @@ class Fifo final : public Backlog {
   void release(Load& /*load*/) noexcept override {}
   void evict(Load& erased, std::optional<TimePoint> time) override {
     auto& load = static_cast<LoadOf<In>&>(erased);
-    load.items.reserve(line.size());
+    load.items.try_reserve(line.size());
     line.evict(load, time);
   }
 

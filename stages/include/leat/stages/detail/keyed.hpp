@@ -85,7 +85,7 @@ class Keyed final : public Backlog {
 
   void evict(Load& erased, std::optional<TimePoint> time) override {
     auto& load = static_cast<LoadOf<In>&>(erased);
-    load.items.reserve(size_);
+    load.items.try_reserve(size_);
     for (auto entry = lanes_.begin(); entry != lanes_.end();) {
       const Change change(*this, entry++->second);
       change.lane.line.evict(load, time);

@@ -83,11 +83,11 @@ class Line {
   }
 
   /// Moves out the items, but not the calls, that were stamped up to `time`; with none, all items.
-  /// `load` must have room. An item whose move throws is destroyed, since it cannot stay.
+  /// It stops when `load` is full. An item whose move throws is destroyed, since it cannot stay.
   void evict(LoadOf<In>& load, std::optional<TimePoint> time) {
     std::size_t count = time ? 0 : items_.size();
     while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
-    const std::uint64_t end = popped_ + count;
+    const std::uint64_t end = popped_ + std::min(count, load.items.spare());
     while (!stamps_.empty() && stamps_.front().position < end) stamps_.pop();
     while (popped_ < end) {
       try {

@@ -70,7 +70,8 @@ class Consumed {
 template <class In>
 class LoadOf final : public Load {
  public:
-  explicit LoadOf(const Hooks<In>& hooks) noexcept : hooks_(hooks) {}
+  /// It has room for one item from the start, so that a stage can be emptied with no more memory.
+  explicit LoadOf(const Hooks<In>& hooks) : hooks_(hooks) { items.reserve(1); }
 
   [[nodiscard]] std::size_t remaining() const noexcept override { return items.size(); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <new>
 #include <span>
 #include <utility>
 
@@ -33,6 +34,18 @@ class Tray {
   void reserve(std::size_t count) {
     if (count > room_) grow(count);
     first_ = last_ = block_;
+  }
+
+  /// `reserve`, but it makes do with the room that it has if there is no memory for more.
+  void try_reserve(std::size_t count) noexcept {
+    try {
+      reserve(count);
+    } catch (const std::bad_alloc&) {
+      reserve(0);
+    }
+  }
+  [[nodiscard]] std::size_t spare() const noexcept {
+    return room_ - static_cast<std::size_t>(last_ - block_);
   }
 
   template <class U>
