@@ -23,7 +23,8 @@ struct ServerOptions {
 void add_server_options(Program& program, ServerOptions& options);
 
 /// Prints "listening on ADDRESS", and waits for SIGINT or SIGTERM. It is one step, so that whoever
-/// has read the line can send the signal. A second signal ends the process at once.
+/// has read the line can send the signal. A second signal ends the process at once. From here on,
+/// SIGUSR1 prints `leat::dump_tasks()` to standard error.
 leat::Task<> announce_until_signal(leat::Address address);
 
 /// `announce_until_signal`, and then a graceful shutdown. Await it beside `listener.serve`.

@@ -113,6 +113,14 @@ class ServerPromises:
             self.assertEqual(server.host, "127.0.0.1")
             server.stop(number)
 
+    def test_sigusr1_prints_the_tasks_and_the_server_goes_on(self):
+        server = self.start(*self.required_args)
+        for dumps in (1, 2):
+            server.process.send_signal(signal.SIGUSR1)
+            wait_until(lambda dumps=dumps: server.log().count("loop 0 has ") == dumps)
+        self.assertRegex(server.log(), r"waits for .* at \S+\.cpp:\d+")
+        server.stop()
+
     def test_a_port_in_use_is_refused(self):
         with socket.create_server(("127.0.0.1", 0)) as taken:
             port = str(taken.getsockname()[1])
