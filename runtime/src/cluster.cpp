@@ -8,6 +8,7 @@
 #include "loop.hpp"
 #include "scheduler.hpp"
 #include "thread_pool.hpp"
+#include "watchdog.hpp"
 
 namespace leat::detail {
 namespace {
@@ -81,6 +82,7 @@ void run_cluster(const ClusterOptions& options, MainFiber& main) {
     others.push_back(std::make_unique<BackgroundLoop>(*cluster.loops[index], options));
   }
 
+  const Watchdog watchdog(cluster, options.stall_threshold);
   main.launch();
   Scheduler(*cluster.loops.front()).run_until_ended(main);
 }

@@ -51,7 +51,16 @@ std::optional<UsersPlace> peek_users_place(std::source_location place) {
 class Clues {
  public:
   explicit Clues(const Fiber* running) {
-    if (const Peeked<Fiber> fiber(running); fiber) look_at(*fiber);
+    const Fiber* next = running;
+    while (links_left_-- > 0) {
+      const Peeked<Fiber> fiber(next);
+      if (!fiber) break;
+      look_at(*fiber);
+      const Peeked<Group> group(fiber->group());
+      if (!group) break;
+      look_at(*group);
+      next = &group->parent();
+    }
   }
 
   [[nodiscard]] std::string text() const { return label_ + place_ + spawn_; }
@@ -64,6 +73,12 @@ class Clues {
       look_at_frame(entry->frame);
       next = entry->caller;
     }
+    // A branch of a timeout or a race is part of the task above it.
+    if (spawn_seen_ || std::bit_cast<const void*>(fiber.spawned_at()) == nullptr) return;
+    spawn_seen_ = true;
+    if (const auto place = peek_users_place(fiber.spawned_at())) {
+      spawn_ = ", spawned at " + place->file_and_line;
+    }
   }
 
   void look_at_frame(std::coroutine_handle<PromiseBase> frame) {
@@ -74,7 +89,16 @@ class Clues {
     }
   }
 
+  void look_at(const Group& group) {
+    const Peeked<GroupLabel> label(group.label);
+    if (!label || !label_.empty()) return;
+    label_ = " of " + peek_text(label->name.data(), std::min(label->name.size(), longest_name));
+    // What lies above a worker is the supervisor's, and would point away from the handler.
+    links_left_ = 0;
+  }
+
   int links_left_ = most_links;
+  bool spawn_seen_ = false;
   std::string label_;
   std::string place_;
   std::string spawn_;

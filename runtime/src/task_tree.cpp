@@ -33,10 +33,13 @@ struct Likeness {
   std::source_location place{};
   std::source_location spawned_at{};
 
+  /// Files are compared by address, which at worst gives one place two lines.
   [[nodiscard]] auto key() const noexcept {
-    return std::tuple(place.line(), spawned_at.line(), doing, waits_for, label,
-                      std::string_view(place.file_name()),
-                      std::string_view(spawned_at.file_name()));
+    const auto file = [](std::source_location of) {
+      return reinterpret_cast<std::uintptr_t>(of.file_name());
+    };
+    return std::tuple(place.line(), spawned_at.line(), file(place), file(spawned_at), doing,
+                      waits_for, label);
   }
   bool operator<(const Likeness& other) const noexcept { return key() < other.key(); }
 };
@@ -67,6 +70,10 @@ class Observer {
   Likeness likeness_of(const TreeEntry& entry) {
     const Fiber& fiber = *entry.fiber;
     Likeness likeness;
+    if (is_users(fiber.spawned_at())) likeness.spawned_at = fiber.spawned_at();
+    if (const Group* group = fiber.group(); group != nullptr && group->label != nullptr) {
+      likeness.label = group->label->name;
+    }
     if (entry.away) {
       likeness.doing = Likeness::Doing::away;
       return likeness;
@@ -172,7 +179,7 @@ void append_tree(Fiber& root, std::vector<TreeEntry>& tree) {
     if (group == nullptr) continue;
     const auto first_child = static_cast<std::ptrdiff_t>(to_visit.size());
     for (Fiber& member : group->members()) {
-      const bool away = member.travels() && !member.is_local();
+      const bool away = member.travels() && !static_cast<Traveller&>(member).runs_here();
       to_visit.push_back({&member, entry.depth + 1, away});
     }
     std::reverse(to_visit.begin() + first_child, to_visit.end());
@@ -190,6 +197,7 @@ std::vector<TreeEntry> task_tree(Fiber& root) {
 std::vector<TreeEntry> tasks_of(Loop& loop) {
   std::vector<TreeEntry> tree;
   if (loop.main != nullptr && !loop.main->ended()) append_tree(*loop.main, tree);
+  for (const Guest& guest : loop.guests) append_tree(guest.fiber, tree);
   return tree;
 }
 

@@ -94,7 +94,6 @@ void Watchdog::look_at(const Loop& loop, std::optional<Hold>& hold) {
     hold = Hold{.turn = turn, .cpu = vitals.cpu_time()};
     return;
   }
-  if (hold->reported) return;
 
   // Time in which the thread only lacked a processor is not the task's doing. And a look counts for
   // one interval at most, however late it comes, since the whole process may have been stopped.
@@ -102,18 +101,21 @@ void Watchdog::look_at(const Loop& loop, std::optional<Hold>& hold) {
   const Duration computed = std::min(hold->cpu - cpu_before, interval_);
   const bool blocked = computed < interval_ && vitals.is_blocked();
   hold->length += blocked ? interval_ : computed;
-  if (hold->length < threshold_) return;
-  hold->reported = true;
-  warn(loop, hold->length, blocked);
+  if (hold->length - hold->blamed_at < threshold_) return;
+
+  hold->blamed_at = hold->length;
+  std::string culprit = name_culprit(loop);
+  if (culprit.empty()) {
+    if (!hold->culprit.empty()) return;
+    culprit = "code that cannot be named";
+  }
+  if (std::exchange(hold->culprit, culprit) != culprit) warn(loop, *hold, blocked);
 }
 
-void Watchdog::warn(const Loop& loop, Duration held, bool blocked) {
-  std::string culprit = name_culprit(loop);
-  if (culprit.empty()) culprit = "code that cannot be named";
-
+void Watchdog::warn(const Loop& loop, const Hold& hold, bool blocked) {
   if (offenders_.size() >= most_offenders) offenders_.clear();
   const TimePoint time = std::chrono::steady_clock::now();
-  const auto [entry, is_new] = offenders_.try_emplace(culprit, Offender{time, 0});
+  const auto [entry, is_new] = offenders_.try_emplace(hold.culprit, Offender{time, 0});
   Offender& offender = entry->second;
   if (!is_new && time - offender.warned_at < pause_between_warnings) {
     ++offender.unreported;
@@ -121,7 +123,7 @@ void Watchdog::warn(const Loop& loop, Duration held, bool blocked) {
   }
   const std::size_t unreported = std::exchange(offender, {time, 0}).unreported;
   log::warning("stall: {} has been held for over {} ms by {}; {}{}", loop.listing.name(),
-               std::chrono::floor<std::chrono::milliseconds>(held).count(), culprit,
+               std::chrono::floor<std::chrono::milliseconds>(hold.length).count(), hold.culprit,
                blocked ? "it is in a call that blocks (use leat::blocking or RunsOn::threads)"
                        : "it computes without awaiting (use leat::yield or leat::blocking)",
                unreported == 0 ? "" : fmt::format("; {} more since its last warning", unreported));

@@ -30,7 +30,10 @@ class Watchdog {
     Duration length{};
     /// The thread's processor time at the last look.
     Duration cpu{};
-    bool reported = false;
+    /// Its length when it was last blamed on a task, and on which. A turn runs many tasks, so the
+    /// one that never lets go may come after one that was only slow.
+    Duration blamed_at{};
+    std::string culprit{};
   };
 
   struct Offender {
@@ -42,7 +45,7 @@ class Watchdog {
   /// False when it is time to stop.
   bool wait_for_next_look();
   void look_at(const Loop& loop, std::optional<Hold>& hold);
-  void warn(const Loop& loop, Duration held, bool blocked);
+  void warn(const Loop& loop, const Hold& hold, bool blocked);
 
   Cluster& cluster_;
   const Duration threshold_;

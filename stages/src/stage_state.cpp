@@ -35,6 +35,7 @@ StageState::StageState(Port& owner, StageOptions given, std::unique_ptr<Recipe> 
     : port(owner),
       options(with_a_name(std::move(given))),
       recipe(std::move(maker)),
+      title(fmt::format("stage '{}'", options.name)),
       waits_for_room(fmt::format("room in stage '{}'", options.name)),
       waits_for_answer(fmt::format("an answer from stage '{}'", options.name)),
       waits_for_item(fmt::format("an item, as a worker of stage '{}'", options.name)),

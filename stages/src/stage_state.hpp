@@ -133,6 +133,7 @@ struct StageState {
   std::size_t limit = options.max_workers;
 
   // Made ahead of time, so that waiting, refusing and shedding allocate nothing.
+  const std::string title;
   const std::string waits_for_room;
   const std::string waits_for_answer;
   const std::string waits_for_item;

@@ -98,8 +98,8 @@ bool Supervision::has_only_local_workers(const StageState& stage) const noexcept
 Report Supervision::report() const {
   // A stage that calls a slow one is about as busy as that is, so of near equals the later wins.
   constexpr double nearly = 0.95;
+  Report report{.loops = loop_stats()};
   const std::lock_guard guard(stages_mutex_);
-  Report report;
   double highest = 0;
   for (const StageState* stage : stages_) {
     const StageReport& line =

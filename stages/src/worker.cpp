@@ -165,6 +165,7 @@ Task<> work(Worker& worker) {
 
 Worker::Worker(StageState& owner)
     : stage(owner), load(owner.recipe->make_load()), parcel(owner.recipe->make_parcel()) {
+  name = stage.title;
   const Guard guard(stage.port.lock);
   stage.crew.enlist(*this);
 }

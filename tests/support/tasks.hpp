@@ -100,6 +100,8 @@ class CapturedLog {
   leat::log::Level level_before_ = leat::log::level();
   leat::log::Sink sink_before_ =
       leat::log::set_sink([this](leat::log::Level level, std::string_view message) {
+        // Whether a loop stalls depends on the machine and the sanitizers, and not on the test.
+        if (message.starts_with("stall: ")) return;
         lines.push_back(fmt::format("{}: {}", level, message));
       });
 };

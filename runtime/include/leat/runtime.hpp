@@ -29,3 +29,4 @@
 #include <leat/runtime/ticker.hpp>
 #include <leat/runtime/timeout.hpp>
 #include <leat/runtime/when.hpp>
+#include <leat/version.hpp>
