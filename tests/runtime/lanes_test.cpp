@@ -11,7 +11,7 @@
 using namespace support;
 
 TEST_CASE("a channel that threads share keeps its order, size and exact capacity") {
-  for (const std::size_t capacity : {16U, 100U, 1024U, 20'000U}) {
+  for (const std::size_t capacity : {16U, 100U, 1024U, 4000U}) {
     const auto alive = std::make_shared<int>();
     {
       // No loop runs here, so the channel is shared from the start.

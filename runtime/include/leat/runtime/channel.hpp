@@ -111,7 +111,12 @@ class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Recei
     return detail::in_register(state_).receive(this->item, static_cast<State::Receiver&>(*this));
   }
 
-  std::optional<T> value() { return std::move(this->item); }
+  // Not a move of the whole: GCC would read item and flag as one word, just after writing them
+  // apart, which stalls the processor.
+  std::optional<T> value() {
+    if (!this->item) return std::nullopt;
+    return std::optional<T>(std::in_place, std::move(*this->item));
+  }
 
  private:
   State& state_;

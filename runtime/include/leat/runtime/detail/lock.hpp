@@ -53,7 +53,7 @@ class Lock {
     return owner_.load(std::memory_order_relaxed) == id;
   }
 
-  bool enter_as_owner() noexcept {
+  [[gnu::always_inline]] bool enter_as_owner() noexcept {
     const std::uint64_t id = this_thread.id;
     if (!owned_by(id)) [[unlikely]] {
       return false;
@@ -85,7 +85,8 @@ class Lock {
 /// Holds a `Lock` for its lifetime.
 class [[nodiscard]] Guard {
  public:
-  explicit Guard(Lock& lock) noexcept : lock_(lock), as_owner_(lock.enter_as_owner()) {
+  [[gnu::always_inline]] explicit Guard(Lock& lock) noexcept
+      : lock_(lock), as_owner_(lock.enter_as_owner()) {
     if (!as_owner_) [[unlikely]] {
       lock_.enter_shared();
     }
@@ -110,7 +111,8 @@ class [[nodiscard]] Guard {
 /// Holds a `Lock` if this thread owns it, for a caller that has a better way when it does not.
 class [[nodiscard]] OwnerGuard {
  public:
-  explicit OwnerGuard(Lock& lock) noexcept : lock_(lock), held_(lock.enter_as_owner()) {}
+  [[gnu::always_inline]] explicit OwnerGuard(Lock& lock) noexcept
+      : lock_(lock), held_(lock.enter_as_owner()) {}
   OwnerGuard(const OwnerGuard&) = delete;
   OwnerGuard& operator=(const OwnerGuard&) = delete;
 
