@@ -38,6 +38,7 @@ Level level_from_environment() {
 }
 
 struct State {
+  // It publishes nothing, so relaxed is enough.
   std::atomic<Level> level{level_from_environment()};
   // Recursive, since a sink may call something that logs.
   std::recursive_mutex mutex;

@@ -175,8 +175,9 @@ struct Returns<void> : TaskPromiseBase {
 
 template <class T>
 struct TaskPromise : Returns<T> {
-  Task<T> get_return_object(std::source_location where = std::source_location::current()) noexcept {
-    this->suspended_at = where;
+  // Not `std::source_location::current()`, which GCC 13 refuses as this function's default.
+  Task<T> get_return_object(const void* where = __builtin_source_location()) noexcept {
+    this->suspended_at = __builtin_bit_cast(std::source_location, where);
     // A handle to the base finds the same frame, as long as the two have one layout.
     static_assert(sizeof(TaskPromise) == sizeof(PromiseBase));
     return Task<T>(std::coroutine_handle<PromiseBase>::from_promise(*this));
