@@ -13,47 +13,38 @@
 namespace leat::detail {
 namespace {
 
-/// Keeps a list from being destroyed, if a waiter is still in it once this has been made.
-class Pin : public ListNode {
- public:
-  explicit Pin(const WaitListBase* list) noexcept : list_(list), board_(board_of(list)) {
-    const SpinLock::Held held(board_.lock);
-    board_.pins.push_back(*this);
-  }
-  Pin(const Pin&) = delete;
-  Pin& operator=(const Pin&) = delete;
-
-  ~Pin() {
-    const SpinLock::Held held(board_.lock);
-    unlink();
-  }
-
-  static bool is_on(const WaitListBase* list) noexcept {
-    Board& board = board_of(list);
-    const SpinLock::Held held(board.lock);
-    for (const Pin& pin : board.pins) {
-      if (pin.list_ == list) return true;
-    }
-    return false;
-  }
-
- private:
-  struct alignas(64) Board {
-    SpinLock lock;
-    List<Pin> pins;
-  };
-
-  static Board& board_of(const WaitListBase* list) noexcept {
-    // Several, so that loops which cancel unrelated waits seldom meet.
-    static std::array<Board, 61> boards;
-    return boards[reinterpret_cast<std::uintptr_t>(list) % boards.size()];
-  }
-
-  const WaitListBase* list_;
-  Board& board_;
+struct alignas(64) Board {
+  SpinLock lock;
+  List<Pin> pins;
 };
 
+Board& board_of(const WaitListBase* list) noexcept {
+  // Several, so that loops which cancel unrelated waits seldom meet.
+  static std::array<Board, 61> boards;
+  return boards[reinterpret_cast<std::uintptr_t>(list) % boards.size()];
+}
+
 }  // namespace
+
+Pin::Pin(const WaitListBase* list) noexcept : list_(list) {
+  Board& board = board_of(list_);
+  const SpinLock::Held held(board.lock);
+  board.pins.push_back(*this);
+}
+
+Pin::~Pin() {
+  const SpinLock::Held held(board_of(list_).lock);
+  unlink();
+}
+
+bool Pin::is_on(const WaitListBase* list) noexcept {
+  Board& board = board_of(list);
+  const SpinLock::Held held(board.lock);
+  for (const Pin& pin : board.pins) {
+    if (pin.list_ == list) return true;
+  }
+  return false;
+}
 
 void WaitListBase::outlast_cancellations() const noexcept {
   Backoff backoff;

@@ -77,6 +77,9 @@ void answer(StageState& stage, CallRequest& call) noexcept {
 }
 
 void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
+  // Once the call is answered, another loop may destroy the stage. Relaxed is enough: if that has
+  // looked for pins already, taking this one shows the answer.
+  const Pin pin(&stage->injectors);
   if (state.load(std::memory_order_relaxed) == CallState::answered) return;
   Worker* worker = nullptr;
   {
@@ -86,23 +89,24 @@ void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
   if (worker != nullptr) worker->interrupt();
 }
 
+// Relaxed is enough: the state was last set on this loop, or before the message was posted.
 void CallRequest::run() noexcept {
-  if (state.load(std::memory_order_relaxed) == CallState::answered) return caller->abort();
-
-  Worker* worker = nullptr;
-  {
-    StageState& owner = *stage;
-    const Guard guard(owner.port.lock);
-    cancel_under_way = false;
-    if (state.load(std::memory_order_relaxed) == CallState::finished) return answer(owner, *this);
-    worker = runner;
+  const CallState present = state.load(std::memory_order_relaxed);
+  if (present == CallState::answered) return caller->abort();
+  if (present == CallState::finished) {
+    // The worker has let go of the call, so the stage may be gone.
+    set_state(*this, CallState::answered);
+    return succeeded || error ? caller->wake() : caller_home->post(*this);
   }
-  // This is the worker's loop, so it cannot have moved on.
-  worker->interrupt();
+
+  // This is the worker's loop, so it cannot answer the call meanwhile.
+  cancel_under_way = false;
+  runner->interrupt();
 }
 
 std::string_view CallRequest::describe() const noexcept {
-  return stage->waits_for_answer;
+  const bool stage_is_done = state.load(std::memory_order_relaxed) >= CallState::finished;
+  return stage_is_done ? "its turn" : std::string_view(stage->waits_for_answer);
 }
 
 }  // namespace leat::detail

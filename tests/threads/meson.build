@@ -4,6 +4,7 @@ threads_test = executable(
   'lifetime_test.cpp',
   'revocation_test.cpp',
   'runtime_test.cpp',
+  'stage_test.cpp',
   'tree_test.cpp',
   dependencies: test_dep,
   override_options: as_one_unit,

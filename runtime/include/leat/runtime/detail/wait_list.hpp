@@ -16,6 +16,21 @@ namespace leat::detail {
 
 class WaitListBase;
 
+/// Keeps a list from being destroyed, if a wait on it has still not ended once this has been made.
+/// The list may be gone already, and is not touched.
+class Pin : public ListNode {
+ public:
+  explicit Pin(const WaitListBase* list) noexcept;
+  Pin(const Pin&) = delete;
+  Pin& operator=(const Pin&) = delete;
+  ~Pin();
+
+  static bool is_on(const WaitListBase* list) noexcept;
+
+ private:
+  const WaitListBase* list_;
+};
+
 /// The base of an operation that may wait in a list.
 class Waiter : public Wait, public ListNode {
  public:

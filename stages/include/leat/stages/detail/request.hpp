@@ -74,7 +74,8 @@ class CallRequest : public StageRequest, public Place, public Job {
   CallRequest(CallRequest&& other) noexcept : CallRequest(other.item) {}
   CallRequest& operator=(CallRequest&&) = delete;
 
-  /// Atomic only so that `cancel` can see without the lock that the stage is done with the call.
+  /// Atomic only so that it shows without the lock that the stage is done with the call. It
+  /// publishes nothing, since the outcome comes with the caller's wake-up, so relaxed is enough.
   std::atomic<State> state{State::waiting_for_room};
   Fiber* caller = nullptr;
   Home* caller_home = nullptr;
