@@ -23,6 +23,7 @@ redis_lib = library(
   dependencies: [leat_dep, redis_headers_dep, hiredis_dep],
   override_options: as_one_unit,
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 redis_dep = declare_dependency(link_with: redis_lib, dependencies: [leat_dep, redis_headers_dep])
