@@ -1,10 +1,11 @@
 /* How the threads behind `blocking` sleep and are woken: runtime's thread_pool.cpp.
  *
- * A loop submits three calls to a pool of two threads, and may withdraw the last. The first call
- * blocks until the second has run, so the pool must grow. Every call is run or withdrawn, and every
- * thread ends. A section under the pool's lock is one step; lock.pml checks that lock. */
+ * A loop submits five calls to a pool of two threads, and may withdraw the last. The first and the
+ * third each block until the next has run, which takes a second thread. Every call is run or
+ * withdrawn, and every thread ends. A section under the pool's lock is one step; lock.pml checks
+ * that lock. */
 
-#define CALLS 3
+#define CALLS 5
 #define MOST_THREADS 2
 #define NOBODY 255
 
@@ -128,7 +129,9 @@ end:
     do
     :: work == NOBODY -> break
     :: else ->
-      atomic { work != 0 || ran[1] -> assert(!ran[work]); ran[work] = true };
+      atomic {
+        (work != 0 || ran[1]) && (work != 2 || ran[3]) -> assert(!ran[work]); ran[work] = true
+      };
       finish_and_take_next()
     od;
     rest()

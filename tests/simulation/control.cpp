@@ -156,7 +156,7 @@ constexpr std::array<Step, 17> nesting_steps{
 
 Step choose_step(Place& place) {
   // These three cost the most, so they are rare.
-  if (place.dice.one_in(600)) return run_graph;
+  if (place.dice.one_in(200)) return run_graph;
   if (place.dice.one_in(60)) return use_thread;
   if (place.dice.one_in(40)) return spend_budget;
 

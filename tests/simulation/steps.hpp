@@ -4,6 +4,7 @@
 // it, and some steps start further tasks. So a seed decides the whole program.
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <tuple>
 #include <type_traits>

@@ -2,13 +2,29 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 #include <utility>
 
 namespace simulation {
 namespace {
 
+constexpr std::size_t roomy = 16;
+
 leat::Channel<Ticket> random_channel(Dice& dice) {
-  return leat::Channel<Ticket>(dice.pick<std::size_t>({0, 1, 2, 9}));
+  return leat::Channel<Ticket>(dice.pick<std::size_t>({0, 0, 1, 1, 2, 5, roomy}));
+}
+
+/// A roomy channel that another thread has used heavily takes other paths from then on, which a
+/// program on one loop would never reach. It is left empty, or nearly full.
+void wear_in(leat::Channel<Ticket>& channel, Dice& dice) {
+  const auto send = [&] { expect(channel.try_send(Ticket()), "a channel with room is full"); };
+  const std::jthread thread([&] {
+    for (std::size_t left = 300 + dice.below(roomy); left > 0; --left) {
+      send();
+      channel.try_receive().value().hand_in();
+    }
+    for (auto left = dice.pick<std::size_t>({0, roomy - 3, roomy}); left > 0; --left) send();
+  });
 }
 
 }  // namespace
@@ -20,6 +36,7 @@ World::World(Dice& dice, leat::Duration its_tick, bool on_virtual_time)
       simulated_(on_virtual_time),
       tool_seed_(dice.roll()) {
   always_set.set();
+  if (channels[0].capacity() == roomy && dice.one_in(2)) wear_in(channels[0], dice);
 }
 
 leat::Task<World::Tool> World::make_tool() {
