@@ -1,10 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
+#include <cstdint>
 
 #include <leat/runtime/detail/fiber.hpp>
+
+#include "spin.hpp"
 
 namespace leat::detail {
 
@@ -62,21 +63,26 @@ class ThreadParker final : public Parker, Home {
  public:
   Home& home() noexcept override { return *this; }
   void wait(BlockedCall& call) noexcept override;
-  void interrupt() noexcept override;
+  void interrupt() noexcept override { signal(interrupted_bit); }
   [[nodiscard]] bool interrupted() const noexcept override {
-    return interrupted_.load(std::memory_order_relaxed);
+    return (state_.load(std::memory_order_relaxed) & interrupted_bit) != 0;
   }
-  void clear_interrupt() noexcept { interrupted_.store(false, std::memory_order_relaxed); }
+  void clear_interrupt() noexcept { state_.fetch_and(~interrupted_bit, std::memory_order_relaxed); }
 
  private:
-  void post(Job& job) noexcept override;
+  static constexpr std::uint32_t woken_bit = 1;
+  static constexpr std::uint32_t interrupted_bit = 2;
+  static constexpr std::uint32_t asleep_bit = 4;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool woken_ = false;
-  // Atomic only so that a call which does not wait can read it without the mutex. Relaxed is
-  // enough: one that misses it there sees it in `wait`, and the pool's lock orders the clearing.
-  std::atomic<bool> interrupted_{false};
+  void post(Job& /*job*/) noexcept override { signal(woken_bit); }
+  void signal(std::uint32_t bit) noexcept;
+  /// Gives the state, once it has one of `bits`.
+  std::uint32_t sleep_until(std::uint32_t bits) noexcept;
+
+  // Relaxed is enough to read or clear the interrupt: a call that misses it sees it in `wait`, and
+  // the pool's lock orders the clearing.
+  std::atomic<std::uint32_t> state_{0};
+  IdleSpin spin_;
 };
 
 }  // namespace leat::detail

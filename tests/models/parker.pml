@@ -1,78 +1,117 @@
 /* How a thread waits in a blocking_ call: runtime's parker.cpp.
  *
  * It makes two calls, which a server may end and an interrupt may cancel. A call that was served
- * succeeds, one that was withdrawn fails, and neither returns while the server still uses it.
- * All of this is under locks, so there are no store buffers. */
+ * sees its result, one that was withdrawn has none, and neither returns while the server still
+ * uses it. */
 
-/* The parker. */
-bool mutex;
-bool woken;
-bool interrupted;
-/* True while the thread is inside the condition variable's wait. */
+#define THREADS 3
+#define RESULT 0
+#define CELLS 1
+
+#include "memory.inc"
+
+#define WOKEN 1
+#define INTERRUPTED 2
+#define ASLEEP 4
+
+/* It changes only by read-modify-write, so it is never in a buffer. */
+byte state;
+/* True while the kernel has the thread on the futex's queue. */
 bool parked;
 
 /* The list that the call waits in. Each section under its lock is one step. */
 bool listed;
-bool served;
-bool call_exists;
+/* The number of the call that the server has taken, and of the one that exists. */
+byte served, present;
 
-inline lock() { d_step { !mutex -> mutex = true } }
-inline unlock() { mutex = false }
-inline notify() { parked = false }
-
-inline wait_until(condition) {
-  do
-  :: condition -> break
-  :: else -> d_step { parked = true; unlock() }; !parked; lock()
-  od
+inline signal(flag) {
+  d_step {
+#ifndef WITHOUT_RELEASE_BY_WAKER
+    drain(me);
+#endif
+    before = state;
+    state = state | flag
+  };
+  if :: before & ASLEEP -> parked = false :: else fi
 }
 
-active proctype blocked_thread() {
-  byte calls;
-  do
-  :: calls == 2 || interrupted -> break
+/* It may return for no reason, but nothing may count on that. */
+inline futex_wait() {
+#ifdef WITHOUT_COMPARISON_BY_KERNEL
+  parked = true;
+#else
+  parked = state == seen;
+#endif
+  if :: parked = false :: skip -> !parked fi
+}
+
+/* One look stands for the spin. */
+inline sleep_until(flags) {
+  seen = state;
+  if
+  :: seen & flags
   :: else ->
-    d_step { calls++; call_exists = true; listed = true; served = false };
-    lock();
-    wait_until(woken || interrupted);
+    state = state | ASLEEP;
+    do
+    :: seen = state; if :: seen & flags -> break :: else -> futex_wait() fi
+    od;
+    state = state & (WOKEN | INTERRUPTED)
+  fi
+}
+
+proctype blocked_thread(byte me) {
+  byte calls, seen;
+  do
+  :: calls == 2 || state & INTERRUPTED -> break
+  :: else ->
+    d_step { calls++; present = calls; listed = true };
+    sleep_until((WOKEN | INTERRUPTED));
     if
-    :: !woken ->
-      unlock();
+    :: !(seen & WOKEN) ->
       if
-      :: d_step { listed -> listed = false; assert(!served) }; goto returned
+      :: d_step { listed -> listed = false; assert(served != calls) }; goto returned
       :: !listed
       fi;
-      lock();
 #ifndef WITHOUT_WAIT_FOR_SERVER
-      wait_until(woken)
+      sleep_until(WOKEN)
 #endif
     :: else
     fi;
-    woken = false;
-    unlock();
-    assert(served);
+    state = state & (INTERRUPTED | ASLEEP);
+    assert(LOAD(RESULT) == calls);
 returned:
-    call_exists = false
+    present = 0
   od
 }
 
-/* It wakes the call only after it has released the list's lock, and it may stop serving. */
-active proctype server() {
+/* It wakes the call only after it has released the list's lock. */
+proctype server(byte me; byte turns) {
+  byte before;
 end:
   do
-  :: d_step { listed -> listed = false; served = true };
-    lock();
-    d_step { assert(call_exists && served); woken = true };
-    notify();
-    unlock()
-  :: break
+  :: d_step {
+       listed && turns > 0 ->
+       listed = false; turns--; served = present; store_relaxed(RESULT, served)
+     };
+    assert(present == served);
+    signal(WOKEN)
   od
 }
 
-active proctype canceller() {
-#ifdef WITHOUT_MUTEX_FOR_INTERRUPT
-  interrupted = true; notify()
-#else
-  lock(); interrupted = true; notify(); unlock()
-#endif
+proctype canceller(byte me) {
+  byte before;
+  signal(INTERRUPTED)
+}
+
+/* Either the server or the interrupt must be enough alone. */
+init {
+  atomic {
+    run blocked_thread(0);
+    if
+    :: run server(1, 2)
+    :: run server(1, 2); run canceller(2)
+    :: run server(1, 1); run canceller(2)
+    :: run canceller(2)
+    fi
+  }
 }
