@@ -22,6 +22,7 @@ tls_lib = library(
   dependencies: [leat_dep, openssl_dep],
   override_options: as_one_unit,
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 tls_dep = declare_dependency(

@@ -106,6 +106,13 @@ IO_TEST(
   CHECK(bool{received == support::flood()});
 }
 
+IO_TEST("a Writer that owns a stream finishes sending after it is destroyed, and then ends it") {
+  Ends ends = co_await over_tcp();
+  CHECK(leat::Writer(std::move(ends.server)).try_write(support::flood()));
+  const std::string received = co_await support::read_to_end(ends.client);
+  CHECK(bool{received == support::flood()});
+}
+
 SIMULATED_TEST("a task that is cancelled, or throws, leaves its peer a drop") {
   const auto stop = [](Ends& ends, bool throws) -> Task<> {
     const tls::Stream stream = std::move(ends.client);

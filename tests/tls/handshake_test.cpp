@@ -80,9 +80,15 @@ SIMULATED_TEST("by default a client trusts the system's store, and nothing else"
   const Outcomes unknown = co_await shake_hands({}, showing());
   CHECK(unknown.client.error() == tls::Errc::unknown_issuer);
 
+  const char* given = std::getenv("SSL_CERT_FILE");
+  const std::string before = given != nullptr ? given : "";
   setenv("SSL_CERT_FILE", authority().certificate_file.c_str(), 1);
   const Outcomes known = co_await shake_hands({}, showing());
-  unsetenv("SSL_CERT_FILE");
+  if (before.empty()) {
+    unsetenv("SSL_CERT_FILE");
+  } else {
+    setenv("SSL_CERT_FILE", before.c_str(), 1);
+  }
   CHECK(known.client.message() == "");
 }
 

@@ -7,14 +7,27 @@
 namespace leat::detail::tls {
 namespace {
 
-/// Forward secrecy and authenticated encryption, which all of TLS 1.3's suites have.
-constexpr const char* tls1_2_ciphers = "ECDHE+AESGCM:ECDHE+CHACHA20:DHE+aRSA+AESGCM";
 /// 112 bits, which rules out SHA-1 signatures and RSA keys under 2,048 bits.
 constexpr int least_security_level = 2;
 
 /// For the calls that fail only if OpenSSL is broken or out of memory.
 void require(bool succeeded) {
   if (!succeeded) fail(TlsErrc::protocol, "set up TLS (" + reason_of(ERR_peek_error()) + ")");
+}
+
+/// Those of the system's TLS 1.2 ciphers that have forward secrecy and authenticated encryption, as
+/// all of TLS 1.3's do.
+std::string strong_ciphers(const SSL_CTX* native) {
+  const STACK_OF(SSL_CIPHER)* allowed = SSL_CTX_get_ciphers(native);
+  std::string list;
+  for (int i = 0; i < sk_SSL_CIPHER_num(allowed); ++i) {
+    const SSL_CIPHER* cipher = sk_SSL_CIPHER_value(allowed, i);
+    const int exchange = SSL_CIPHER_get_kx_nid(cipher);
+    if ((exchange == NID_kx_ecdhe || exchange == NID_kx_dhe) && SSL_CIPHER_is_aead(cipher) == 1) {
+      list.append(SSL_CIPHER_get_name(cipher)).append(":");
+    }
+  }
+  return list;
 }
 
 std::vector<unsigned char> encode_alpn(const std::vector<std::string>& names) {
@@ -46,14 +59,17 @@ Context::Context(const SSL_METHOD* side, leat::tls::Version min_version,
   require(native_ != nullptr);
   SSL_CTX* native = native_.get();
 
-  // The system's configuration may raise these two, and may not lower them.
-  const long version = min_version == leat::tls::Version::tls1_3 ? TLS1_3_VERSION : TLS1_2_VERSION;
+  // The system's configuration may make these three stricter, and not looser.
+  const std::string ciphers = strong_ciphers(native);
+  const bool speaks_1_2 = min_version == leat::tls::Version::tls1_2 && !ciphers.empty();
+  if (speaks_1_2) require(SSL_CTX_set_cipher_list(native, ciphers.c_str()) == 1);
+  const long version = speaks_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION;
   if (SSL_CTX_get_min_proto_version(native) < version) {
     require(SSL_CTX_set_min_proto_version(native, version) == 1);
   }
   SSL_CTX_set_security_level(native,
                              std::max(SSL_CTX_get_security_level(native), least_security_level));
-  require(SSL_CTX_set_cipher_list(native, tls1_2_ciphers) == 1);
+
   SSL_CTX_set_options(native, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
   SSL_CTX_set_mode(native, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
   // Clients resume with tickets, for which a server keeps nothing.

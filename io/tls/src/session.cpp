@@ -117,6 +117,7 @@ Task<Result<typename Room::Value>> Session::read_into(Pointer self, Room room) {
   using Value = typename Room::Value;
   if (!self) co_return not_open();
   Engine& engine = self->engine_;
+  const Visit visit(*self);
   const Mutex::Guard turn = co_await self->reading_.lock();
   while (true) {
     if (!self->closed_ && engine.has_input()) {
@@ -148,6 +149,7 @@ Task<Result<Buffer>> Session::receive(Pointer self) {
 
 Task<Result<>> Session::write(Pointer self, std::span<const char> bytes) {
   if (!self) co_return not_open();
+  const Visit visit(*self);
   const Mutex::Guard turn = co_await self->writing_.lock();
   if (Error failure = self->write_failure()) co_return failure;
   while (!bytes.empty()) {
@@ -195,6 +197,7 @@ Task<Result<>> Session::shutdown_write(Pointer self) {
 }
 
 Task<Result<>> Session::end_output() {
+  const Visit visit(*this);
   const Mutex::Guard turn = co_await writing_.lock();
   if (output_ == Output::ended) co_return {};
   if (Error failure = write_failure()) co_return failure;

@@ -16,6 +16,7 @@
 #include <string>
 #include <string_view>
 
+#include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/mutex.hpp>
 #include <leat/tls/detail/transport.hpp>
 #include <leat/tls/stream.hpp>
@@ -56,6 +57,21 @@ class Session {
   enum class Input : unsigned char { open, cut_off, dropped };
   enum class Output : unsigned char { open, torn, ended };
 
+  /// Keeps other loops out for the length of an operation: OpenSSL's state is for one thread.
+  class Visit {
+   public:
+    explicit Visit(Session& session) noexcept : session_(session) {
+      session_.tie_.check(session_.visits_ > 0, "a leat::tls::Stream");
+      ++session_.visits_;
+    }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() { --session_.visits_; }
+
+   private:
+    Session& session_;
+  };
+
   template <class Room>
   static Task<Result<typename Room::Value>> read_into(Pointer self, Room room);
 
@@ -81,6 +97,8 @@ class Session {
   std::optional<Address> peer_;
   Mutex reading_;
   Mutex writing_;
+  LoopTie tie_;
+  std::size_t visits_ = 0;
   Error send_error_;
   Input input_ = Input::open;
   Output output_ = Output::open;
