@@ -5,12 +5,15 @@
 // The I/O unit is the loops, which parse requests and send responses. The logic stage decides what
 // a request means, and the storage stage uses the disk, on threads of its own. Nobody chooses how
 // many workers they have. Try it with: curl localhost:7000/hello
+// With --cert and --key it speaks HTTPS.
 
 #include <algorithm>
 #include <atomic>
 #include <cctype>
 #include <cstddef>
+#include <optional>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -18,6 +21,9 @@
 #include <leat/stages.hpp>
 #ifdef HAS_TERMINAL
 #include <leat/terminal.hpp>
+#endif
+#ifdef HAS_TLS
+#include <leat/tls.hpp>
 #endif
 
 #include "common/server.hpp"
@@ -37,6 +43,8 @@ struct Options {
   std::size_t upload_mib = 512;
   leat::Duration work{0};
   bool console = false;
+  std::optional<std::string> cert;
+  std::optional<std::string> key;
 };
 
 /// A request's body, and its share of the memory that is set aside for all of them.
@@ -191,6 +199,22 @@ Task<> console([[maybe_unused]] const leat::Supervisor& supervisor) {
   co_await leat::sleep(leat::Duration::max());
 }
 
+/// The I/O unit. A file that cannot be used fails this call, before anything is announced.
+auto io_unit(leat::http::Server& server, leat::TcpListener& listener, const Options& options) {
+  const leat::ServeOptions everywhere{.runs_on = leat::RunsOn::all_loops};
+  if (options.key && !options.cert) throw std::invalid_argument("--key needs --cert");
+#ifdef HAS_TLS
+  if (options.cert) {
+    const leat::tls::Server tls({.certificate_file = *options.cert,
+                                 .key_file = options.key.value_or(""),
+                                 .alpn = {"http/1.1", "http/1.0"}});
+    return tls.serve(listener, everywhere,
+                     [&server](leat::tls::Stream& stream) { return server.serve_stream(stream); });
+  }
+#endif
+  return server.serve(listener, everywhere);
+}
+
 Task<> serve(const Options& options) {
   Site site(options);
   leat::http::Server server(site.routes());
@@ -206,8 +230,8 @@ Task<> serve(const Options& options) {
     co_await server.shutdown(listener, options.server.grace);
   };
   // The stop is inside the body, so the stages work until the last response has been sent.
-  co_await site.supervisor().run(leat::when_all(
-      server.serve(listener, {.runs_on = leat::RunsOn::all_loops}), stop_when_told()));
+  co_await site.supervisor().run(
+      leat::when_all(io_unit(server, listener, options), stop_when_told()));
 }
 
 }  // namespace
@@ -221,6 +245,10 @@ int main(int argc, char** argv) {
   program.add("--queue", options.queue, "How many requests the stages hold; more get 503");
   program.add("--upload-mib", options.upload_mib, "How much uploads hold in all; more get 503");
   program.add("--work", options.work, "How long the logic stage waits, as if for a database");
+#ifdef HAS_TLS
+  program.add("--cert", options.cert, "Speak HTTPS, with the certificate chain in this PEM file");
+  program.add("--key", options.key, "The certificate's key, unless it is in the same file");
+#endif
 #ifdef HAS_TERMINAL
   program.add("--console", options.console, "Take commands from the terminal: report, quit");
 #endif

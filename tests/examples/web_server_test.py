@@ -3,6 +3,7 @@ import random
 import select
 import shutil
 import signal
+import ssl
 import subprocess
 import tempfile
 import unittest
@@ -20,6 +21,7 @@ ROOT.mkdir()
 (ROOT / "large.bin").write_bytes(LARGE)
 (ROOT.parent / "secret").write_text("top secret")
 (ROOT / "link").symlink_to("../secret")
+CERT, KEY = str(ROOT.parent / "cert.pem"), str(ROOT.parent / "key.pem")
 
 
 class Client:
@@ -59,15 +61,19 @@ class Client:
         return float(next(line for line in lines if line.startswith(name)).split()[-1])
 
 
-class WebServer(support.ServerPromises, support.ExampleTest):
+class WebPromises:
+    """What holds with and without TLS."""
+
     required_args = ("--root", str(ROOT))
+    scheme = "http"
+    curl_args = ()
 
     def serve(self, *args, **options):
         return self.start(*self.required_args, *args, **options)
 
     def curl(self, server, path, *args, **options):
-        url = f"http://127.0.0.1:{server.port}{path}"
-        result = support.run("-qsS", *args, url, program="curl", **options)
+        url = f"{self.scheme}://127.0.0.1:{server.port}{path}"
+        result = support.run("-qsS", *self.curl_args, *args, url, program="curl", **options)
         self.assertEqual(result.returncode, 0, result.stderr)
         return result.stdout
 
@@ -82,9 +88,6 @@ class WebServer(support.ServerPromises, support.ExampleTest):
         name = 'leat_stage_accepted_total{stage="logic"}'
         support.wait_until(lambda: watcher.metric(name) == count)
         return client
-
-    def test_a_missing_root_is_refused(self):
-        self.assert_refused(support.run("--root", str(ROOT / "absent")), "absent")
 
     def test_curl_gets_the_greeting_and_the_files(self):
         server = self.serve("--threads", "2")
@@ -104,12 +107,6 @@ class WebServer(support.ServerPromises, support.ExampleTest):
         for header in ("Expect:", "Expect: 100-continue", "Transfer-Encoding: chunked"):
             args = ("--data-binary", "@-", "--expect100-timeout", "1000", "-H", header)
             self.assertTrue(self.curl(server, "/echo", *args, input=LARGE) == LARGE)
-        server.stop()
-
-    def test_nothing_outside_the_root_is_served(self):
-        server = self.serve()
-        for path in ("/../secret", "/%2e%2e/secret", "/..%2fsecret", "/index.html%00", "/link"):
-            self.assertIn(self.status(server, path, "--path-as-is"), (400, 404))
         server.stop()
 
     def test_h11_accepts_every_kind_of_response_on_one_connection(self):
@@ -149,36 +146,6 @@ class WebServer(support.ServerPromises, support.ExampleTest):
             self.assertEqual(client.response()[2], bodies[target])
         server.stop()
 
-    def test_overload_gets_a_503_without_waiting_for_the_stages(self):
-        server = self.serve("--queue", "2", "--work", "1000", "--grace", "0")
-        for count in (1, 2):
-            self.begin_staged_request(server, count)
-        client = Client(self, server)
-        status, headers, _ = client.ask("GET", "/")
-        self.assertEqual((status, headers[b"retry-after"]), (503, b"1"))
-        self.assertEqual(client.ask("GET", "/hello")[0], 200)
-        self.assertEqual(client.metric("web_server_turned_away_total"), 1)
-        server.stop()
-
-    def test_uploads_share_a_bounded_memory_and_give_it_back(self):
-        server = self.serve("--upload-mib", "4", "--grace", "0")
-
-        def upload(body, missing=0):
-            client = Client(self, server)
-            client.begin("POST", "/echo", ("Content-Length", str(len(body) + missing)))
-            client.send(h11.Data(data=body), *([] if missing else [h11.EndOfMessage()]))
-            return client
-
-        # Whichever is refused gives its share back, and then the other fits.
-        pair = [upload(LARGE, missing=1) for _ in range(2)]
-        answered = select.select([client.socket for client in pair], [], [], 30)[0]
-        refused, held = pair if pair[0].socket in answered else reversed(pair)
-        self.assertEqual(refused.response()[0], 503)
-        self.assertEqual(upload(b"small").response()[2], b"small")
-        held.socket.close()
-        support.wait_until(lambda: upload(LARGE).response()[2] == LARGE)
-        server.stop()
-
     def test_a_stop_finishes_the_requests_in_flight_and_waits_for_no_idle_client(self):
         server = self.serve("--threads", "2", "--work", "0.3", "--grace", "1000")
         idle, upload = Client(self, server), Client(self, server)
@@ -212,6 +179,47 @@ class WebServer(support.ServerPromises, support.ExampleTest):
             client.socket.close()
         server.wait()
 
+
+class WebServer(WebPromises, support.ServerPromises, support.ExampleTest):
+    def test_a_missing_root_is_refused(self):
+        self.assert_refused(support.run("--root", str(ROOT / "absent")), "absent")
+
+    def test_nothing_outside_the_root_is_served(self):
+        server = self.serve()
+        for path in ("/../secret", "/%2e%2e/secret", "/..%2fsecret", "/index.html%00", "/link"):
+            self.assertIn(self.status(server, path, "--path-as-is"), (400, 404))
+        server.stop()
+
+    def test_overload_gets_a_503_without_waiting_for_the_stages(self):
+        server = self.serve("--queue", "2", "--work", "1000", "--grace", "0")
+        for count in (1, 2):
+            self.begin_staged_request(server, count)
+        client = Client(self, server)
+        status, headers, _ = client.ask("GET", "/")
+        self.assertEqual((status, headers[b"retry-after"]), (503, b"1"))
+        self.assertEqual(client.ask("GET", "/hello")[0], 200)
+        self.assertEqual(client.metric("web_server_turned_away_total"), 1)
+        server.stop()
+
+    def test_uploads_share_a_bounded_memory_and_give_it_back(self):
+        server = self.serve("--upload-mib", "4", "--grace", "0")
+
+        def upload(body, missing=0):
+            client = Client(self, server)
+            client.begin("POST", "/echo", ("Content-Length", str(len(body) + missing)))
+            client.send(h11.Data(data=body), *([] if missing else [h11.EndOfMessage()]))
+            return client
+
+        # Whichever is refused gives its share back, and then the other fits.
+        pair = [upload(LARGE, missing=1) for _ in range(2)]
+        answered = select.select([client.socket for client in pair], [], [], 30)[0]
+        refused, held = pair if pair[0].socket in answered else reversed(pair)
+        self.assertEqual(refused.response()[0], 503)
+        self.assertEqual(upload(b"small").response()[2], b"small")
+        held.socket.close()
+        support.wait_until(lambda: upload(LARGE).response()[2] == LARGE)
+        server.stop()
+
     @unittest.skipUnless(shutil.which("promtool"), "promtool is not installed")
     def test_promtool_accepts_the_metrics(self):
         server = self.serve()
@@ -227,6 +235,48 @@ class WebServer(support.ServerPromises, support.ExampleTest):
         server = self.serve("--console", stdin=subprocess.PIPE)
         server.process.stdin.write(b"what\n Report\r\nquit\n")
         self.assertRegex(server.wait(), r"(?s)stops the server.*logic.*storage")
+
+
+@unittest.skipUnless(b"--cert" in support.run("--help").stdout, "leat-tls is not built")
+class SecureWebServer(WebPromises, support.ExampleTest):
+    scheme = "https"
+    curl_args = ("--cacert", CERT)
+
+    @classmethod
+    def setUpClass(cls):
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+        files = ("-addext", "subjectAltName=IP:127.0.0.1", "-out", CERT, "-keyout", KEY)
+        support.run(*request.split(), *files, program="openssl", check=True)
+
+    def serve(self, *args, **options):
+        server = super().serve("--cert", CERT, "--key", KEY, *args, **options)
+        context = ssl.create_default_context(cafile=CERT)
+        # An end without close_notify raises.
+        context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+        server.connect = lambda: context.wrap_socket(
+            support.connect(server.port), server_hostname=server.host, suppress_ragged_eofs=False
+        )
+        return server
+
+    def test_files_that_cannot_be_used_are_refused_before_it_listens(self):
+        for args, cause in (
+            (("--key", KEY), "--cert"),
+            (("--cert", CERT), "no private key"),
+            (("--cert", KEY, "--key", CERT), "no certificate"),
+            (("--cert", CERT, "--key", KEY + ".absent"), "key.pem.absent"),
+        ):
+            result = support.run(*self.required_args, "--port", "0", *args)
+            self.assert_refused(result, cause)
+            self.assertEqual(result.stdout, b"")
+
+    def test_a_client_that_speaks_plain_http_is_logged_and_harms_nobody(self):
+        server = self.serve()
+        with support.connect(server.port) as plain:
+            plain.sendall(b"GET /hello HTTP/1.1\r\nHost: a\r\n\r\n")
+            self.assertNotIn(b"Hello", support.read_to_end(plain))
+        self.assertEqual(self.curl(server, "/hello"), b"Hello, World!")
+        self.assertIn("plain HTTP", server.log())
+        server.stop()
 
 
 with FOLDER:
