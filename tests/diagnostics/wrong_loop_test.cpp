@@ -83,6 +83,8 @@ TEST_CASE("using a reader or a writer that is at work on another loop is an asse
     auto [near, far] = leat::stream_pair(1);
     leat::Writer writer(near);
     co_await writer.write("more than fits");
+    co_await far.receive();
+    co_await leat::sleep(1ms);
     co_await leat::on_loop(1, [&] { return writer.try_write("x"); });
   });
 }
