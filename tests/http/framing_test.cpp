@@ -215,6 +215,10 @@ TEST_CASE("trailers that end with LF alone are refused at once, with a message t
   }
 }
 
+TEST_CASE("a request line whose version is cut short is refused as soon as the head ends") {
+  CHECK(mentions(ask(sample_routes(), "GET /hello H\r\n\r\n").body, "request line is malformed"));
+}
+
 TEST_CASE("a request that cannot be served gets the status that says why") {
   check_refused("GET /hello HTTP/1.1\r\n\r\n", 400);
   check_refused(request("GET /hello", "Host: other\r\n"), 400);

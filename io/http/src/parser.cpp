@@ -18,6 +18,7 @@ using boost::beast::error_code;
 using Text = boost::beast::string_view;
 
 constexpr Refusal bare_line_feed{400, "a line ends with LF, where HTTP needs CRLF"};
+constexpr Refusal bad_request_line{400, "the request line is malformed"};
 constexpr Refusal body_too_large{413, "the body is larger than the limit"};
 
 std::string_view view(Text text) noexcept {
@@ -72,6 +73,8 @@ bool names_other_version(std::string_view bytes) noexcept {
 Refusal diagnose(const error_code& error, std::string_view bytes, const Limits& limits) {
   if (has_bare_line_feed(bytes)) return bare_line_feed;
   if (error == beast::error::need_more) {
+    // Beast waits for eight bytes of a version, even past the end of the head.
+    if (bytes.find("\r\n\r\n") != std::string_view::npos) return bad_request_line;
     if (bytes.size() < limits.header_size) return {};
     if (!is_one_of('\n', bytes)) return {414, "the request line is longer than the limit"};
     return {431, "the headers are larger than the limit"};
@@ -81,7 +84,7 @@ Refusal diagnose(const error_code& error, std::string_view bytes, const Limits& 
   }
   if (error == beast::error::bad_method || error == beast::error::bad_target ||
       error == beast::error::bad_version) {
-    return {400, "the request line is malformed"};
+    return bad_request_line;
   }
   if (error == beast::error::bad_content_length || error == beast::error::bad_transfer_encoding) {
     return {400, "Content-Length or Transfer-Encoding is malformed, or they conflict"};
