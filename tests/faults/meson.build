@@ -10,7 +10,8 @@ if seccomp_dep.found()
 endif
 
 # The linker can redirect only the calls that it links, and so none of a shared library's.
-if get_option('default_library') != 'static'
+# Under TSan, `operator new` cannot be replaced.
+if get_option('default_library') != 'static' or get_option('b_sanitize') == 'thread'
   subdir_done()
 endif
 
@@ -23,10 +24,6 @@ foreach name : [
 ]
   faults_link_args += '-Wl,--wrap=' + name
 endforeach
-if get_option('b_sanitize') == 'thread' and cpp.get_id() == 'clang'
-  # That part of the sanitizer is an `operator new` which cannot be replaced.
-  faults_link_args += '-fno-sanitize-link-c++-runtime'
-endif
 
 faults_sources = files(
   'reader_test.cpp',

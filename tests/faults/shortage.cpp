@@ -41,7 +41,6 @@ void* allocate(std::size_t size, std::size_t alignment) {
       posix_memalign(&memory, std::max(alignment, alignof(std::max_align_t)), size) != 0) {
     throw std::bad_alloc();
   }
-  // Relaxed, or every allocation would order the threads and hide races from the sanitizer.
   blocks.fetch_add(1, std::memory_order_relaxed);
   in_use.fetch_add(size_of_block(memory), std::memory_order_relaxed);
   return memory;
