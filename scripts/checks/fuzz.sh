@@ -11,6 +11,7 @@ dir=build/fuzz
 use_compiler "${example_packages[@]}" "${optional_packages[@]}" "${test_libraries[@]}"
 [[ $CXX == *clang* ]] || die "libFuzzer comes with Clang, and CXX is $CXX."
 if [[ $CXX == clang++-19 ]]; then need "${sanitizer_packages[@]}"; fi
+use_lld
 configure $dir -Doptimization=1 -Dtests=true -Dexamples=false -Dbenchmarks=false "${unity[@]}" \
   -Db_sanitize=address,undefined -Db_lundef=false \
   "-Dcpp_args=-g1 -fno-sanitize-recover=all -fsanitize=fuzzer-no-link"
