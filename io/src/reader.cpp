@@ -14,6 +14,8 @@ namespace {
 /// for a unit that needs it.
 constexpr std::size_t least_capacity = std::size_t{4} * 1024;
 constexpr std::size_t ample_capacity = std::size_t{128} * 1024;
+/// Each step copies all that there is, and pages that are never touched cost nothing.
+constexpr std::size_t large_growth = 4;
 
 class Raised {
  public:
@@ -91,7 +93,9 @@ detail::Error Reader::check_end(Unit unit, std::size_t size) const {
 void Reader::make_room() {
   const std::string_view input = buffered();
   std::size_t wanted = std::max(capacity_, least_capacity);
-  if (input.size() == wanted || (filled_up_ && wanted < ample_capacity)) wanted *= 2;
+  if (input.size() == wanted || (filled_up_ && wanted < ample_capacity)) {
+    wanted *= wanted < ample_capacity ? 2 : large_growth;
+  }
   if (input.empty()) wanted = std::min(wanted, ample_capacity);
   filled_up_ = false;
 
