@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <vector>
+#include <new>
 
 #include <fmt/format.h>
 
@@ -23,8 +23,11 @@ using detail::Opened;
 using detail::Selection;
 using leat::detail::fail;
 
-/// A file up to this size is read while it is opened, and a larger one in pieces of this size.
-constexpr std::uint64_t piece_size = std::uint64_t{128} * 1024;
+/// A file up to this size is read while it is opened.
+constexpr std::uint64_t small_size = std::uint64_t{16} * 1024;
+/// A larger one goes through a recycled block: faulting in a fresh buffer for each response costs
+/// more than filling it.
+constexpr std::uint64_t piece_size = leat::detail::block_size;
 
 bool is_hidden(std::string_view path) noexcept {
   while (!path.empty()) {
@@ -76,9 +79,10 @@ std::string read_now(const Opened& file, Selection part) {
 }
 
 Task<> copy(const File& file, Selection part, BodyWriter& out) {
-  std::vector<char> piece(piece_size);
+  const leat::detail::Block piece = leat::detail::take_block();
+  if (!piece) throw std::bad_alloc();
   for (std::uint64_t done = 0; done < part.length;) {
-    const auto room = std::span(piece).first(std::min(piece_size, part.length - done));
+    const auto room = std::span(piece.get(), std::min(piece_size, part.length - done));
     const std::size_t count = co_await file.read_at(part.offset + done, room);
     if (count < room.size()) fail(Errc::truncated, "read a file that has shrunk");
     co_await out.write(room);
@@ -87,7 +91,7 @@ Task<> copy(const File& file, Selection part, BodyWriter& out) {
 }
 
 Response contents(Opened opened, Selection part) {
-  if (part.length <= piece_size) return Response(read_now(opened, part));
+  if (part.length <= small_size) return Response(read_now(opened, part));
   // Otherwise older versions of io_uring answer EAGAIN for whatever is not cached.
   fcntl(opened.fd(), F_SETFL, 0);
   return Response::stream([file = File::adopt(opened.release()),
