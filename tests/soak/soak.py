@@ -84,9 +84,10 @@ class Soak:
         self.expect(min(held) >= 0.95 * self.options.connections, f"{server.name} lost clients")
         self.expect(max(held) - min(held) <= SURGE, f"{server.name}'s descriptors were not flat")
         self.expect(server.stop() == 0, f"{server.name} did not stop cleanly: {server.log()}")
+        logged = len(server.log().splitlines())
         return (
             f"{server.name}: {before:.1f} MiB in the middle third and {after:.1f} in the last, "
-            f"{min(held):,} to {max(held):,} descriptors, {len(server.log().splitlines())} log lines"
+            f"{min(held):,} to {max(held):,} descriptors, {logged} log lines"
         )
 
     def judge(self):
