@@ -24,7 +24,11 @@ class BackgroundLoop {
   /// Returns once the loop has its driver, or throws why it has none.
   BackgroundLoop(Loop& loop, const ClusterOptions& options) : loop_(loop) {
     std::future<void> started = started_.get_future();
-    thread_ = std::jthread([this, &options] { run(options); });
+    try {
+      thread_ = std::jthread([this, &options] { run(options); });
+    } catch (const std::system_error& error) {
+      fail(error.code(), "start a thread for a loop");
+    }
     started.get();
   }
 

@@ -29,7 +29,7 @@ namespace leat::detail {
 
 class ThreadPool final : public ThreadExecutor {
  public:
-  ThreadPool(std::size_t most_threads, Duration idle_time) noexcept
+  ThreadPool(std::size_t most_threads, Duration idle_time)
       : most_threads_(most_threads), idle_time_(idle_time) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
