@@ -74,7 +74,7 @@ test_tarball() {
   meson dist -C dist --no-tests
   tar -xf "dist/meson-dist/leat-$VERSION.tar.xz"
   meson setup library "leat-$VERSION" "${options[@]}" "${parts_on[@]/#/-D}" \
-    --prefix="$work/root" --default-library=shared
+    --prefix="$work/root" --libdir=lib --default-library=shared
   meson install -C library --quiet
   rm -rf repository library "leat-$VERSION"
 
