@@ -81,7 +81,8 @@ test_tarball() {
   use_pkg_config "$work/root"
   readelf --dynamic pkg-config/app | grep -F "[libleat.so.${VERSION%.*}]"
   objdump --syms --demangle pkg-config/{app,parts} >symbols
-  if grep -E '^\w+ l .* \.t?(bss|data)\s+\w+\s+(\.hidden )?leat::' symbols; then
+  # Writable data that the linker has made local, or has left hidden.
+  if grep -E '\.t?(bss|data)\s+\w+\s+(\.hidden )?leat::' symbols | grep -E '^\w+ l|\.hidden'; then
     fail "The program has its own copy of this state. Give it default visibility."
   fi
   use_cmake_after_moving root
