@@ -12,6 +12,8 @@
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/log.hpp>
 
+#include "watchdog.hpp"
+
 namespace leat::log {
 namespace {
 
@@ -85,6 +87,7 @@ void set_level(Level level) noexcept {
 }
 
 Sink set_sink(Sink sink) {
+  if (sink) detail::Watchdog::share_descriptors();
   const std::lock_guard guard(state().mutex);
   return std::exchange(state().sink, std::move(sink));
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,11 +67,13 @@ Duration Vitals::cpu_time() const noexcept {
 bool Vitals::is_blocked() const noexcept {
   std::array<char, 64> text{};
   fmt::format_to_n(text.data(), text.size() - 1, "/proc/self/task/{}/stat", thread_);
-  const int file = ::open(text.data(), O_RDONLY | O_CLOEXEC);
+  // Not through the C library: TSan would take a descriptor of the watchdog's own table for the
+  // program's one of the same number.
+  const long file = syscall(SYS_openat, AT_FDCWD, text.data(), O_RDONLY | O_CLOEXEC);
   // Without /proc, a false alarm is better than a silent hang.
   if (file < 0) return true;
-  const ssize_t size = ::read(file, text.data(), text.size());
-  ::close(file);
+  const ssize_t size = syscall(SYS_read, file, text.data(), text.size());
+  syscall(SYS_close, file);
 
   // The line starts "ID (NAME) STATE", and only the name may hold a parenthesis: see proc(5).
   const std::string_view line(text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));

@@ -1,6 +1,9 @@
 #include "watchdog.hpp"
 
+#include <linux/close_range.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -37,6 +40,24 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+/// If the kernel refuses, the table stays shared, which is only slower.
+void keep_only_standard_error() noexcept {
+  if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) != 0) return;
+  syscall(SYS_close_range, STDIN_FILENO, STDOUT_FILENO, 0);
+}
+
+struct Pack {
+  std::mutex mutex;
+  bool shares_descriptors = false;
+  /// Those that do not share them yet.
+  List<Watchdog> apart;
+};
+
+Pack& pack() {
+  static Pack pack;
+  return pack;
+}
+
 }  // namespace
 
 Watchdog::Watchdog(Cluster& cluster, Duration threshold)
@@ -45,18 +66,50 @@ Watchdog::Watchdog(Cluster& cluster, Duration threshold)
       interval_(std::max(threshold / looks_in_a_threshold, shortest_look_interval)),
       holds_(cluster.loops.size()) {
   if (threshold <= Duration::zero()) return;
+  const std::lock_guard guard(pack().mutex);
+  start(pack().shares_descriptors);
+  if (!pack().shares_descriptors) pack().apart.push_back(*this);
+}
+
+Watchdog::~Watchdog() {
+  {
+    const std::lock_guard guard(pack().mutex);
+    if (linked()) unlink();
+  }
+  stop();
+}
+
+void Watchdog::share_descriptors() {
+  const std::lock_guard guard(pack().mutex);
+  pack().shares_descriptors = true;
+  // A thread cannot get the shared table back, but one that this thread starts has it.
+  while (!pack().apart.empty()) {
+    Watchdog& watchdog = pack().apart.pop_front();
+    watchdog.stop();
+    watchdog.start(true);
+  }
+}
+
+void Watchdog::start(bool shares_descriptors) {
+  stopping_ = false;
   try {
     const SignalsBlocked blocked;
-    thread_ = std::jthread([this] { run(); });
+    thread_ = std::jthread([this, shares_descriptors] {
+      if (!shares_descriptors) keep_only_standard_error();
+      run();
+    });
   } catch (const std::system_error& error) {
     log::info("stalls will not be reported, since no thread could start: {}", error.what());
   }
 }
 
-Watchdog::~Watchdog() {
-  const std::lock_guard guard(cluster_.kennel.mutex);
-  stopping_ = true;
-  cluster_.kennel.bell.notify_one();
+void Watchdog::stop() noexcept {
+  {
+    const std::lock_guard guard(cluster_.kennel.mutex);
+    stopping_ = true;
+    cluster_.kennel.bell.notify_one();
+  }
+  if (thread_.joinable()) thread_.join();
 }
 
 void Watchdog::run() noexcept {

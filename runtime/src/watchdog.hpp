@@ -2,6 +2,10 @@
 
 // A thread that warns of a loop whose turn does not end. It looks a few times in each threshold
 // while any loop works, and sleeps without a timer once all rest, until one rises.
+//
+// Linux counts references on every call with a descriptor once two threads share a table of them,
+// which costs a lone epoll loop about 4%. So the thread has a table of its own, with only standard
+// error in it, unless the program has given the log a sink, which may need any descriptor.
 
 #include <cstdint>
 #include <map>
@@ -14,7 +18,7 @@
 
 namespace leat::detail {
 
-class Watchdog {
+class Watchdog : public ListNode {
  public:
   /// Every loop of `cluster` must run for as long as this lives. It does nothing if `threshold` is
   /// not positive, or if its thread cannot start: a program is better off unwatched than stopped.
@@ -22,6 +26,9 @@ class Watchdog {
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
+
+  /// From now on, every watchdog's thread has the program's descriptors.
+  static void share_descriptors();
 
  private:
   /// One turn of a loop, from when it was first seen.
@@ -41,6 +48,8 @@ class Watchdog {
     std::size_t unreported = 0;
   };
 
+  void start(bool shares_descriptors);
+  void stop() noexcept;
   void run() noexcept;
   /// False when it is time to stop.
   bool wait_for_next_look();

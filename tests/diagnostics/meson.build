@@ -11,8 +11,10 @@ foreach backend : ['uring', 'epoll']
   test(
     'diagnostics-' + backend,
     diagnostics_test,
+    args: '--test-suite-exclude=no sink',
     env: backends[backend],
     suite: 'diagnostics',
     timeout: 120,
   )
 endforeach
+test('diagnostics-no-sink', diagnostics_test, args: '--test-suite=no sink', suite: 'diagnostics')

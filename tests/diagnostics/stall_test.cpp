@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -185,4 +186,33 @@ TEST_CASE("the watchdog sleeps while the loops are idle, and wakes with them") {
   CHECK(slept_through);
   runtime.submit(block_at_once, std::cref(warnings)).get();
   CHECK_SAYS(warnings.text(), "block_at_once");
+}
+
+// Run in a process of its own, where no sink has ever been set.
+TEST_CASE("a stall goes to standard error, or to a sink that is set later and has a descriptor" *
+          doctest::test_suite("no sink")) {
+  const int errors = memfd_create("errors", 0);
+  const int errors_before = dup(STDERR_FILENO);
+  dup2(errors, STDERR_FILENO);
+  const auto says = [](int file, std::string_view part) {
+    std::string text(4096, '\0');
+    return pread(file, text.data(), text.size(), 0) > 0 && count_of(text, part) > 0;
+  };
+  leat::run(watchful, [&]() -> leat::Task<> {
+    block_until([&] { return says(errors, "stall: loop 0"); });
+    CHECK(says(errors, "stall: loop 0"));
+
+    const int file = memfd_create("sink", 0);
+    leat::log::set_sink([file](auto, std::string_view message) {
+      CHECK(write(file, message.data(), message.size()) > 0);
+    });
+    co_await leat::sleep(1ms);
+    block_until([&] { return says(file, "stall: loop 0"); });
+    CHECK(says(file, "stall: loop 0"));
+    leat::log::set_sink({});
+    close(file);
+  });
+  dup2(errors_before, STDERR_FILENO);
+  close(errors_before);
+  close(errors);
 }
