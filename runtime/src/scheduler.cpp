@@ -70,11 +70,14 @@ void Scheduler::poll_while_busy() noexcept {
 }
 
 void Scheduler::wait_for_work() noexcept {
-  loop_.run_deferred();
+  if (!loop_.deferred.empty()) {
+    loop_.run_deferred();
+    time_ = Clock::now();
+  }
   const bool found_work = !this_thread.ready.empty() || !loop_.deferred.empty() ||
                           take_unstarted(Look::quick) || (has_partner_ && spin_for_work());
   if (!found_work) {
-    loop_.vitals.rest();
+    loop_.vitals.rest(time_);
     sleep();
     last_poll_ = time_ = Clock::now();
     loop_.vitals.rise(time_);

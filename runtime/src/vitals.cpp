@@ -32,9 +32,9 @@ void Vitals::open() noexcept {
   busy_.store(-opened_.time_since_epoch(), std::memory_order_relaxed);
 }
 
-void Vitals::rest() noexcept {
-  const Duration time = std::chrono::steady_clock::now().time_since_epoch();
-  busy_.store(busy_.load(std::memory_order_relaxed) + time, std::memory_order_relaxed);
+void Vitals::rest(TimePoint time) noexcept {
+  busy_.store(busy_.load(std::memory_order_relaxed) + time.time_since_epoch(),
+              std::memory_order_relaxed);
   state_.store(State::resting, std::memory_order_relaxed);
 }
 

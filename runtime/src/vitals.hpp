@@ -45,7 +45,7 @@ class Vitals {
   void open() noexcept;
   void count_turn() noexcept { turns_.add_one(); }
   /// These two go around each wait for work.
-  void rest() noexcept;
+  void rest(TimePoint time) noexcept;
   void rise(TimePoint time) noexcept;
 
   // For any thread, while the loop runs.
