@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -82,4 +83,16 @@ SIMULATED_TEST("a key function that throws fails the inject, and accepts nothing
   const auto outcome = co_await supervisor.run(leat::attempt(stage.inject(1)));
   CHECK(outcome.message() == "no key");
   CHECK(stage.stats().accepted == 0);
+}
+
+SIMULATED_TEST("a key that is not a number is refused, and the stage carries on") {
+  leat::Stage<double> stage({}, [](double /*item*/) {});
+  stage.key_by([](double item) { return item; });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    const auto outcome = co_await leat::attempt(stage.inject(std::nan("")));
+    CHECK(outcome.error() == leat::Errc::misuse);
+    co_await stage.inject(1.5);
+  });
+  CHECK(stage.stats().done == 1);
 }

@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include <leat/stages/detail/backlog.hpp>
 
@@ -35,7 +36,9 @@ class Keyed final : public Backlog {
                 "key_by needs a key that std::hash takes, or one that has operator<");
 
  public:
-  explicit Keyed(KeyOf key_of) : key_of_(std::move(key_of)) {}
+  explicit Keyed(KeyOf key_of) : key_of_(std::move(key_of)) {
+    if (reuses_lanes) spare_lanes_.reserve(most_spare_lanes);
+  }
 
   Counts counts() noexcept override { return {size_, ready_, ready_lane_count_, 0, pushed_}; }
 
@@ -100,6 +103,15 @@ class Keyed final : public Backlog {
     bool held = false;
   };
 
+  using Lanes =
+      std::conditional_t<Hashable<Key>, std::unordered_map<Key, Lane>, std::map<Key, Lane>>;
+
+  // With many keys nearly every item opens a lane, which takes two allocations. A spare lane keeps
+  // its last key, so only keys whose lifetime nobody can observe have spares.
+  static constexpr bool reuses_lanes = std::is_scalar_v<Key> || std::is_same_v<Key, std::string>;
+  static constexpr std::size_t most_spare_lanes = 256;
+  static constexpr std::size_t most_room_to_keep = 16;
+
   /// Keeps the counts and lists right across a change to one lane, even one that throws.
   struct Change {
     Change(Keyed& keyed, Lane& changed) noexcept : owner(keyed), lane(changed) {
@@ -120,10 +132,29 @@ class Keyed final : public Backlog {
   };
 
   Lane& lane_of(const void* item) {
-    auto& [key, lane] =
-        *lanes_.try_emplace(Key(std::invoke(key_of_, *static_cast<const In*>(item)))).first;
-    lane.key = &key;
-    return lane;
+    Key key(std::invoke(key_of_, *static_cast<const In*>(item)));
+    if constexpr (std::is_floating_point_v<Key>) {
+      // Its lane could never be found again.
+      if (key != key) fail(Errc::misuse, "key_by gave NaN, which is equal to no key");
+    }
+    auto entry = lanes_.find(key);
+    if (entry == lanes_.end()) {
+      entry = open(std::move(key));
+      entry->second.key = &entry->first;
+    }
+    return entry->second;
+  }
+
+  typename Lanes::iterator open(Key&& key) {
+    if constexpr (reuses_lanes) {
+      if (!spare_lanes_.empty()) {
+        auto node = std::move(spare_lanes_.back());
+        spare_lanes_.pop_back();
+        node.key() = std::move(key);
+        return lanes_.insert(std::move(node)).position;
+      }
+    }
+    return lanes_.try_emplace(std::move(key)).first;
   }
 
   void refile(Lane& lane) noexcept {
@@ -135,11 +166,19 @@ class Keyed final : public Backlog {
       lane.unlink();
       --ready_lane_count_;
     }
-    if (!lane.held && lane.line.empty()) lanes_.erase(lanes_.find(*lane.key));
+    if (!lane.held && lane.line.empty()) close(lane);
+  }
+
+  void close(Lane& lane) noexcept {
+    auto node = lanes_.extract(*lane.key);
+    if (spare_lanes_.size() < spare_lanes_.capacity() && lane.line.room() <= most_room_to_keep) {
+      spare_lanes_.push_back(std::move(node));
+    }
   }
 
   KeyOf key_of_;
-  std::conditional_t<Hashable<Key>, std::unordered_map<Key, Lane>, std::map<Key, Lane>> lanes_;
+  Lanes lanes_;
+  std::vector<typename Lanes::node_type> spare_lanes_;
   List<Lane> ready_lanes_;
   std::size_t ready_lane_count_ = 0;
   std::size_t size_ = 0;

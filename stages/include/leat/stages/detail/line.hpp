@@ -20,6 +20,8 @@ class Line {
  public:
   [[nodiscard]] std::size_t size() const noexcept { return items_.size() + call_count_; }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  /// How many items its storage holds.
+  [[nodiscard]] std::size_t room() const noexcept { return items_.room(); }
   /// How many plain items have ever entered.
   [[nodiscard]] std::uint64_t pushed() const noexcept { return popped_ + items_.size(); }
 
