@@ -152,6 +152,18 @@ Task<Sample> file(const Job& job) {
   });
 }
 
+Task<Sample> send_file(const Job& job) {
+  auto ends = co_await tcp_pair();
+  leat::File file = scratch_file(job);
+  const auto write = [&](std::string_view message) -> Task<> {
+    if (file.size() == 0) co_await file.write_at(0, message);
+    co_await ends.second.send_file(file, 0, message.size());
+  };
+  co_return co_await in_messages(job, [&](std::string_view message) {
+    return both(receive(ends.first, message), write(message));
+  });
+}
+
 Task<Sample> file_open(const Job& job) {
   return in_a_crowd(job, [&job](Number i) -> Task<Number> {
     const leat::File folder = co_await leat::File::open(job.args.at(1));
@@ -175,6 +187,21 @@ Task<Sample> fd_watch(const Job& job) {
   return in_a_crowd(job, wait);
 }
 
+/// Every listener gets each signal.
+Task<Sample> signals(const Job& job) {
+  std::vector<leat::Signals> listeners;
+  while (listeners.size() < size_of(job)) listeners.emplace_back(SIGUSR1);
+  const Meter meter;
+  Number sum = 0;
+  for (Number i = 0; i < job.count; ++i) {
+    const Number which = i % listeners.size();
+    if (which == 0) std::raise(SIGUSR1);
+    const int number = co_await listeners[which].next();
+    if (number == SIGUSR1) sum += i;
+  }
+  co_return meter.read(sum);
+}
+
 const Workload io_workloads[] = {
     {"tcp", on_one_loop(tcp)},
     {"udp", on_one_loop(udp)},
@@ -185,7 +212,9 @@ const Workload io_workloads[] = {
     {"frames", on_one_loop(frames)},
     {"connections", on_one_loop(connections)},
     {"file", on_one_loop(file)},
+    {"send_file", on_one_loop(send_file)},
     {"file-open", on_one_loop(file_open)},
+    {"signals", on_one_loop(signals)},
     {"fd-watch", on_one_loop(fd_watch)},
 };
 

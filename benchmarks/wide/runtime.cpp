@@ -148,6 +148,37 @@ Task<Sample> rate_limiter(const Job& job) {
   });
 }
 
+/// A tick is always due.
+Task<Sample> ticker(const Job& job) {
+  leat::Ticker ticker(1ns);
+  co_return co_await in_a_crowd(job, [&](Number i) -> Task<Number> {
+    co_await ticker.tick();
+    co_return i;
+  });
+}
+
+/// An idle limit, which each task pushes back under its own timeout.
+Task<Sample> deadline(const Job& job) {
+  std::vector<leat::Deadline> limits(size_of(job));
+  co_return co_await in_a_crowd(job, [&](Number i) -> Task<Number> {
+    leat::Deadline& limit = limits[i % limits.size()];
+    limit.reset(long_timeout);
+    co_return (co_await leat::timeout(limit, later(i))).value();
+  });
+}
+
+Sample log_lines(const Job& job) {
+  const std::string text(size_of(job), 'x');
+  Number next = 0;
+  Number sum = 0;
+  leat::log::set_sink([&](leat::log::Level, std::string_view line) {
+    if (line.ends_with(text)) sum += next++;
+  });
+  const Meter meter;
+  for (Number i = 0; i < job.count; ++i) leat::log::error("{} {}", i, text);
+  return meter.read(sum);
+}
+
 template <class Item>
 Task<Sample> channel(const Job& job) {
   leat::Channel<Item> queue(size_of(job));
@@ -195,6 +226,9 @@ const Workload runtime_workloads[] = {
     {"rate-limiter", on_one_loop(rate_limiter)},
     {"channel-200B", on_one_loop(channel<Large>)},
     {"channel-move-only", on_one_loop(channel<MoveOnly>)},
+    {"ticker", on_one_loop(ticker)},
+    {"deadline", on_one_loop(deadline)},
+    {"log", log_lines},
     {"submit", submit},
 };
 

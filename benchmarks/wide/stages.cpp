@@ -113,6 +113,17 @@ Task<Sample> cycle(const Job& job, std::size_t length) {
   co_return meter.read(sum);
 }
 
+Task<Sample> from_a_thread(const Job& job) {
+  Number sum = 0;
+  leat::Stage<Number> stage({.capacity = size_of(job)}, [&sum](Number x) { sum += x; });
+  leat::Supervisor supervisor(stage);
+  const Meter meter;
+  co_await supervisor.run(leat::blocking([&] {
+    for (Number i = 0; i < job.count; ++i) stage.blocking_inject(i);
+  }));
+  co_return meter.read(sum);
+}
+
 StageOptions with_capacity(const Job& job) {
   return {.capacity = size_of(job)};
 }
@@ -160,6 +171,7 @@ const Workload stage_workloads[] = {
     {"stage-call-threads",
      on_all_cores([](const Job& job) { return call(job, {.runs_on = RunsOn::threads}, pass); })},
     {"stage-call-waits", on_one_loop(call_backend)},
+    {"stage-blocking_inject", on_one_loop(from_a_thread)},
     {"stage-chain", on_one_loop(chain)},
     {"stage-feeds-itself", on_one_loop([](const Job& job) { return cycle(job, 1); })},
     {"stage-cycle", on_one_loop([](const Job& job) { return cycle(job, 2); })},

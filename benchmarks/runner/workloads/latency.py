@@ -100,9 +100,9 @@ LINE = "x" * 63 + "\n"
 ECHO = Service(start_echo, LINE, LINE.encode())
 
 WORKLOADS = [
-    *under_load("web-hello", "/hello", HELLO, 20_000, WEB_SERVERS, (NGINX, GO)),
+    *under_load("web-hello", "/hello", HELLO, 30_000, WEB_SERVERS, (NGINX, GO)),
     *under_load(
         "web-file", "a file of 4 KiB", static_files(4096), 10_000, WEB_SERVERS, (NGINX, GO)
     ),
-    *under_load("staged-echo", "a line of 64 B", ECHO, 20_000, ECHO_SERVERS, (ASIO_ECHO, GO)),
+    *under_load("staged-echo", "a line of 64 B", ECHO, 30_000, ECHO_SERVERS, (ASIO_ECHO, GO)),
 ]

@@ -53,10 +53,15 @@ def sized(name: str) -> Callable[[Trial], Sample]:
     )
 
 
-def chain(trial: Trial) -> Sample:
-    sample = sized("stage-chain")(trial)
-    sample["wall_ns"] //= trial.entrant.size
-    return sample
+def per_unit(name: str) -> Callable[[Trial], Sample]:
+    """For an operation that has more to do at a larger size."""
+
+    def run(trial: Trial) -> Sample:
+        sample = sized(name)(trial)
+        sample["wall_ns"] //= trial.entrant.size
+        return sample
+
+    return run
 
 
 def static_files(name: str, size: int, count: int) -> Workload:
@@ -87,6 +92,9 @@ RUNTIME = [
     row("condition", "a turn, {} tasks", 100, 300_000),
     row("pool", "a lease, {} tasks", 100, 300_000),
     row("rate-limiter", "a token, {} tasks", 100, 500_000),
+    row("ticker", "a tick, {} tasks", 100, 300_000),
+    row("deadline", "a reset and a timeout, {} tasks", 100, 200_000),
+    row("log", "a byte to a sink, lines of {} B", 20, 100_000, run=per_unit("log")),
     row("channel-200B", "an item, capacity {}", 100, MILLION),
     row("channel-move-only", "an item, capacity {}", 100, MILLION),
     row("on_loop", "a visit, {} tasks", 100, 100_000, cores=2),
@@ -109,9 +117,10 @@ STAGES = [
     row("stage-shedding", "an item, capacity {}", 1000, 300_000),
     row("stage-call", "a call, {} tasks", 100, 200_000),
     row("stage-call-waits", "a call, {} tasks", 100, 100_000),
-    row("stage-chain", "an item in a stage, {} stages", 5, MILLION, run=chain),
+    row("stage-chain", "an item in a stage, {} stages", 5, MILLION, run=per_unit("stage-chain")),
     row("stage-feeds-itself", "an item, capacity {}", 100, 200_000),
     row("stage-cycle", "an item, two stages of capacity {}", 100, 200_000),
+    row("stage-blocking_inject", "an item, capacity {}", 1000, 300_000, cores=2),
     row("stage-all_loops", "an item, capacity {}", 1000, MILLION, cores=2),
     row("stage-threads", "an item, {} workers", 1, 100_000, cores=2),
     row(
@@ -144,6 +153,8 @@ IO = [
     row("frames", "one through Writer and Reader, {} tasks", 100, 500_000, BOTH),
     row("long-lines", "a KiB of them, lines of {} B", 400 * KIB, 40_000, BOTH),
     row("file", "a KiB written and read, {} B at once", 4 * KIB, 10_000, BOTH, cores=2),
+    row("send_file", "a KiB, {} B at once", 100 * KIB, 100_000, BOTH, cores=2),
+    row("signals", "a delivery, {} listeners", 1, 10_000, BOTH),
     row("file-open", "an open, {} tasks", 10, 10_000, BOTH, cores=2),
     row("fd-watch", "a new descriptor, {} tasks", 10, 5000, BOTH),
     static_files("static-files", 100, 3000),
