@@ -58,7 +58,7 @@ def main() -> int:
     arguments = parse_arguments()
     if arguments.list:
         for name, group in GROUPS.items():
-            print(name, *(f"  {each.name:20}{each.title}" for each in group), sep="\n")
+            print(name, *(f"  {each.name:24}{each.title}" for each in group), sep="\n")
         return 0
 
     def entrants(workload: Workload) -> list[Entrant]:

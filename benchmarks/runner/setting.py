@@ -11,11 +11,18 @@ from .build import introspect
 from .results import Setting
 
 LIBRARIES = {"asio": "Asio", "boost": "Boost", "tbb": "oneTBB", "liburing": "liburing"}
-TOOLS = {"Go": ["go", "version"], "Rust": ["rustc", "--version"], "fio": ["fio", "--version"]}
+TOOLS = {
+    "Go": ["go", "version"],
+    "Rust": ["rustc", "--version"],
+    "fio": ["fio", "--version"],
+    "nginx": ["nginx", "-v"],
+}
 
 
 def version_of(command: list[str]) -> str:
-    output = subprocess.run(command, capture_output=True, text=True).stdout
+    output = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ).stdout
     return next(iter(re.findall(r"\d+(?:\.\d+)+", output)), "unknown")
 
 
