@@ -43,14 +43,14 @@ class Clients:
         self._random = random.Random(0)
 
     @contextlib.asynccontextmanager
-    async def connect(self):
+    async def connect(self, role):
         """Whatever goes wrong inside counts as a fault."""
         connection = Connection(*await asyncio.open_connection("127.0.0.1", self._port))
         self.counts["connections"] += 1
         try:
             yield connection
         except (OSError, EOFError) as error:
-            self.faults[type(error).__name__] += 1
+            self.faults[f"{type(error).__name__} in {role}"] += 1
         finally:
             connection.writer.close()
 
@@ -75,7 +75,7 @@ class Clients:
         """Stays connected, asks now and then, and after a few requests leaves and comes back."""
         await asyncio.sleep(delay)
         while True:
-            async with self.connect() as connection:
+            async with self.connect("a resident") as connection:
                 for _ in range(self._random.randint(1, 5)):
                     choice = self._random.random()
                     if choice < 0.8:
@@ -94,15 +94,20 @@ class Clients:
         await asyncio.sleep(delay)
         habits = [self._trickle_headers, self._read_late, self._abandon_download, self._cut_upload]
         while True:
-            async with self.connect() as connection:
+            habit = self._random.choice(habits)
+            async with self.connect(habit.__name__) as connection:
                 self.counts["slow clients"] += 1
-                await self._random.choice(habits)(connection)
+                await habit(connection)
 
     async def _trickle_headers(self, connection):
-        for byte in b"GET /hel":
-            connection.writer.write(bytes([byte]))
-            await asyncio.sleep(1)
-        status, _ = await connection.read_response()
+        response = asyncio.ensure_future(connection.read_response())
+        try:
+            connection.writer.write(b"GET /")
+            while not (await asyncio.wait([response], timeout=1.5))[0]:
+                connection.writer.write(b"a")
+        finally:
+            response.cancel()
+        status, _ = response.result()
         if status != 408:
             self.faults[f"status {status} for headers that never end"] += 1
 
@@ -126,7 +131,7 @@ class Clients:
         """That many more clients arrive at once, and each asks three times without a pause."""
 
         async def visit():
-            async with self.connect() as connection:
+            async with self.connect("a surge") as connection:
                 for _ in range(3):
                     await self.echo(connection)
 
@@ -134,7 +139,7 @@ class Clients:
 
     async def served_in_a_row(self, count):
         """Waits until a new client has had that many requests served, with none turned away."""
-        async with self.connect() as connection:
+        async with self.connect("a recovery") as connection:
             served = 0
             while served < count:
                 served = served + 1 if await self.echo(connection) else 0

@@ -100,7 +100,8 @@ class Soak:
             f"{counts['connections']:,} connections, of which {counts['slow clients']:,} were slow "
             f"or rude and {counts['resets']:,} more ended with a reset",
             f"{counts[200]:,} requests served and {counts[503]:,} turned away",
-            f"{len(self.recoveries)} surges, each followed by 5 served requests in {slowest:.2f} s",
+            f"{len(self.recoveries)} surges, after which 5 requests in a row were served in "
+            f"{statistics.median(self.recoveries):.2f} s (median) and {slowest:.2f} s at worst",
             *[self.judge_server(server) for server in self.servers],
         ]
 
