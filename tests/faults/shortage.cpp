@@ -10,7 +10,6 @@
 #include <cstdarg>
 #include <cstdint>
 #include <cstdlib>
-#include <memory>
 #include <new>
 #include <system_error>
 #include <thread>
@@ -100,11 +99,12 @@ WRAP(void*, malloc, std::size_t size) {
 }
 
 // `std::thread::_M_start_thread`, since libstdc++'s own call of `pthread_create` is out of reach.
+// `state` is a `unique_ptr` to a private type, which the ABI passes by address.
 WRAP(void, _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE,
-     std::thread* thread, std::unique_ptr<std::thread::_State> state, void (*depend)()) {
+     std::thread* thread, void* state, void (*depend)()) {
   if (is_refused(Resource::thread)) throw std::system_error(EAGAIN, std::generic_category());
   __real__ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE(
-      thread, std::move(state), depend);
+      thread, state, depend);
 }
 
 WRAP(int, socket, int family, int type, int protocol) {
