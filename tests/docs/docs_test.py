@@ -121,6 +121,14 @@ class Manual(unittest.TestCase):
                     if anchor:
                         self.assertIn(anchor, anchors(target))
 
+    def test_each_test_that_the_guarantees_name_exists(self):
+        page = ROOT / "docs/guarantees.md"
+        named = re.findall(r"\[([^]]+)\]\((\S+_test\.cpp)\)", page.read_text())
+        self.assertTrue(named)
+        for name, path in named:
+            source = re.sub(r'"\s*\n\s*"', "", (page.parent / path).read_text())
+            self.assertTrue(f'"{name}"' in source, f"{path} has no test '{name}'")
+
     def test_the_readme_links_every_page(self):
         readme = ROOT / "README.md"
         self.assertEqual(set(PAGES) - {target for target, _ in links(readme)} - {readme}, set())
