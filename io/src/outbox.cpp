@@ -204,7 +204,7 @@ void Outbox::expire() noexcept {
 }
 
 void Outbox::report_loss() const noexcept {
-  if (sent_ == taken_ || (error_ && error_seen_)) return;
+  if (!logs_loss_ || sent_ == taken_ || (error_ && error_seen_)) return;
   if (IoDriver* driver = IoDriver::here(); driver != nullptr && !driver->writer_losses.admit())
     return;
   const std::string cause = error_.message();

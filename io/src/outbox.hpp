@@ -22,9 +22,10 @@ namespace leat::detail {
 
 class Outbox final : Timer {
  public:
-  Outbox(std::unique_ptr<Sink> sink, bool owns_stream, std::size_t capacity) noexcept
+  Outbox(std::unique_ptr<Sink> sink, bool owns_stream, const WriterOptions& options) noexcept
       : sink_(std::move(sink)),
-        capacity_(capacity),
+        capacity_(options.capacity),
+        logs_loss_(options.logs_loss),
         owns_stream_(owns_stream),
         is_standard_(sink_->is_standard()) {}
 
@@ -73,6 +74,7 @@ class Outbox final : Timer {
 
   std::unique_ptr<Sink> sink_;
   std::size_t capacity_;
+  bool logs_loss_;
   bool owns_stream_;
   bool is_standard_;
 

@@ -35,7 +35,7 @@ void ReleaseOutbox::operator()(Outbox* outbox) const noexcept {
 }  // namespace detail
 
 Writer::Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options)
-    : outbox_(new detail::Outbox(std::move(sink), owns_stream, options.capacity)) {}
+    : outbox_(new detail::Outbox(std::move(sink), owns_stream, options)) {}
 
 bool Writer::try_write(Bytes bytes) {
   if (!outbox_) detail::moved_from().raise();

@@ -193,6 +193,14 @@ SIMULATED_TEST("a silent server is noticed, even by callers that each give up so
   CHECK(watch.elapsed() == 10s);
 }
 
+SIMULATED_TEST("a command that the server never takes fails its call, and logs no warning") {
+  Script script;
+  const auto [reply, greeted] = co_await leat::when_all(
+      leat::attempt(script.client.call("ECHO", support::patterned(200'000))), script.greet());
+  CHECK(reply.error() == redis::Errc::lost);
+  CHECK_FALSE(mentions(fmt::format("{}", script.log.lines), "unsent"));
+}
+
 SIMULATED_TEST("commands past the backlog wait, and are not sent if they are cancelled") {
   Script script({.max_backlog = 1});
   const auto call = [&]() -> Task<> {

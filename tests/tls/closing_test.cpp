@@ -94,6 +94,14 @@ IO_TEST("destroying a stream gives the peer a clean end, and logs nothing") {
   CHECK(log.lines.empty());
 }
 
+SIMULATED_TEST("destroying a stream whose peer takes nothing logs nothing") {
+  const support::CapturedLog log;
+  auto [near, far] = leat::stream_pair(1);
+  Ends ends = co_await secure(near, far);
+  ends.client = {};
+  CHECK(log.lines.empty());
+}
+
 IO_TEST(
     "a client that only writes, and so leaves input unread, loses nothing when it is destroyed") {
   Ends ends = co_await over_tcp();

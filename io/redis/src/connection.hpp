@@ -54,7 +54,7 @@ class Connection {
   const Options& options_;
   std::unique_ptr<Link> link_;
   Outlet outlet_{link_->sink()};
-  Writer writer_{outlet_, {.capacity = options_.max_backlog}};
+  Writer writer_{outlet_, {.capacity = options_.max_backlog, .logs_loss = false}};
   Parser parser_{options_.max_reply};
 
   /// The size of each command that awaits its reply, and the sum of those.

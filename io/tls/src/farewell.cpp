@@ -6,7 +6,7 @@
 namespace leat::detail::tls {
 namespace {
 
-/// A stream for one write, which reports no failure: the peer has often gone first.
+/// A stream for one write, whose failure is no news: the peer has often gone first.
 class LastWrite {
  public:
   LastWrite(std::unique_ptr<Transport> transport, Duration limit, bool lingers) noexcept
@@ -36,7 +36,8 @@ void bid_farewell(std::unique_ptr<Transport> transport, std::string_view records
   const bool lingers = expects_input && is_owned && transport->native_handle() >= 0;
   LastWrite stream(std::move(transport), limit, lingers);
   // A writer's destructor knows how to finish a send.
-  Writer writer = is_owned ? Writer(std::move(stream)) : Writer(stream);
+  const WriterOptions quiet{.logs_loss = false};
+  Writer writer = is_owned ? Writer(std::move(stream), quiet) : Writer(stream, quiet);
   std::ignore = writer.try_write(records);
 }
 

@@ -15,6 +15,9 @@ namespace leat {
 struct WriterOptions {
   /// How many bytes may gather behind the send that is under way. A larger write is taken alone.
   std::size_t capacity = std::size_t{64} * 1024;
+  /// Whether bytes that are never sent are logged. Turn it off where their loss is reported in
+  /// another way, as by the failure of the requests that they belong to.
+  bool logs_loss = true;
 };
 
 namespace detail {
