@@ -29,6 +29,17 @@ class Script {
     co_return fmt::format("{}", fmt::join(words, " "));
   }
 
+  /// Takes `size` bytes, with a pause after each read.
+  Task<> take_slowly(std::size_t size, leat::Duration pause) {
+    std::string room(65'536, '\0');
+    while (size > 0) {
+      size -= co_await stream_->read(room);
+      co_await leat::sleep(pause);
+    }
+  }
+
+  void hang_up() { stream_->close(); }
+
   Task<> say(std::string bytes) { co_await stream_->write(bytes); }
 
   /// Waits for a new connection, and answers its first command.
@@ -199,6 +210,20 @@ SIMULATED_TEST("a command that the server never takes fails its call, and logs n
       leat::attempt(script.client.call("ECHO", support::patterned(200'000))), script.greet());
   CHECK(reply.error() == redis::Errc::lost);
   CHECK_FALSE(mentions(fmt::format("{}", script.log.lines), "unsent"));
+}
+
+SIMULATED_TEST("a server that is still taking a large command is not silent") {
+  Script script({.timeout = 10s});
+  const std::string value(3'000'000, 'x');
+  const auto serve = [&]() -> Task<> {
+    co_await script.greet();
+    co_await script.take_slowly(leat::detail::redis::command("ECHO", value).bytes().size(), 1s);
+    co_await script.say("+OK\r\n");
+  };
+  const support::Stopwatch watch;
+  const auto [reply, served] = co_await leat::when_all(script.client.call("ECHO", value), serve);
+  CHECK(reply.text() == "OK");
+  CHECK(watch.elapsed() > 40s);
 }
 
 SIMULATED_TEST("commands past the backlog wait, and are not sent if they are cancelled") {

@@ -15,6 +15,14 @@ Connection::Connection(std::unique_ptr<Link> link, const Options& options)
     : options_(options), link_(std::move(link)) {}
 
 Task<> Connection::Outlet::write(std::span<const char> bytes) {
+  constexpr std::size_t slice_size = std::size_t{256} * 1024;
+  // A server cannot answer a command before it has all of it. Only whole slices count, since the
+  // kernel would go on taking small commands long after the server had died.
+  while (outcome && bytes.size() > slice_size) {
+    outcome = co_await sink.write(bytes.first(slice_size));
+    bytes = bytes.subspan(slice_size);
+    silent_since = now();
+  }
   if (outcome) outcome = co_await sink.write(bytes);
 }
 
@@ -33,10 +41,13 @@ bool Connection::try_send(std::string_view command) {
 }
 
 Task<> Connection::receive() {
-  const TimePoint limit = Delay(options_.timeout).after(silent_since_);
-  const auto count = co_await timeout(limit, link_->source().read(input_));
+  const TimePoint since = silent_since_;
+  const auto count =
+      co_await timeout(Delay(options_.timeout).after(since), link_->source().read(input_));
   if (!count.timed_out()) {
     take(count.value());
+  } else if (silent_since_ != since) {
+    co_return;
   } else if (!outlet_.outcome) {
     lose(outlet_.outcome.message());
   } else {

@@ -24,7 +24,7 @@ class Connection {
   /// has come.
   bool try_send(std::string_view command);
 
-  /// Waits for more input, or for a failure. Cancellation: nothing is lost.
+  /// Waits for more input or a failure, and may return with neither. Cancellation: nothing is lost.
   Task<> receive();
   /// Takes input only if it has arrived already, and says whether it had.
   Task<bool> receive_ready();
@@ -45,6 +45,7 @@ class Connection {
     Task<> write(std::span<const char> bytes);
 
     Sink& sink;
+    TimePoint& silent_since;
     Result<> outcome{};
   };
 
@@ -53,7 +54,10 @@ class Connection {
 
   const Options& options_;
   std::unique_ptr<Link> link_;
-  Outlet outlet_{link_->sink()};
+  /// The last input, the last slice of a long write, or the command that ended a time in which no
+  /// reply was owed.
+  TimePoint silent_since_ = now();
+  Outlet outlet_{link_->sink(), silent_since_};
   Writer writer_{outlet_, {.capacity = options_.max_backlog, .logs_loss = false}};
   Parser parser_{options_.max_reply};
 
@@ -62,8 +66,6 @@ class Connection {
   std::size_t backlog_ = 0;
   std::uint64_t answered_ = 0;
 
-  /// The last input, or the command that ended a time in which no reply was owed.
-  TimePoint silent_since_ = now();
   TimePoint last_read_ = silent_since_;
   Error failure_;
   std::array<char, std::size_t{16} * 1024> input_;
