@@ -97,6 +97,21 @@ IO_TEST("a producer waits out a server that is away or full") {
   CHECK(entries[0][0].text() == id);
 }
 
+IO_TEST("an entry past a limit of the server fails, and those beside it are added once") {
+  const std::string large(1'100'000, 'x');
+  const std::string too_large(2'800'000, 'x');
+  for (const char* limit : {"--client-query-buffer-limit", "--proto-max-bulk-len"}) {
+    Broker broker({limit, "2mb"});
+    redis::Producer producer(broker.client, "jobs");
+    const auto [before, refused, after, small] = co_await leat::when_all(
+        producer.add("n", large), leat::attempt(producer.add("n", too_large)),
+        producer.add("n", large), producer.add("n", 1));
+    CHECK((refused.error() == leat::Errc::too_large || mentions(refused.message(), "bulk length")));
+    const redis::Reply length = co_await broker.client.call("XLEN", "jobs");
+    CHECK(length.integer() == 3);
+  }
+}
+
 IO_TEST("an address that can never work fails at once") {
   redis::Client client({.address = "127.0.0.1", .timeout = 1h});
   const auto reply = co_await leat::attempt(client.call("PING"));

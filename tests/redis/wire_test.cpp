@@ -38,8 +38,6 @@ class Script {
     }
   }
 
-  void hang_up() { stream_->close(); }
-
   Task<> say(std::string bytes) { co_await stream_->write(bytes); }
 
   /// Waits for a new connection, and answers its first command.

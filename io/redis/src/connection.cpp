@@ -1,5 +1,6 @@
 #include "connection.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -29,7 +30,8 @@ Task<> Connection::Outlet::write(std::span<const char> bytes) {
 bool Connection::try_send(std::string_view command) {
   if (unanswered_.empty()) {
     silent_since_ = now();
-  } else if (backlog_ + command.size() > options_.max_backlog) {
+  } else if (backlog_ + command.size() > options_.max_backlog ||
+             std::max(command.size(), unanswered_.front()) > always_accepted) {
     return false;
   }
   // First, so that running out of memory cannot leave a command sent and not counted.

@@ -18,6 +18,10 @@ namespace leat::detail::redis {
 /// the two tell whose a reply is. One task at a time may wait on it.
 class Connection {
  public:
+  /// No server can be set to refuse a command of this size. A larger one is sent alone, so that no
+  /// other is lost with it if the server hangs up.
+  static constexpr std::size_t always_accepted = std::size_t{1} << 20;
+
   Connection(std::unique_ptr<Link> link, const Options& options);
 
   /// Queues a command for the end of this turn of the loop. False if there is no room until a reply

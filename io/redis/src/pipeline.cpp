@@ -110,10 +110,22 @@ Task<Result<Reply>> Pipeline::call(Command command) {
 }
 
 Task<Result<Reply>> Pipeline::persist(Command command) {
+  // Past client-query-buffer-limit a server hangs up without a word, which looks like a crash until
+  // it happens again and again.
+  constexpr std::size_t most_losses = 5;
+  const std::size_t size = command.bytes().size();
+  std::size_t losses = 0;
   Backoff backoff;
   while (true) {
     Result<Reply> reply = co_await call(command.copy());
     if (!is_transient(reply.error())) co_return reply;
+    losses = reply.error() == RedisErrc::lost ? losses + 1 : 0;
+    if (losses == most_losses && size > Connection::always_accepted) {
+      co_return Error(Errc::too_large,
+                      fmt::format("redis {} of {} bytes lost {} connections in a row, and may be "
+                                  "past the server's client-query-buffer-limit ({})",
+                                  command.name(), size, losses, reply.message()));
+    }
     complain(reply.failure());
     co_await sleep(backoff.next());
   }

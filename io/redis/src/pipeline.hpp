@@ -28,7 +28,8 @@ class Pipeline {
 
   /// As `Client::call`.
   Task<Result<Reply>> call(Command command);
-  /// The same, but sends the command again after each failure that may pass.
+  /// The same, but sends the command again after each failure that may pass. A large one that keeps
+  /// losing its connection fails with `Errc::too_large`.
   Task<Result<Reply>> persist(Command command);
 
   /// Logs a failure that is being waited out, unless another was logged just now.

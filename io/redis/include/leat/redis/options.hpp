@@ -49,7 +49,8 @@ struct Options {
   Duration timeout = std::chrono::seconds(10);
   /// The memory that one reply may take: its strings, and `sizeof(Reply)` for each item.
   std::size_t max_reply = std::size_t{512} << 20;
-  /// Bytes of commands that may await replies. Further ones wait, and a larger one goes alone.
+  /// Bytes of commands that may await replies. Further ones wait. A larger one goes alone, as does
+  /// any past 1 MiB.
   std::size_t max_backlog = std::size_t{4} << 20;
 };
 

@@ -23,8 +23,9 @@ class Producer {
   /// `Client::call`: `add("n", 7)`, or `add(entry.fields)`.
   ///
   /// While the server is away or full it keeps trying, so an entry whose reply was lost may be
-  /// added twice. Fails if the server refuses it for any other reason.
-  /// Cancellation: the entry may have been added.
+  /// added twice. Fails if the server refuses it for any other reason, and with
+  /// `leat::Errc::too_large` if it is past 1 MiB and loses five connections in a row. Cancellation:
+  /// the entry may have been added.
   template <class... Fields>
   detail::Fallible<std::string> add(const Fields&... fields) LEAT_LIFETIMEBOUND {
     return detail::Fallible(send(detail::redis::command(preamble_, fields...)));
