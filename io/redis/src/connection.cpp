@@ -65,6 +65,7 @@ Task<bool> Connection::receive_ready() {
 
 void Connection::take(const Result<std::size_t>& count) {
   if (!count) {
+    read_failure_ = count.failure();
     lose(count.message());
   } else if (*count == 0) {
     lose("the server has closed the connection");

@@ -37,6 +37,8 @@ class Connection {
 
   /// Why the connection is of no more use, if that is so.
   [[nodiscard]] const Error& failure() const noexcept { return failure_; }
+  /// The stream's own failure, if that was the cause.
+  [[nodiscard]] const Error& read_failure() const noexcept { return read_failure_; }
   [[nodiscard]] std::uint64_t sent() const noexcept { return answered_ + unanswered_.size(); }
   [[nodiscard]] std::uint64_t answered() const noexcept { return answered_; }
   /// Whether the server may have gone, and even come back, since the stream was last read.
@@ -72,6 +74,7 @@ class Connection {
 
   TimePoint last_read_ = silent_since_;
   Error failure_;
+  Error read_failure_;
   std::array<char, std::size_t{16} * 1024> input_;
 };
 

@@ -48,6 +48,13 @@ Error judge_greeting(std::string_view name, const Reply& reply) {
                                  : "redis AUTH: the server takes no password from this client"};
 }
 
+/// Whether a stream has failed in a way that no later attempt will mend: for a bad address, or for
+/// a refusal in TLS.
+bool is_hopeless(std::error_code code) noexcept {
+  return code == std::errc::invalid_argument || code == Errc::malformed || code == Errc::misuse ||
+         code == std::errc::protocol_error;
+}
+
 Task<Error> greet(Connection& connection, Command command) {
   bool sent = false;
   while (!connection.failure()) {
@@ -65,14 +72,15 @@ Task<Result<std::unique_ptr<Connection>>> open_and_greet(const Options& options)
   Task<std::unique_ptr<Link>> opening = options.dial ? options.dial() : open_link(over_tcp);
   Result<std::unique_ptr<Link>> link = co_await attempt(std::move(opening));
   if (!link) {
-    const std::error_code code = link.error();
-    if (code == std::errc::invalid_argument || code == Errc::malformed) co_return link.failure();
+    if (is_hopeless(link.error())) co_return link.failure();
     co_return Error(RedisErrc::unavailable, "redis: " + link.message());
   }
 
   auto connection = std::make_unique<Connection>(std::move(*link), options);
   for (Command& command : greeting(options)) {
     const Error error = co_await greet(*connection, std::move(command));
+    // In TLS 1.3, it is the first read that learns of a refusal of our certificate.
+    if (is_hopeless(connection->read_failure().code())) co_return connection->read_failure();
     // None of the caller's commands was sent, so nothing is in doubt.
     if (error.code() == RedisErrc::lost) co_return Error(RedisErrc::unavailable, error.message());
     if (error) co_return error;

@@ -9,6 +9,10 @@ class Category final : public std::error_category {
  public:
   [[nodiscard]] const char* name() const noexcept override { return "leat::tls"; }
 
+  [[nodiscard]] std::error_condition default_error_condition(int /*code*/) const noexcept override {
+    return std::errc::protocol_error;
+  }
+
   [[nodiscard]] std::string message(int code) const override {
     switch (static_cast<Errc>(code)) {
       case Errc::wrong_host_name:

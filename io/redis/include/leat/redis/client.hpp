@@ -29,10 +29,10 @@ class Client {
   /// or a number; a pair or a container stands for its elements. They are encoded before this
   /// returns. Commands are sent in the order in which their calls start, and never twice.
   ///
-  /// Fails with a `redis::Errc`; with `leat::Errc::too_large` or `malformed` for such a reply; and
-  /// with `leat::Errc::misuse` for a command that cannot share a connection, such as SUBSCRIBE.
-  /// Cancellation: the command is sent whole or not at all. The server may still carry it out, and
-  /// then its reply is discarded.
+  /// Fails with a `redis::Errc`; with the stream's own error for a bad address or a refusal in TLS;
+  /// with `leat::Errc::too_large` or `malformed` for such a reply; and with `leat::Errc::misuse`
+  /// for a command that cannot share a connection, such as SUBSCRIBE. Cancellation: the command is
+  /// sent whole or not at all. The server may still carry it out, and then its reply is discarded.
   template <class... Args>
   detail::Fallible<Reply> call(const Args&... args) LEAT_LIFETIMEBOUND {
     return detail::Fallible(send(detail::redis::command(args...)));

@@ -69,8 +69,8 @@ class Consumer {
   /// Gives each entry to `handler` in a task of its own, and acknowledges it when that returns.
   /// A handler that throws is tried again. It runs once, until `stop`.
   ///
-  /// It waits out a server that is away, for any length of time. It fails only if the server
-  /// refuses it, as for a wrong password or a key that is not a stream.
+  /// It waits out a server that is away, for any length of time. It fails only for what will not
+  /// pass, such as a wrong password, a refused certificate or a key that is not a stream.
   /// Cancellation: cancels the handlers, and takes up to a second to hand their entries back to
   /// the group.
   Task<> run(Handler handler) LEAT_LIFETIMEBOUND;

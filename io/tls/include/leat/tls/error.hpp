@@ -7,6 +7,8 @@ namespace leat::tls {
 
 /// The failures that are particular to TLS. A connection that is dropped is
 /// `leat::Errc::truncated`, and a handshake that takes too long is `leat::Errc::timed_out`.
+/// Unlike those, these will not pass by themselves. Each equals `std::errc::protocol_error`, which
+/// tells that to code that knows nothing of TLS.
 enum class Errc {
   wrong_host_name = 1,  ///< The peer's certificate is for other names or addresses.
   expired,              ///< A certificate in the peer's chain has expired.
