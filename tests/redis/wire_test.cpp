@@ -285,8 +285,8 @@ SIMULATED_TEST("a producer leaves a server that has become a replica") {
 
 SIMULATED_TEST("a command that would upset the connection for others is not sent") {
   Script script;
-  const std::vector<Strings> commands{
-      {"subscribe", "a", "b"}, {"MULTI"}, {"Client", "Reply", "off"}, {"SELECT", "1"}, {}};
+  const std::vector<Strings> commands{{"subscribe", "a", "b"},    {"MULTI"},       {"QUIT"},
+                                      {"Client", "Reply", "off"}, {"SELECT", "1"}, {}};
   for (const Strings& words : commands) {
     const auto reply = co_await leat::attempt(script.client.call(words));
     CHECK(reply.error() == leat::Errc::misuse);

@@ -34,9 +34,9 @@ bool Command::can_share_connection() const noexcept {
   };
   if (spells(name_, "CLIENT")) return !goes_on_with("\r\n$5\r\nREPLY");
   if (spells(name_, "SCRIPT")) return !goes_on_with("\r\n$5\r\nDEBUG");
-  return !spells_any(name_, "AUTH", "HELLO", "SELECT", "RESET", "MULTI", "WATCH", "MONITOR", "SYNC",
-                     "PSYNC", "REPLCONF", "SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE", "UNSUBSCRIBE",
-                     "PUNSUBSCRIBE", "SUNSUBSCRIBE");
+  return !spells_any(name_, "AUTH", "HELLO", "SELECT", "RESET", "QUIT", "MULTI", "WATCH", "MONITOR",
+                     "SYNC", "PSYNC", "REPLCONF", "SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE",
+                     "UNSUBSCRIBE", "PUNSUBSCRIBE", "SUNSUBSCRIBE");
 }
 
 }  // namespace leat::detail::redis
