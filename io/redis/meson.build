@@ -18,6 +18,7 @@ redis_lib = library(
   'src/intake.cpp',
   'src/parser.cpp',
   'src/pipeline.cpp',
+  'src/producer.cpp',
   'src/reply.cpp',
   'src/worker.cpp',
   dependencies: [leat_dep, redis_headers_dep, hiredis_dep],

@@ -17,8 +17,10 @@ namespace leat::redis {
 /// socket. It is awaited for each connection.
 class Dialer {
  public:
+  /// None, which means TCP.
   Dialer() = default;
 
+  /// Keeps a copy of `open`. What that refers to must outlive the client or consumer.
   template <class Open>
     requires(!std::same_as<Open, Dialer> && std::invocable<Open&>)
   Dialer(Open open)
@@ -42,6 +44,7 @@ struct Options {
   /// Without a user, the password is that of the default one.
   std::string user{};
   std::string password{};
+  /// Chosen with SELECT on each connection.
   std::size_t database = 0;
 
   /// How long a command waits for a connection, and how long a server that owes a reply may be

@@ -13,7 +13,8 @@ struct ProducerOptions {
   std::size_t max_length = 0;
 };
 
-/// Adds entries to a stream, through a client that must outlive it.
+/// Adds entries to a stream, through a client that must outlive it. The stream is made by its
+/// first entry. Entries that are added side by side may change places if they are tried again.
 class Producer {
  public:
   Producer(Client& client LEAT_LIFETIMEBOUND, std::string stream,

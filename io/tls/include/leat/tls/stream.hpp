@@ -27,9 +27,8 @@ class Stream {
  public:
   /// One that is closed.
   Stream() = default;
-  explicit Stream(std::shared_ptr<detail::tls::Session> session) noexcept
-      : session_(std::move(session)) {}
   Stream(Stream&&) = default;
+  /// Ends the connection that this held, as the destructor does.
   Stream& operator=(Stream&& other) noexcept;
 
   /// Tells the peer of the end, without waiting, as a `leat::Writer` sends its last bytes. If a
@@ -72,6 +71,7 @@ class Stream {
 
   /// That of the stream beneath, if it has one.
   [[nodiscard]] std::optional<Address> peer_address() const;
+  /// The version that was agreed on.
   [[nodiscard]] Version version() const;
   /// The cipher suite's standard name, such as "TLS_AES_256_GCM_SHA384".
   [[nodiscard]] std::string_view cipher() const;
@@ -86,6 +86,11 @@ class Stream {
   [[nodiscard]] std::vector<std::string> peer_names() const;
 
  private:
+  friend detail::tls::Session;
+
+  explicit Stream(std::shared_ptr<detail::tls::Session> session) noexcept
+      : session_(std::move(session)) {}
+
   [[nodiscard]] const detail::tls::Session& session() const;
 
   /// Shared with the operations that are under way.
