@@ -62,8 +62,9 @@ leat::Task<> work(Settings settings) {
 
   leat::Stage<redis::Entry> squaring({.name = "square"}, [&](redis::Entry job) -> leat::Task<> {
     co_await leat::sleep(settings.work);
-    const std::int64_t n = parse(job.at("n"));
-    co_await results.add("n", n, "square", fmt::format("{}", __int128_t{n} * n));
+    const std::string& text = job.at("n");
+    const std::int64_t n = parse(text);
+    co_await results.add("n", text, "square", fmt::format("{}", __int128_t{n} * n));
   });
 
   // `call` waits for the outcome. With `inject`, a job would be acknowledged before it was done.

@@ -133,12 +133,12 @@ class RedisWorker(ExampleTest):
     def test_it_may_start_before_redis_and_sets_bad_jobs_aside(self):
         worker = self.worker("a", "--work-ms", "0")
         self.redis.start()
-        good, bad = [-3, 2**32, -(2**63)], ["seven", "", "1.5", str(2**63)]
+        good, bad = [-3, "007", 2**32, -(2**63)], ["seven", "", "1.5", str(2**63)]
         self.redis.add_jobs(bad + good)
         self.redis.call("XADD", "jobs", "*", "other", 1)
         wait_until(lambda: len(self.redis.entries("jobs:dead")) == len(bad) + 1)
         self.stop(worker)
-        expected = [{"n": str(n), "square": str(n * n)} for n in good]
+        expected = [{"n": str(n), "square": str(int(n) ** 2)} for n in good]
         self.assertCountEqual(self.redis.entries("results"), expected)
         dead = [each.get("n") for each in self.redis.entries("jobs:dead")]
         self.assertCountEqual(dead, [*bad, None])
