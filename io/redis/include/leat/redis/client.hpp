@@ -31,8 +31,9 @@ class Client {
   ///
   /// Fails with a `redis::Errc`; with the stream's own error for a bad address or a refusal in TLS;
   /// with `leat::Errc::too_large` or `malformed` for such a reply; and with `leat::Errc::misuse`
-  /// for a command that cannot share a connection, such as SUBSCRIBE. Cancellation: the command is
-  /// sent whole or not at all. The server may still carry it out, and then its reply is discarded.
+  /// for a command that cannot share a connection, such as SUBSCRIBE.
+  /// Cancellation: the command is sent whole or not at all. The server may still carry it out, and
+  /// then its reply is discarded.
   template <class... Args>
   detail::Fallible<Reply> call(const Args&... args) LEAT_LIFETIMEBOUND {
     return detail::Fallible(send(detail::redis::command(args...)));

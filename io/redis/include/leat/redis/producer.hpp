@@ -25,8 +25,8 @@ class Producer {
   ///
   /// While the server is away or full it keeps trying, so an entry whose reply was lost may be
   /// added twice. Fails if the server refuses it for any other reason, and with
-  /// `leat::Errc::too_large` if it is past 1 MiB and loses five connections in a row. Cancellation:
-  /// the entry may have been added.
+  /// `leat::Errc::too_large` if it is past 1 MiB and loses five connections in a row.
+  /// Cancellation: the entry may have been added.
   template <class... Fields>
   detail::Fallible<std::string> add(const Fields&... fields) LEAT_LIFETIMEBOUND {
     return detail::Fallible(send(detail::redis::command(preamble_, fields...)));
