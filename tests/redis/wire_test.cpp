@@ -84,6 +84,22 @@ class Script {
   leat::Event dialled_;
 };
 
+/// Answers the greeting. After that nothing can be written to it, though it stays open.
+struct Jamming {
+  Task<std::size_t> read(std::span<char> room) {
+    while (writes == 0) co_await leat::yield();
+    if (std::exchange(greeted, true)) co_await support::forever();
+    co_return std::string_view("+PONG\r\n").copy(room.data(), room.size());
+  }
+  Task<> write(std::span<const char> /*bytes*/) {
+    if (++writes > 1) throw std::runtime_error("jammed");
+    co_return;
+  }
+
+  int writes = 0;
+  bool greeted = false;
+};
+
 Task<leat::Result<redis::Reply>> parse(std::string bytes, std::size_t capacity = 65'536) {
   Script script({.max_reply = 4'000'000}, capacity);
   co_return co_await script.answered_with(std::move(bytes));
@@ -208,6 +224,15 @@ SIMULATED_TEST("a command that the server never takes fails its call, and logs n
       leat::attempt(script.client.call("ECHO", support::patterned(200'000))), script.greet());
   CHECK(reply.error() == redis::Errc::lost);
   CHECK_FALSE(mentions(fmt::format("{}", script.log.lines), "unsent"));
+}
+
+SIMULATED_TEST("a send that fails while the stream stays open fails its call within the timeout") {
+  redis::Client client({.dial = []() -> Task<Jamming> { co_return Jamming(); }, .timeout = 10s});
+  const support::Stopwatch watch;
+  const auto reply = co_await leat::attempt(client.call("GET", "k"));
+  CHECK(reply.error() == redis::Errc::lost);
+  CHECK(mentions(reply.message(), "jammed"));
+  CHECK(watch.elapsed() <= 10s);
 }
 
 SIMULATED_TEST("a server that is still taking a large command is not silent") {
