@@ -65,19 +65,10 @@ std::string_view Sleep::describe() const noexcept {
   return linked() ? "the end of a sleep" : "an endless sleep";
 }
 
-Alarm::Alarm(Group& group, TimePoint time) noexcept : group_(group) {
-  arm(time);
-}
-
 Alarm::Alarm(Group& group, Deadline* deadline) noexcept : Alarm(group, deadline->time_) {
   deadline->check_loop();
   subscription_.alarm = this;
   deadline->subscriptions_.push_back(subscription_);
-}
-
-Alarm::~Alarm() {
-  disarm();
-  if (subscription_.linked()) subscription_.unlink();
 }
 
 void Alarm::expire() noexcept {

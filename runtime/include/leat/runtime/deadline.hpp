@@ -16,12 +16,16 @@ class Group;
 /// Cancels a group when its time comes.
 class Alarm final : Timer {
  public:
-  Alarm(Group& group, TimePoint time) noexcept;
+  Alarm(Group& group, TimePoint time) noexcept : group_(group) { arm(time); }
   /// Follows `deadline` wherever it is moved.
   Alarm(Group& group, Deadline* deadline) noexcept;
   Alarm(const Alarm&) = delete;
   Alarm& operator=(const Alarm&) = delete;
-  ~Alarm();
+
+  ~Alarm() {
+    disarm();
+    if (subscription_.linked()) subscription_.unlink();
+  }
 
  private:
   friend Deadline;
