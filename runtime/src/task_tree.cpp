@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -11,6 +13,7 @@
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/detail/main_task.hpp>
 #include <leat/runtime/detail/text.hpp>
+#include <leat/runtime/detail/wait_list.hpp>
 
 #include "loop.hpp"
 #include "place.hpp"
@@ -79,12 +82,20 @@ class Observer {
       return likeness;
     }
     if (&fiber == running_) likeness.doing = Likeness::Doing::running;
-    likeness.waits_for = fiber.wait() != nullptr ? fiber.wait()->describe() : "its turn";
+    likeness.waits_for = fiber.wait() != nullptr ? describe(*fiber.wait()) : "its turn";
     likeness.place = innermost_place(fiber);
     return likeness;
   }
 
  private:
+  /// The text lasts as long as the observer.
+  std::string_view describe(const Wait& wait) {
+    const Pin pin(wait.text_owner());
+    const std::string_view text = wait.describe();
+    const auto known = texts_.find(text);
+    return known != texts_.end() ? *known : *texts_.emplace(text).first;
+  }
+
   std::source_location innermost_place(const Fiber& fiber) {
     for (const StackEntry* entry = fiber.top(); entry != nullptr; entry = entry->caller) {
       const std::source_location place = entry->frame.promise().suspended_at;
@@ -101,6 +112,7 @@ class Observer {
   }
 
   const Fiber* running_;
+  std::set<std::string, std::less<>> texts_;
   std::unordered_map<const char*, bool> is_users_;
 };
 

@@ -1,6 +1,7 @@
 // Between finding its list and taking the lock, a waiter that is being cancelled can be served by
 // another thread, which is then free to destroy the list. So the cancellation first pins the list,
 // on a board that outlives every list, and a list that is destroyed waits for its pins to go.
+// A task dump does the same while it copies what the list is called.
 
 #include <array>
 #include <cstdint>
@@ -18,7 +19,7 @@ struct alignas(64) Board {
   List<Pin> pins;
 };
 
-Board& board_of(const WaitListBase* list) noexcept {
+Board& board_of(const void* list) noexcept {
   // Several, so that loops which cancel unrelated waits seldom meet.
   static std::array<Board, 61> boards;
   return boards[reinterpret_cast<std::uintptr_t>(list) % boards.size()];
@@ -26,7 +27,7 @@ Board& board_of(const WaitListBase* list) noexcept {
 
 }  // namespace
 
-Pin::Pin(const WaitListBase* list) noexcept : list_(list) {
+Pin::Pin(const void* list) noexcept : list_(list) {
   Board& board = board_of(list_);
   const SpinLock::Held held(board.lock);
   board.pins.push_back(*this);
@@ -37,7 +38,7 @@ Pin::~Pin() {
   unlink();
 }
 
-bool Pin::is_on(const WaitListBase* list) noexcept {
+bool Pin::is_on(const void* list) noexcept {
   Board& board = board_of(list);
   const SpinLock::Held held(board.lock);
   for (const Pin& pin : board.pins) {
@@ -46,31 +47,27 @@ bool Pin::is_on(const WaitListBase* list) noexcept {
   return false;
 }
 
-void WaitListBase::outlast_cancellations() const noexcept {
+void WaitListBase::outlast_pins() const noexcept {
   Backoff backoff;
   while (Pin::is_on(this)) backoff.pause();
 }
 
 void Waiter::cancel(Fiber& fiber) noexcept {
-  while (WaitListBase* seen = list()) {
-    const Pin pin(seen);
-    if (list() != seen) continue;
+  WaitListBase* const seen = list();
+  if (seen == nullptr) return;
+  const Pin pin(seen);
+  if (list() == nullptr) return;
 
-    const Guard guard(seen->lock_);
-    if (WaitListBase* present = list()) {
-      present->unlink(*this);
-      withdrawn();
-      fiber.abort();
-    }
-  }
+  const Guard guard(seen->lock_);
+  if (list() == nullptr) return;
+  seen->unlink(*this);
+  withdrawn();
+  fiber.abort();
 }
 
 std::string_view Waiter::describe() const noexcept {
-  while (const WaitListBase* seen = list()) {
-    const Pin pin(seen);
-    if (list() == seen) return seen->what_;
-  }
-  return "its turn";
+  const WaitListBase* const present = list();
+  return present != nullptr ? present->what_ : "its turn";
 }
 
 }  // namespace leat::detail

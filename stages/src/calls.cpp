@@ -104,6 +104,10 @@ void CallRequest::run() noexcept {
   runner->interrupt();
 }
 
+const void* CallRequest::text_owner() const noexcept {
+  return &stage->injectors;
+}
+
 std::string_view CallRequest::describe() const noexcept {
   const bool stage_is_done = state.load(std::memory_order_relaxed) >= CallState::finished;
   return stage_is_done ? "its turn" : std::string_view(stage->waits_for_answer);

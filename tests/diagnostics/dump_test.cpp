@@ -1,5 +1,6 @@
 #include <array>
 #include <latch>
+#include <optional>
 
 #include "helpers.hpp"
 #include "place.hpp"
@@ -162,6 +163,27 @@ LOOPS_TEST(2, "a dump is safe while tasks start, travel, wake and end") {
     });
   }
   CHECK(dumps == 50);
+}
+
+LOOPS_TEST(1, "a thread may destroy what a task waits for, and its name, during a dump") {
+  std::string name = "a doomed semaphore";
+  std::optional<leat::Semaphore> semaphore(std::in_place, 0, name);
+  std::string dump;
+  co_await leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
+    scope.spawn([&] { return leat::attempt(semaphore->acquire()); });
+    // These keep the dump busy, after it has looked at the first.
+    for (int count = 0; count < 50'000; ++count) scope.spawn(forever);
+    co_await leat::yield();
+    const std::jthread destroyer([&] {
+      std::this_thread::sleep_for(20ms);
+      semaphore.reset();
+      std::fill(name.begin(), name.end(), '?');
+    });
+    dump = leat::dump_tasks();
+    scope.cancel();
+  });
+  CHECK_SAYS(dump, "each of 50000 tasks");
+  CHECK_MESSAGE(count_of(dump, "??") == 0, dump);
 }
 
 TEST_CASE("leat's own functions are told from the user's, as either compiler writes them") {

@@ -43,8 +43,11 @@ class Wait {
   /// Asks for the wait to end early; called at most once, on the fiber's thread. If the operation
   /// takes no effect the fiber is aborted, now or later. Otherwise it is woken as usual.
   virtual void cancel(Fiber& fiber) noexcept = 0;
-  /// Completes "waits for ...".
+  /// Completes "waits for ...". Call it, and read the text, under a `Pin` on `text_owner`.
   [[nodiscard]] virtual std::string_view describe() const noexcept = 0;
+  /// The wait list that the text lasts as long as, or null if it is a literal. Another thread may
+  /// end the wait and destroy that list at any time.
+  [[nodiscard]] virtual const void* text_owner() const noexcept { return nullptr; }
   /// The fibers that are waited for, if that is what this is.
   virtual Group* as_group() noexcept { return nullptr; }
   [[nodiscard]] virtual EndedBy ended_by() const noexcept { return EndedBy::task; }

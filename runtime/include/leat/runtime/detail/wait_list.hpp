@@ -20,15 +20,15 @@ class WaitListBase;
 /// The list may be gone already, and is not touched.
 class Pin : public ListNode {
  public:
-  explicit Pin(const WaitListBase* list) noexcept;
+  explicit Pin(const void* list) noexcept;
   Pin(const Pin&) = delete;
   Pin& operator=(const Pin&) = delete;
   ~Pin();
 
-  static bool is_on(const WaitListBase* list) noexcept;
+  static bool is_on(const void* list) noexcept;
 
  private:
-  const WaitListBase* list_;
+  const void* list_;
 };
 
 /// The base of an operation that may wait in a list.
@@ -51,6 +51,7 @@ class Waiter : public Wait, public ListNode {
 
   void cancel(Fiber& fiber) noexcept override;
   [[nodiscard]] std::string_view describe() const noexcept override;
+  [[nodiscard]] const void* text_owner() const noexcept override { return list(); }
 
  private:
   friend WaitListBase;
@@ -74,9 +75,9 @@ class WaitListBase {
   /// `what` completes "waits for ...", and outlives the list.
   WaitListBase(Lock& lock, std::string_view what) noexcept : lock_(lock), what_(what) {}
 
-  /// The lock must not be held: this may wait for a cancellation that is about to take it.
+  /// The lock must not be held: this may wait for a pin whose holder is about to take it.
   ~WaitListBase() {
-    if (lock_.is_shared()) outlast_cancellations();
+    if (lock_.is_shared()) outlast_pins();
   }
 
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
@@ -102,20 +103,13 @@ class WaitListBase {
     while (!empty()) wake(waiters_.front());
   }
 
-  /// Has `waiter` go on waiting at the back of `other`, which has the same lock.
-  void transfer(Waiter& waiter, WaitListBase& other) noexcept {
-    waiter.unlink();
-    --size_;
-    other.link(waiter);
-  }
-
  protected:
   List<Waiter> waiters_;
 
  private:
   friend Waiter;
 
-  void outlast_cancellations() const noexcept;
+  void outlast_pins() const noexcept;
 
   void link(Waiter& waiter) noexcept {
     waiter.set_list(this);

@@ -91,6 +91,7 @@ class CallRequest : public StageRequest, public Place, public Job {
  private:
   void cancel(Fiber& fiber) noexcept override;
   [[nodiscard]] std::string_view describe() const noexcept override;
+  [[nodiscard]] const void* text_owner() const noexcept override;
   void run() noexcept override;
 };
 
