@@ -27,7 +27,8 @@ constexpr int most_dump_rounds = 10;
 /// `running` is the fiber that asks, if it is this loop's.
 std::string describe_loop(Loop& loop, const Fiber* running) {
   const std::vector<TreeEntry> tree = tasks_of(loop);
-  const auto count = std::count_if(tree.begin(), tree.end(), [](auto& each) { return !each.away; });
+  const auto count =
+      std::count_if(tree.begin(), tree.end(), [](auto& each) { return each.away_on == nullptr; });
   return fmt::format("{} has {} task{}\n{}", loop.listing.name(), count, count == 1 ? "" : "s",
                      describe_tasks(tree, running));
 }

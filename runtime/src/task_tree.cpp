@@ -31,6 +31,8 @@ struct Likeness {
   enum class Doing : std::uint8_t { waiting, running, away };
 
   Doing doing = Doing::waiting;
+  /// Where it is, if it is away.
+  std::size_t loop = 0;
   std::string_view label{};
   std::string_view waits_for{};
   std::source_location place{};
@@ -41,7 +43,7 @@ struct Likeness {
     const auto file = [](std::source_location of) {
       return reinterpret_cast<std::uintptr_t>(of.file_name());
     };
-    return std::tuple(place.line(), spawned_at.line(), file(place), file(spawned_at), doing,
+    return std::tuple(place.line(), spawned_at.line(), file(place), file(spawned_at), doing, loop,
                       waits_for, label);
   }
   bool operator<(const Likeness& other) const noexcept { return key() < other.key(); }
@@ -52,8 +54,10 @@ std::string wording(const Likeness& task, std::size_t count) {
   if (!task.label.empty()) text += fmt::format(" of {}", task.label);
   if (task.doing == Likeness::Doing::waiting) {
     text += fmt::format(" waits for {}", task.waits_for);
+  } else if (task.doing == Likeness::Doing::away) {
+    text += fmt::format(" was sent to loop {}", task.loop);
   } else {
-    text += task.doing == Likeness::Doing::running ? " is running" : " was sent to another loop";
+    text += " is running";
   }
   if (task.place.line() != 0) {
     text += fmt::format(" {} {}:{} in {}", task.doing == Likeness::Doing::running ? "after" : "at",
@@ -77,8 +81,13 @@ class Observer {
     if (const Group* group = fiber.group(); group != nullptr && group->label != nullptr) {
       likeness.label = group->label->name;
     }
-    if (entry.away) {
+    if (entry.away_on != nullptr) {
       likeness.doing = Likeness::Doing::away;
+      likeness.loop = entry.away_on->index;
+      return likeness;
+    }
+    if (entry.unclaimed) {
+      likeness.waits_for = "a free loop";
       return likeness;
     }
     if (&fiber == running_) likeness.doing = Likeness::Doing::running;
@@ -181,19 +190,23 @@ class Outline {
   std::size_t left_out_ = 0;
 };
 
+TreeEntry locate(Fiber& member, std::size_t depth) {
+  const Home* const home =
+      member.travels() ? static_cast<Traveller&>(member).destination() : this_thread.home;
+  if (home == this_thread.home) return {&member, depth};
+  return {&member, depth, static_cast<const Loop*>(home), home == nullptr};
+}
+
 void append_tree(Fiber& root, std::vector<TreeEntry>& tree) {
   std::vector<TreeEntry> to_visit{{&root, 0}};
   while (!to_visit.empty()) {
     const TreeEntry entry = tree.emplace_back(to_visit.back());
     to_visit.pop_back();
-    Wait* wait = entry.away ? nullptr : entry.fiber->wait();
+    Wait* wait = entry.is_here() ? entry.fiber->wait() : nullptr;
     Group* group = wait != nullptr ? wait->as_group() : nullptr;
     if (group == nullptr) continue;
     const auto first_child = static_cast<std::ptrdiff_t>(to_visit.size());
-    for (Fiber& member : group->members()) {
-      const bool away = member.travels() && !static_cast<Traveller&>(member).runs_here();
-      to_visit.push_back({&member, entry.depth + 1, away});
-    }
+    for (Fiber& member : group->members()) to_visit.push_back(locate(member, entry.depth + 1));
     std::reverse(to_visit.begin() + first_child, to_visit.end());
   }
 }

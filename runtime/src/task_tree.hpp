@@ -13,8 +13,13 @@ class Loop;
 struct TreeEntry {
   Fiber* fiber;
   std::size_t depth;
-  /// It has left for another loop, so its stack and its wait must not be read here.
-  bool away = false;
+  /// The other loop that it has left for, if any. Its stack and its wait must then not be read
+  /// here.
+  const Loop* away_on = nullptr;
+  /// No loop has taken it yet, but one may at any time, so it must not be read either.
+  bool unclaimed = false;
+
+  [[nodiscard]] bool is_here() const noexcept { return away_on == nullptr && !unclaimed; }
 };
 
 /// `root`, which is on this loop, and every fiber below it, parents first.

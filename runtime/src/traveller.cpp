@@ -38,9 +38,9 @@ void Traveller::check_in() noexcept {
   Loop::here()->guests.push_back(guest_.emplace(*this));
 }
 
-bool Traveller::runs_here() noexcept {
+const Home* Traveller::destination() noexcept {
   const SpinLock::Held held(static_cast<Loop&>(origin_).unstarted.lock);
-  return is_local();
+  return home();
 }
 
 void Traveller::go_back(Ending ending, std::exception_ptr exception) noexcept {

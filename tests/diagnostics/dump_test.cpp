@@ -115,6 +115,25 @@ TEST_CASE("a plain thread's dump has every loop of every runtime") {
   CHECK_SAYS(dump, "\nloop 0 of runtime 1 has ");
 }
 
+TEST_CASE("a dump says which loop a task was sent to, and that none has taken another yet") {
+  std::latch taken(1);
+  std::latch dumped(1);
+  std::string dump;
+  const auto body = [&](leat::Scope& scope) {
+    scope.spawn_on(1, [&] {
+      taken.count_down();
+      dumped.wait();
+    });
+    taken.wait();
+    scope.spawn_anywhere([] {});
+    dump = leat::dump_tasks();
+    dumped.count_down();
+  };
+  leat::run({.threads = 2, .stall_threshold = 0s}, [&] { return leat::with_scope(body); });
+  CHECK_SAYS(dump, "- a task was sent to loop 1, spawned at ");
+  CHECK_SAYS(dump, "- a task waits for a free loop, spawned at ");
+}
+
 LOOPS_TEST(3, "loops that dump at once answer each other") {
   std::latch together(3);
   const std::vector<std::string> dumps = co_await leat::on_each_loop([&] {

@@ -38,8 +38,8 @@ class Traveller : public Child {
   void claim(Home& loop) noexcept { move_to(&loop); }
 
   [[nodiscard]] bool travels() const noexcept final { return true; }
-  /// For the thread of its group, at any time.
-  [[nodiscard]] bool runs_here() noexcept;
+  /// Null until a loop has taken it. For the thread of its group, at any time.
+  [[nodiscard]] const Home* destination() noexcept;
 
  protected:
   [[nodiscard]] bool is_at_origin() const noexcept { return &origin_ == this_thread.home; }
