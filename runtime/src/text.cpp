@@ -35,6 +35,9 @@ std::string escape_controls(std::string_view text) {
       line += "\\n";
     } else if (length == 0 || (byte < 0x20 && byte != '\t') || byte == 0x7f) {
       line += fmt::format("\\x{:02x}", byte);
+    } else if (byte == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0) {
+      // The second range of controls has a line end and a start of terminal commands of its own.
+      line += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[1]));
     } else {
       line += text.substr(0, length);
     }

@@ -19,7 +19,8 @@ TEST_CASE("the log writes what is at or above its level") {
 TEST_CASE("text in a message cannot start a line or drive a terminal") {
   const CapturedLog log;
   leat::log::warning("{}", "a\r\nb\x1b[2J");
-  CHECK(log.lines == Trace{R"(warning: a\x0d\nb\x1b[2J)"});
+  leat::log::warning("{}", "a\xc2\x85-\xc2\x9b-\xc2\xa0");
+  CHECK(log.lines == Trace{R"(warning: a\x0d\nb\x1b[2J)", "warning: a\\u0085-\\u009b-\xc2\xa0"});
 }
 
 TEST_CASE("a message keeps its UTF-8, and bytes that are not UTF-8 are escaped") {
