@@ -42,14 +42,8 @@ void allow_owning_locks() noexcept {
 }
 
 void Lock::enter_shared() noexcept {
-  Backoff backoff;
-  // Acquire pairs with the release in `leave_shared`. It also covers `owner_`, which changes only
-  // under `taken_`, so the other accesses here and in `settle_owner` are relaxed.
-  while (taken_.exchange(true, std::memory_order_acquire)) {
-    do {
-      backoff.pause();
-    } while (taken_.load(std::memory_order_relaxed));
-  }
+  // `owner_` changes only under this, so the accesses here and in `settle_owner` are relaxed.
+  shared_lock_.lock();
   if (owner_.load(std::memory_order_relaxed) != shared) [[unlikely]] {
     settle_owner();
   }
@@ -70,14 +64,13 @@ void Lock::settle_owner() noexcept {
   while (inside_.load(std::memory_order_acquire)) backoff.pause();
 }
 
-// Release, so that the next holder sees what this one did.
 void Lock::leave_shared() noexcept {
   if (to_wake_.empty()) {
-    taken_.store(false, std::memory_order_release);
+    shared_lock_.unlock();
     return;
   }
   JobQueue to_wake = std::exchange(to_wake_, {});
-  taken_.store(false, std::memory_order_release);
+  shared_lock_.unlock();
   while (Job* fiber = to_wake.pop()) static_cast<Fiber*>(fiber)->wake();
 }
 

@@ -7,25 +7,11 @@
 #include <utility>
 
 #include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 
 #include "loop.hpp"
 
 namespace leat::detail {
-namespace {
-
-/// Makes a fiber the running one, for its own lifetime.
-class Running {
- public:
-  explicit Running(Fiber& fiber) noexcept : before_(std::exchange(this_thread.fiber, &fiber)) {}
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running() { this_thread.fiber = before_; }
-
- private:
-  Fiber* before_;
-};
-
-}  // namespace
 
 void ThreadParker::wait(BlockedCall& call) noexcept {
   if ((sleep_until(woken_bit | interrupted_bit) & woken_bit) == 0) {
@@ -75,7 +61,8 @@ void block_until_finished(std::string_view name, bool (*start)(void*), void* ope
   if (parker.interrupted()) fail(Errc::cancelled, name);
 
   BlockedCall call(parker.home(), parker.client);
-  const Running running(call);
+  Fiber* const before = std::exchange(this_thread.fiber, &call);
+  const OnExit restore([before] { this_thread.fiber = before; });
   if (start(operation)) return;
   parker.wait(call);
   if (call.withdrawn()) fail(Errc::cancelled, name);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/rate_limiter.hpp>
 #include <leat/runtime/sleep.hpp>
 
@@ -13,25 +14,6 @@ namespace {
 constexpr std::chrono::milliseconds forgiven_lateness{1};
 
 }  // namespace
-
-/// Counts a waiter for its own lifetime, which keeps later arrivals behind it.
-class RateLimiter::InLine {
- public:
-  explicit InLine(RateLimiter& limiter) noexcept : limiter_(limiter) {
-    const detail::Guard guard(limiter_.lock_);
-    ++limiter_.waiting_;
-  }
-  InLine(const InLine&) = delete;
-  InLine& operator=(const InLine&) = delete;
-
-  ~InLine() {
-    const detail::Guard guard(limiter_.lock_);
-    --limiter_.waiting_;
-  }
-
- private:
-  RateLimiter& limiter_;
-};
 
 RateLimiter::RateLimiter(double per_second, std::size_t burst) : burst_(burst) {
   // Written so that a rate which is not a number is refused too.
@@ -67,7 +49,15 @@ Task<Result<>> RateLimiter::Request::wait() {
         Errc::misuse, fmt::format("acquire {} tokens from a rate limiter whose burst is {}", count,
                                   limiter.burst_));
   }
-  const InLine in_line(limiter);
+  // Being counted keeps later arrivals behind this one.
+  {
+    const detail::Guard guard(limiter.lock_);
+    ++limiter.waiting_;
+  }
+  const detail::OnExit leave([this] {
+    const detail::Guard guard(limiter.lock_);
+    --limiter.waiting_;
+  });
   const TimePoint arrived = now();
   const Mutex::Guard turn = co_await limiter.turn_.lock();
   // Nobody else takes tokens while this one is counted and has the turn, so the time holds.

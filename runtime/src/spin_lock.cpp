@@ -4,12 +4,13 @@
 
 namespace leat::detail {
 
-void SpinLock::wait_until_free() const noexcept {
+void SpinLock::lock_contended() noexcept {
   Backoff backoff;
-  // Relaxed, since the exchange that follows does the acquiring.
+  // The load is relaxed, since the exchange that follows does the acquiring.
   do {
     backoff.pause();
-  } while (taken_.load(std::memory_order_relaxed));
+  } while (taken_.load(std::memory_order_relaxed) ||
+           taken_.exchange(true, std::memory_order_acquire));
 }
 
 }  // namespace leat::detail

@@ -10,6 +10,7 @@
 #include <exception>
 #include <utility>
 
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/log.hpp>
 
 #include "culprit.hpp"
@@ -23,22 +24,6 @@ constexpr Duration shortest_look_interval = std::chrono::milliseconds(1);
 /// A task is named at most once in this time.
 constexpr Duration pause_between_warnings = std::chrono::seconds(10);
 constexpr std::size_t most_offenders = 1000;
-
-/// A thread that starts while this lives takes none of the signals that are meant for the program.
-class SignalsBlocked {
- public:
-  SignalsBlocked() noexcept {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 /// If the kernel refuses, the table stays shared, which is only slower.
 void keep_only_standard_error() noexcept {
@@ -92,8 +77,13 @@ void Watchdog::share_descriptors() {
 
 void Watchdog::start(bool shares_descriptors) {
   stopping_ = false;
+  // The thread inherits this mask, and so takes none of the signals that are meant for the program.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const OnExit restore([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
   try {
-    const SignalsBlocked blocked;
     thread_ = std::jthread([this, shares_descriptors] {
       if (!shares_descriptors) keep_only_standard_error();
       run();

@@ -1,4 +1,5 @@
 /* The lock that a loop owns until another thread revokes it: runtime's lock.hpp and lock.cpp.
+ * TAKEN is the SpinLock inside it.
  *
  * Two loops and a plain thread each take it several times. At most one is inside, each sees what
  * the one before wrote there, and none waits for ever. */

@@ -40,7 +40,6 @@ class RateLimiter {
  private:
   /// Fractions of a nanosecond are kept, since rounding each token's share would bend a high rate.
   using Exact = std::chrono::duration<long double, std::nano>;
-  class InLine;
 
   // These two need the lock.
   [[nodiscard]] TimePoint time_of(std::size_t count) const noexcept;

@@ -10,11 +10,14 @@
 // refuses that call, no lock is ever owned.
 //
 // Sections are short, never suspend, and never take the same lock again.
+//
+// tests/models/lock.pml is a model of this.
 
 #include <atomic>
 #include <cstdint>
 
 #include <leat/runtime/detail/fiber.hpp>
+#include <leat/runtime/detail/spin_lock.hpp>
 
 namespace leat::detail {
 
@@ -77,7 +80,7 @@ class Lock {
 
   std::atomic<std::uint64_t> owner_{unclaimed};
   std::atomic<bool> inside_{false};
-  std::atomic<bool> taken_{false};
+  SpinLock shared_lock_;
   /// Always empty while the lock is owned, since every waiter is then the owner's.
   JobQueue to_wake_;
 };

@@ -4,7 +4,7 @@
 
 namespace leat::detail {
 
-/// For sections of a few instructions, which one thread takes far more often than any other.
+/// For short sections that never suspend.
 class SpinLock {
  public:
   class [[nodiscard]] Held {
@@ -20,14 +20,14 @@ class SpinLock {
 
   // Acquire and release, so that each holder sees what the last one did.
   void lock() noexcept {
-    while (taken_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-      wait_until_free();
+    if (taken_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+      lock_contended();
     }
   }
   void unlock() noexcept { taken_.store(false, std::memory_order_release); }
 
  private:
-  void wait_until_free() const noexcept;
+  void lock_contended() noexcept;
 
   std::atomic<bool> taken_{false};
 };
