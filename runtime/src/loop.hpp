@@ -26,7 +26,7 @@ class ThreadExecutor;
 struct Cluster {
   std::vector<std::unique_ptr<Loop>> loops;
   ThreadExecutor* threads = nullptr;
-  Kennel kennel;
+  WatchdogWakeup watchdog_wakeup;
   /// How many loops sleep, and would take a task from `spawn_anywhere`.
   alignas(64) std::atomic<std::size_t> sleepers{0};
 };
@@ -49,7 +49,7 @@ class Loop final : public Home {
   };
 
   Loop(Cluster& owner, std::size_t position, unsigned tick_bits) noexcept
-      : cluster(owner), index(position), timers(tick_bits), vitals(owner.kennel) {}
+      : cluster(owner), index(position), timers(tick_bits), vitals(owner.watchdog_wakeup) {}
 
   /// Null on a plain thread.
   static Loop* here() noexcept { return static_cast<Loop*>(this_thread.home); }

@@ -43,8 +43,8 @@ void Vitals::rise(TimePoint time) noexcept {
               std::memory_order_relaxed);
   if (state_.exchange(State::working, std::memory_order_relaxed) == State::unwatched) [[unlikely]] {
     // The watchdog holds the mutex from marking the loop until it waits, so it cannot miss this.
-    const std::lock_guard guard(kennel_.mutex);
-    kennel_.bell.notify_one();
+    const std::lock_guard guard(wakeup_.mutex);
+    wakeup_.bell.notify_one();
   }
 }
 

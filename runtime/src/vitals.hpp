@@ -18,8 +18,8 @@
 
 namespace leat::detail {
 
-/// Where a runtime's watchdog sleeps.
-struct Kennel {
+/// How a loop that rises wakes its runtime's watchdog.
+struct WatchdogWakeup {
   std::mutex mutex;
   std::condition_variable bell;
 };
@@ -38,7 +38,7 @@ class Vitals {
     Vitals& vitals_;
   };
 
-  explicit Vitals(Kennel& kennel) noexcept : kennel_(kennel) {}
+  explicit Vitals(WatchdogWakeup& watchdog_wakeup) noexcept : wakeup_(watchdog_wakeup) {}
 
   // For the loop's thread.
   /// Before any other thread looks.
@@ -58,7 +58,7 @@ class Vitals {
   /// Where its thread notes the running fiber. Only `peek` may read that.
   [[nodiscard]] Fiber* const* running_fiber() const noexcept { return running_fiber_; }
 
-  /// If it rests, makes its next `rise` ring the kennel's bell. Called under the kennel's mutex.
+  /// If it rests, makes its next `rise` ring the wake-up's bell. Called under the wake-up's mutex.
   bool ring_on_rising() noexcept;
 
   /// All but the loop's name. For one thread at a time.
@@ -67,7 +67,7 @@ class Vitals {
  private:
   enum class State : std::uint8_t { working, excused, resting, unwatched };
 
-  Kennel& kennel_;
+  WatchdogWakeup& wakeup_;
   Tally turns_;
   // Relaxed throughout: each of these is read for its own sake, and the mutex orders the bell.
   std::atomic<State> state_{State::working};

@@ -31,16 +31,16 @@ void keep_only_standard_error() noexcept {
   syscall(SYS_close_range, STDIN_FILENO, STDOUT_FILENO, 0);
 }
 
-struct Pack {
+struct AllWatchdogs {
   std::mutex mutex;
   bool shares_descriptors = false;
   /// Those that do not share them yet.
   List<Watchdog> apart;
 };
 
-Pack& pack() {
-  static Pack pack;
-  return pack;
+AllWatchdogs& all_watchdogs() {
+  static AllWatchdogs all;
+  return all;
 }
 
 }  // namespace
@@ -51,25 +51,25 @@ Watchdog::Watchdog(Cluster& cluster, Duration threshold)
       interval_(std::max(threshold / looks_in_a_threshold, shortest_look_interval)),
       holds_(cluster.loops.size()) {
   if (threshold <= Duration::zero()) return;
-  const std::lock_guard guard(pack().mutex);
-  start(pack().shares_descriptors);
-  if (!pack().shares_descriptors) pack().apart.push_back(*this);
+  const std::lock_guard guard(all_watchdogs().mutex);
+  start(all_watchdogs().shares_descriptors);
+  if (!all_watchdogs().shares_descriptors) all_watchdogs().apart.push_back(*this);
 }
 
 Watchdog::~Watchdog() {
   {
-    const std::lock_guard guard(pack().mutex);
+    const std::lock_guard guard(all_watchdogs().mutex);
     if (linked()) unlink();
   }
   stop();
 }
 
 void Watchdog::share_descriptors() {
-  const std::lock_guard guard(pack().mutex);
-  pack().shares_descriptors = true;
+  const std::lock_guard guard(all_watchdogs().mutex);
+  all_watchdogs().shares_descriptors = true;
   // A thread cannot get the shared table back, but one that this thread starts has it.
-  while (!pack().apart.empty()) {
-    Watchdog& watchdog = pack().apart.pop_front();
+  while (!all_watchdogs().apart.empty()) {
+    Watchdog& watchdog = all_watchdogs().apart.pop_front();
     watchdog.stop();
     watchdog.start(true);
   }
@@ -95,9 +95,9 @@ void Watchdog::start(bool shares_descriptors) {
 
 void Watchdog::stop() noexcept {
   {
-    const std::lock_guard guard(cluster_.kennel.mutex);
+    const std::lock_guard guard(cluster_.watchdog_wakeup.mutex);
     stopping_ = true;
-    cluster_.kennel.bell.notify_one();
+    cluster_.watchdog_wakeup.bell.notify_one();
   }
   if (thread_.joinable()) thread_.join();
 }
@@ -114,7 +114,7 @@ void Watchdog::run() noexcept {
 }
 
 bool Watchdog::wait_for_next_look() {
-  auto& [mutex, bell] = cluster_.kennel;
+  auto& [mutex, bell] = cluster_.watchdog_wakeup;
   std::unique_lock guard(mutex);
   const TimePoint next_look = Delay(interval_).after(std::chrono::steady_clock::now());
   if (bell.wait_until(guard, next_look, [&] { return stopping_; })) return false;

@@ -62,7 +62,7 @@ class Watchdog : public ListNode {
   std::vector<std::optional<Hold>> holds_;
   /// By name.
   std::map<std::string, Offender> offenders_;
-  /// Guarded by the kennel's mutex.
+  /// Guarded by the wake-up's mutex.
   bool stopping_ = false;
   std::jthread thread_;
 };

@@ -43,6 +43,7 @@ class Channel {
   explicit Channel(std::size_t capacity) noexcept : state_(capacity) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
+  /// Closes the channel, which ends its waits, and destroys what is queued.
   ~Channel() { close(); }
 
   /// Queues `item`, waiting while the channel is full. Fails with `Errc::closed` once it is closed.
@@ -71,6 +72,7 @@ class Channel {
   /// Refuses further items, those of waiting senders too. What is queued can still be received.
   void close() noexcept { state_.close(); }
 
+  /// True once `close` has been called, even if items are still queued.
   [[nodiscard]] bool closed() const noexcept { return state_.closed(); }
   /// How many items are queued.
   [[nodiscard]] std::size_t size() const noexcept { return state_.size(); }
@@ -124,7 +126,7 @@ class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Recei
 
 template <class T>
 bool Channel<T>::try_send(T&& item) {
-  typename State::Hasty sender;
+  typename State::NonWaiter sender;
   const bool finished = state_.send(item, sender);
   if (finished && sender.kept != nullptr) detail::channel_closed_error().raise();
   return finished;
@@ -133,7 +135,7 @@ bool Channel<T>::try_send(T&& item) {
 template <class T>
 std::optional<T> Channel<T>::try_receive() {
   std::optional<T> item;
-  typename State::Hasty receiver;
+  typename State::NonWaiter receiver;
   state_.receive(item, receiver);
   return item;
 }

@@ -7,6 +7,7 @@
 
 namespace leat {
 
+/// The units of all of leat's times. A parameter takes any other `std::chrono` unit as well.
 using Duration = std::chrono::steady_clock::duration;
 using TimePoint = std::chrono::steady_clock::time_point;
 

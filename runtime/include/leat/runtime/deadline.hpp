@@ -55,6 +55,7 @@ class Deadline {
   void reset(detail::Delay from_now) noexcept { reset(from_now.after(now())); }
   void reset(detail::Instant time) noexcept;
 
+  /// When it passes: `TimePoint::max()` for never.
   [[nodiscard]] TimePoint time() const noexcept { return time_; }
   [[nodiscard]] bool expired() const noexcept { return now() >= time_; }
 

@@ -25,8 +25,10 @@ enum class Errc {
   exception,   ///< An exception that is not a `std::system_error`.
 };
 
+/// The category of `Errc`, which is named "leat".
 const std::error_category& error_category() noexcept;
 
+/// Lets an `Errc` be compared with a `std::error_code`, or be made into one.
 inline std::error_code make_error_code(Errc code) noexcept {
   return {static_cast<int>(code), error_category()};
 }

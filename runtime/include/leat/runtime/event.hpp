@@ -21,6 +21,7 @@ class Event {
   void set() noexcept;
   /// Makes later waits wait again. Those that `set` has woken stay woken.
   void reset() noexcept;
+  /// True from `set` until `reset`.
   [[nodiscard]] bool is_set() const noexcept;
 
   /// Waits until the event is set. Cancellation: stops the task at once.

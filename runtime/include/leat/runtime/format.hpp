@@ -15,6 +15,7 @@
 
 namespace leat {
 
+/// The code's message, such as "closed".
 inline std::string to_string(Errc code) {
   return make_error_code(code).message();
 }

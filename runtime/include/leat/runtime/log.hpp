@@ -11,6 +11,7 @@
 /// The log that leat writes to, and that programs may use. Every call is safe from any thread.
 namespace leat::log {
 
+/// From least to most serious. `off` is only for `set_level`.
 enum class Level { debug, info, warning, error, off };
 
 /// The level's name, in lower case.
@@ -19,6 +20,7 @@ std::string_view to_string(Level level) noexcept;
 /// The least level that is written. At first it is the one that `LEAT_LOG` names, or `warning`.
 Level level() noexcept;
 void set_level(Level level) noexcept;
+/// Whether a message would be written, for one that is dear to prepare.
 inline bool enabled(Level of_message) noexcept {
   return of_message >= level();
 }
@@ -33,6 +35,7 @@ Sink set_sink(Sink sink);
 /// Writes `text` as it is, with no formatting.
 void write_text(Level level, std::string_view text) noexcept;
 
+/// Formats a message with fmt and writes it, if `level` is enabled.
 template <class... Args>
 void write(Level level, fmt::format_string<Args...> format, Args&&... args) {
   if (!enabled(level)) return;
@@ -44,6 +47,7 @@ void write(Level level, fmt::format_string<Args...> format, Args&&... args) {
   }
 }
 
+/// These four are `write` at the level of their name.
 template <class... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
   log::write(Level::debug, format, std::forward<Args>(args)...);

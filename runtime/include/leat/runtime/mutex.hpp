@@ -35,6 +35,7 @@ class [[nodiscard(
  public:
   /// Unlocks now. Does nothing the second time.
   void unlock() noexcept { permit_.release(); }
+  /// False once it has been unlocked or moved from.
   [[nodiscard]] bool owns_lock() const noexcept { return permit_.count() > 0; }
 
  private:

@@ -17,11 +17,12 @@ class Semaphore {
   class Permit;
   class Acquire;
 
-  /// `what` completes "waits for ..." in a deadlock report, and must outlive the semaphore.
+  /// `what` completes "waits for ..." in a task dump, and must outlive the semaphore.
   explicit Semaphore(std::size_t permits, std::string_view what = "a semaphore") noexcept
       : available_(permits), waiters_(lock_, what) {}
   Semaphore(const Semaphore&) = delete;
   Semaphore& operator=(const Semaphore&) = delete;
+  /// Tasks that still wait fail with `Errc::closed`.
   ~Semaphore() { close(); }
 
   /// Waits for `count` permits, and gives a `Permit` that holds them. Fails with `Errc::closed`

@@ -9,6 +9,7 @@
 
 namespace leat {
 
+/// The optional first argument of `simulate`.
 struct SimulateOptions {
   /// With a seed, the next task to run is picked at random from those that are ready, and the same
   /// seed gives the same schedule. Without one they run in order, as on a real loop.

@@ -24,6 +24,7 @@ class Timed {
     value_.fill(std::forward<Make>(make));
   }
 
+  /// True if the operation was cancelled, and so has no result.
   [[nodiscard]] bool timed_out() const noexcept { return !value_.full(); }
 
   /// The operation's result. Fails with `Errc::timed_out` if there is none.
@@ -84,11 +85,13 @@ auto timeout(detail::Delay limit, A&& operation) {
   return detail::make_timeout(limit, std::forward<A>(operation));
 }
 
+/// The same, until a time on the clock of `leat::now()`.
 template <class A>
 auto timeout(detail::Instant limit, A&& operation) {
   return detail::make_timeout(limit.time, std::forward<A>(operation));
 }
 
+/// The same, until `limit` has passed, wherever it is moved meanwhile.
 template <class A>
 auto timeout(Deadline& limit LEAT_LIFETIMEBOUND, A&& operation) {
   return detail::make_timeout(&limit, std::forward<A>(operation));

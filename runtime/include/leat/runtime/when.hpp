@@ -52,29 +52,30 @@ std::optional<StoredValueOf<Op>> take_value_if_any(Branch<Op>& branch) {
 
 /// A `Branch` that a tuple can construct in place, from one argument.
 template <class Op>
-struct Entry {
+struct TupleBranch {
   struct Arguments {
     Group& group;
     Op& operation;
     typename Branch<Op>::Role role;
   };
-  explicit Entry(Arguments given) noexcept : branch(given.group, given.operation, given.role) {}
+  explicit TupleBranch(Arguments given) noexcept
+      : branch(given.group, given.operation, given.role) {}
   Branch<Op> branch;
 };
 
 template <class... Ops>
 Task<Result<std::tuple<StoredValueOf<Ops>...>>> run_all(Ops... operations) {
   Group group;
-  std::tuple<Entry<Ops>...> entries(
-      typename Entry<Ops>::Arguments{group, operations, Branch<Ops>::Role::partner}...);
-  std::apply([](auto&... each) { (each.branch.run(), ...); }, entries);
+  std::tuple<TupleBranch<Ops>...> branches(
+      typename TupleBranch<Ops>::Arguments{group, operations, Branch<Ops>::Role::partner}...);
+  std::apply([](auto&... each) { (each.branch.run(), ...); }, branches);
   co_await group.join();
 
   if (group.error()) co_return group.error();
   if (group.cut_short()) co_await Checkpoint();
   co_return std::apply(
       [](auto&... each) { return std::tuple<StoredValueOf<Ops>...>(take_value(each.branch)...); },
-      entries);
+      branches);
 }
 
 template <class... Ops>
@@ -83,20 +84,20 @@ Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... op
   co_await TopUpBudget();
 
   Group group;
-  std::tuple<Entry<Ops>...> entries(
-      typename Entry<Ops>::Arguments{group, operations, Branch<Ops>::Role::rival}...);
-  std::apply([](auto&... each) { (each.branch.run(), ...); }, entries);
+  std::tuple<TupleBranch<Ops>...> branches(
+      typename TupleBranch<Ops>::Arguments{group, operations, Branch<Ops>::Role::rival}...);
+  std::apply([](auto&... each) { (each.branch.run(), ...); }, branches);
   co_await group.join();
 
   if (group.error()) co_return group.error();
-  if (!std::apply([](auto&... each) { return (each.branch.succeeded() || ...); }, entries)) {
+  if (!std::apply([](auto&... each) { return (each.branch.succeeded() || ...); }, branches)) {
     co_await Checkpoint();
   }
   co_return std::apply(
       [](auto&... each) {
         return std::tuple<std::optional<StoredValueOf<Ops>>...>(take_value_if_any(each.branch)...);
       },
-      entries);
+      branches);
 }
 
 template <class R>

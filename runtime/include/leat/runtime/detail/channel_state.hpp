@@ -31,7 +31,7 @@ class ChannelState {
   };
 
   /// A sender or receiver that does not wait.
-  struct Hasty {
+  struct NonWaiter {
     T* kept = nullptr;
   };
 
@@ -62,21 +62,21 @@ class ChannelState {
     return closed_;
   }
   [[nodiscard]] std::size_t size() noexcept {
-    const Whole whole(*this);
+    const Exclusive exclusive(*this);
     return items_.size();
   }
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
 
  private:
   /// Holds the lock, with the lanes recalled.
-  class Whole {
+  class Exclusive {
    public:
-    explicit Whole(ChannelState& state) noexcept : state_(state), guard_(state.lock_) {
+    explicit Exclusive(ChannelState& state) noexcept : state_(state), guard_(state.lock_) {
       state.lanes_.recall(state.items_);
     }
-    Whole(const Whole&) = delete;
-    Whole& operator=(const Whole&) = delete;
-    ~Whole() { state_.lend_lanes(); }
+    Exclusive(const Exclusive&) = delete;
+    Exclusive& operator=(const Exclusive&) = delete;
+    ~Exclusive() { state_.lend_lanes(); }
 
    private:
     ChannelState& state_;
@@ -86,7 +86,7 @@ class ChannelState {
   template <class Caller>
   [[gnu::noinline]] bool send_shared(T& item, Caller& sender) {
     if (lanes_.put(item)) return true;
-    const Whole whole(*this);
+    const Exclusive exclusive(*this);
     lanes_.open_when_busy(items_, capacity_);
     return put(item, sender);
   }
@@ -94,7 +94,7 @@ class ChannelState {
   template <class Caller>
   [[gnu::noinline]] bool receive_shared(std::optional<T>& item, Caller& receiver) {
     if (lanes_.take(item)) return true;
-    const Whole whole(*this);
+    const Exclusive exclusive(*this);
     return take(item, receiver);
   }
 
@@ -171,7 +171,7 @@ class ChannelState {
 
 template <class T>
 void ChannelState<T>::close() noexcept {
-  const Whole whole(*this);
+  const Exclusive exclusive(*this);
   closed_ = true;
   plain_room_ = 0;
   receivers_.wake_all();
