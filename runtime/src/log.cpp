@@ -12,7 +12,7 @@
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/log.hpp>
 
-#include "watchdog.hpp"
+#include "diagnostics/watchdog.hpp"
 
 namespace leat::log {
 namespace {

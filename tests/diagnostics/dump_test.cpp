@@ -2,8 +2,8 @@
 #include <latch>
 #include <optional>
 
+#include "diagnostics/place.hpp"
 #include "helpers.hpp"
-#include "place.hpp"
 
 namespace {
 

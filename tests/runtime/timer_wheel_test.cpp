@@ -1,4 +1,4 @@
-#include "timer_wheel.hpp"
+#include "loop/timer_wheel.hpp"
 
 #include <map>
 #include <random>

@@ -1,0 +1,219 @@
+#include "blocking/thread_pool.hpp"
+
+#include <memory>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+namespace leat::detail {
+namespace {
+
+constexpr std::chrono::microseconds scout_nap{50};
+
+}  // namespace
+
+void ThreadPool::Worker::nudge() noexcept {
+  {
+    const std::lock_guard guard(mutex_);
+    nudged_ = true;
+  }
+  changed_.notify_one();
+}
+
+bool ThreadPool::Worker::doze(Duration longest) noexcept {
+  std::unique_lock guard(mutex_);
+  changed_.wait_until(guard, Delay(longest).after(std::chrono::steady_clock::now()),
+                      [&] { return nudged_; });
+  return std::exchange(nudged_, false);
+}
+
+// A thread that is nudged under the lock would wake up only to wait for it.
+class ThreadPool::Section {
+ public:
+  explicit Section(Lock& lock) noexcept : guard_(lock) {}
+
+  /// `worker` may be null.
+  void nudge_afterwards(Worker* worker) noexcept { nudge_.reset(worker); }
+
+ private:
+  struct Nudge {
+    void operator()(Worker* worker) const noexcept { worker->nudge(); }
+  };
+
+  // First, so that it is destroyed once the lock has been released.
+  std::unique_ptr<Worker, Nudge> nudge_;
+  Guard guard_;
+};
+
+ThreadPool::~ThreadPool() {
+  {
+    const Guard guard(lock_);
+    stopping_ = true;
+  }
+  for (Worker& worker : workers_) worker.nudge();
+  for (Worker& worker : workers_) {
+    if (worker.thread.joinable()) worker.thread.join();
+  }
+}
+
+void ThreadPool::submit(ThreadWork& work, ThreadWork::Where where) {
+  Section section(lock_);
+  if (where == ThreadWork::Where::own_thread) {
+    work.runner = &start_thread(&ThreadPool::serve_one, &work).parker;
+    return;
+  }
+  if (!spinning_) {
+    if (scout_ == nullptr) {
+      section.nudge_afterwards(appoint_scout());
+    } else if (running_ == 0 && queue_.empty()) {
+      section.nudge_afterwards(scout_);
+    }
+  }
+  queue_.push_back(work);
+  submitted_.store(submitted_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+bool ThreadPool::withdraw(ThreadWork& work) noexcept {
+  const Guard guard(lock_);
+  if (work.linked()) {
+    work.unlink();
+    ++taken_;
+    return true;
+  }
+  if (work.runner != nullptr) work.runner->interrupt();
+  return false;
+}
+
+ThreadPool::Worker& ThreadPool::start_thread(void (ThreadPool::*body)(Worker&, ThreadWork*),
+                                             ThreadWork* work) {
+  if (vacant_.empty()) vacant_.push_back(workers_.emplace_back());
+  Worker& worker = vacant_.front();
+  // The thread that left this place needs the lock no more.
+  if (worker.thread.joinable()) worker.thread.join();
+  worker.parker.clear_interrupt();
+  try {
+    worker.thread = std::thread(body, this, std::ref(worker), work);
+  } catch (const std::system_error& error) {
+    fail(error.code(), "start a thread for a blocking function");
+  }
+  worker.unlink();
+  return worker;
+}
+
+/// Returns the scout if it needs a nudge. Throws only if the pool has no thread at all.
+ThreadPool::Worker* ThreadPool::appoint_scout() {
+  if (!idle_.empty()) {
+    // The one that has idled least, so that the others can reach their time and end.
+    scout_ = &idle_.back();
+    scout_->unlink();
+    return scout_;
+  }
+  if (threads_ == most_threads_) return nullptr;
+  try {
+    scout_ = &start_thread(&ThreadPool::serve_queue, nullptr);
+    ++threads_;
+  } catch (const std::exception&) {
+    // The threads that there are will get to it.
+    if (threads_ == 0) throw;
+  }
+  return nullptr;
+}
+
+ThreadWork* ThreadPool::take_or_idle(Worker& worker, Section& section) noexcept {
+  if (queue_.empty()) {
+    idle_.push_back(worker);
+    return nullptr;
+  }
+  ThreadWork& work = queue_.pop_front();
+  ++taken_;
+  ++running_;
+  worker.parker.clear_interrupt();
+  work.runner = &worker.parker;
+  if (!queue_.empty() && scout_ == nullptr) section.nudge_afterwards(appoint_scout());
+  return &work;
+}
+
+void ThreadPool::serve_one(Worker& worker, ThreadWork* work) noexcept {
+  Parker::current = &worker.parker;
+  work->execute();
+  {
+    const Guard guard(lock_);
+    work->runner = nullptr;
+    vacant_.push_back(worker);
+  }
+  work->send_back();
+}
+
+void ThreadPool::serve_queue(Worker& worker, ThreadWork* /*none*/) noexcept {
+  Parker::current = &worker.parker;
+  do {
+    for (ThreadWork* work = scout(worker); work != nullptr;
+         work = finish_and_take_next(worker, *work)) {
+      work->execute();
+    }
+  } while (rest(worker));
+}
+
+/// Returns a call to run, or null when there is no more need of a scout.
+ThreadWork* ThreadPool::scout(Worker& worker) noexcept {
+  std::optional<std::uint64_t> before_nap;
+  while (true) {
+    std::uint64_t submitted = 0;
+    {
+      Section section(lock_);
+      submitted = submitted_.load(std::memory_order_relaxed);
+      if (before_nap) overdue_ = *before_nap;
+      const bool needed = !queue_.empty() && (taken_ < overdue_ || (running_ == 0 && !spinning_));
+      // While calls keep coming it stays, since appointing it again would cost a system call.
+      const bool quiet = queue_.empty() && (before_nap == submitted || stopping_);
+      if (needed || quiet) {
+        scout_ = nullptr;
+        return take_or_idle(worker, section);
+      }
+    }
+    before_nap = worker.doze(scout_nap) ? std::nullopt : std::optional(submitted);
+  }
+}
+
+ThreadWork* ThreadPool::finish_and_take_next(Worker& worker, ThreadWork& done) noexcept {
+  ThreadWork* next = nullptr;
+  std::optional<std::uint64_t> seen;
+  {
+    Section section(lock_);
+    done.runner = nullptr;
+    --running_;
+    if (queue_.empty() && !spinning_) {
+      spinning_ = true;
+      seen = submitted_.load(std::memory_order_relaxed);
+    } else {
+      next = take_or_idle(worker, section);
+    }
+  }
+  done.send_back();
+  if (!seen) return next;
+
+  worker.spin.wait([&] { return submitted_.load(std::memory_order_relaxed) != *seen; }, [] {});
+  Section section(lock_);
+  spinning_ = false;
+  return take_or_idle(worker, section);
+}
+
+/// Waits among the idle threads. True once it is made the scout, and false if it should end.
+bool ThreadPool::rest(Worker& worker) noexcept {
+  bool idled_too_long = false;
+  while (true) {
+    {
+      const Guard guard(lock_);
+      if (scout_ == &worker) return true;
+      if (stopping_ || idled_too_long) {
+        worker.unlink();
+        vacant_.push_back(worker);
+        --threads_;
+        return false;
+      }
+    }
+    idled_too_long = !worker.doze(idle_time_);
+  }
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+// The threads behind `blocking`.
+//
+// Many quick calls are served best by one thread, and many slow ones need a thread each. Which kind
+// they are shows only in whether the queue moves. So while calls wait, one spare thread, the scout,
+// watches the queue between naps. It takes a call that has waited through a nap, and appoints the
+// next scout as it does.
+//
+// Invariant: while the queue has a call, there is a scout, or a thread that spins for work, or no
+// thread can be added and one is running. tests/models/thread_pool.pml checks that.
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/lock.hpp>
+
+#include "blocking/parker.hpp"
+#include "blocking/thread_executor.hpp"
+#include "sync/spin.hpp"
+
+namespace leat::detail {
+
+class ThreadPool final : public ThreadExecutor {
+ public:
+  ThreadPool(std::size_t most_threads, Duration idle_time)
+      : most_threads_(most_threads), idle_time_(idle_time) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  /// All work must have been sent back. Joins the threads.
+  ~ThreadPool();
+
+  void submit(ThreadWork& work, ThreadWork::Where where) override;
+  bool withdraw(ThreadWork& work) noexcept override;
+
+ private:
+  /// The place of a thread. It is in `idle_` or `vacant_`, or in use, and lasts as long as the
+  /// pool.
+  class Worker : public ListNode {
+   public:
+    /// Ends the present or the next `doze`.
+    void nudge() noexcept;
+    /// False if the time ran out.
+    bool doze(Duration longest) noexcept;
+
+    ThreadParker parker;
+    IdleSpin spin;
+    std::thread thread;
+
+   private:
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool nudged_ = false;
+  };
+
+  /// Holds the lock, and afterwards nudges the worker that it was given, if any.
+  class Section;
+
+  // These need the lock.
+  Worker& start_thread(void (ThreadPool::*body)(Worker&, ThreadWork*), ThreadWork* work);
+  Worker* appoint_scout();
+  ThreadWork* take_or_idle(Worker& worker, Section& section) noexcept;
+
+  // These run on the worker's thread.
+  void serve_one(Worker& worker, ThreadWork* work) noexcept;
+  void serve_queue(Worker& worker, ThreadWork* /*none*/) noexcept;
+  ThreadWork* scout(Worker& worker) noexcept;
+  ThreadWork* finish_and_take_next(Worker& worker, ThreadWork& done) noexcept;
+  bool rest(Worker& worker) noexcept;
+
+  const std::size_t most_threads_;
+  const Duration idle_time_;
+
+  alignas(64) Lock lock_{Lock::Shared{}};
+  List<ThreadWork> queue_;
+  /// Atomic only so that a spinning thread can watch it without the lock. That takes the lock
+  /// before it acts on a change, so relaxed is enough.
+  std::atomic<std::uint64_t> submitted_{0};
+  std::uint64_t taken_ = 0;
+  /// The calls up to this count have waited through a nap.
+  std::uint64_t overdue_ = 0;
+  std::size_t threads_ = 0;
+  std::size_t running_ = 0;
+  Worker* scout_ = nullptr;
+  bool spinning_ = false;
+  bool stopping_ = false;
+  List<Worker> idle_;
+  List<Worker> vacant_;
+  std::deque<Worker> workers_;
+};
+
+}  // namespace leat::detail

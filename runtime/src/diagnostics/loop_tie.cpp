@@ -1,0 +1,27 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include <leat/runtime/detail/loop_tie.hpp>
+
+#include "diagnostics/roster.hpp"
+#include "loop/loop.hpp"
+
+namespace leat::detail {
+
+void LoopTie::refuse(const char* what) const noexcept {
+  Roster& roster = Roster::instance();
+  const std::lock_guard guard(roster.mutex);
+  for (const Listing& owner : roster.listings) {
+    if (&owner.loop != loop_) continue;
+    const Loop* user = Loop::here();
+    // Not to the log, which may be off, or may hold lines back.
+    std::fprintf(stderr,
+                 "leat: assertion failed: %s was used from the wrong loop: it is in use on %s, and "
+                 "the call came from %s (use leat::on_loop, or a channel)\n",
+                 what, owner.name().c_str(),
+                 user != nullptr ? user->listing.name().c_str() : "a plain thread");
+    std::abort();
+  }
+}
+
+}  // namespace leat::detail

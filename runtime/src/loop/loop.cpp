@@ -1,0 +1,124 @@
+#include "loop/loop.hpp"
+
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/detail/main_task.hpp>
+#include <leat/runtime/loops.hpp>
+#include <leat/runtime/simulate.hpp>
+
+#include "blocking/parker.hpp"
+
+namespace leat::detail {
+namespace {
+
+Loop& loop_for(std::string_view call) {
+  Loop* loop = Loop::here();
+  if (loop == nullptr) fail(Errc::misuse, fmt::format("{} on a thread that runs no loop", call));
+  return *loop;
+}
+
+}  // namespace
+
+Loop::Entered::Entered(Loop& loop, Driver& driver) noexcept
+    : loop_(loop), parker_before_(std::exchange(Parker::current, nullptr)) {
+  loop.driver = &driver;
+  loop.inbox.open(driver);
+  this_thread.home = &loop;
+  allow_owning_locks();
+  open_free_lists();
+  loop.vitals.open();
+  Roster::instance().add(loop.listing);
+}
+
+Loop::Entered::~Entered() {
+  Roster::instance().remove(loop_.listing);
+  // Every task has ended, but a message that releases something may be left.
+  while (loop_.collect_posts() || !this_thread.ready.empty() || !loop_.deferred.empty()) {
+    while (Job* job = this_thread.ready.pop()) run_job(*job);
+    loop_.run_deferred();
+  }
+  loop_.inbox.close();
+  close_free_lists();
+  this_thread.home = nullptr;
+  this_thread.fiber = nullptr;
+  Parker::current = parker_before_;
+}
+
+void Loop::offer(Traveller& task) noexcept {
+  if (cluster.loops.size() == 1 || !unstarted.push(task)) {
+    task.claim(*this);
+    this_thread.ready.push(task);
+    return;
+  }
+  // A loop counts itself as a sleeper before it takes the queue's lock for a last look. So either
+  // it saw the task, or the lock has made its count visible here.
+  if (cluster.sleepers.load(std::memory_order_relaxed) == 0) return;
+  for (const auto& loop : cluster.loops) {
+    if (loop->inbox.interrupt_sleep()) return;
+  }
+}
+
+bool Loop::collect_posts() noexcept {
+  if (inbox.empty()) return false;
+  inbox.move_to(this_thread.ready);
+  return true;
+}
+
+void Loop::run_deferred() noexcept {
+  JobQueue jobs = std::exchange(deferred, {});
+  while (Job* job = jobs.pop()) job->run();
+}
+
+void MainFiber::launch() noexcept {
+  Loop::here()->main = this;
+  move_to(this_thread.home);
+  this_thread.ready.push(*this);
+}
+
+void refuse_on_loop_thread(std::string_view call) {
+  if (Loop::here() == nullptr) return;
+  fail(Errc::misuse,
+       fmt::format("{} on a loop thread would stop all its tasks (use co_await instead)", call));
+}
+
+bool is_simulated() noexcept {
+  const Loop* loop = Loop::here();
+  return loop != nullptr && loop->virtual_time;
+}
+
+Driver* this_driver() noexcept {
+  const Loop* loop = Loop::here();
+  return loop == nullptr || loop->virtual_time ? nullptr : loop->driver;
+}
+
+void defer(Job& job) noexcept {
+  Loop::here()->deferred.push(job);
+}
+
+Home& loop_at(Home& member, std::size_t index) {
+  const auto& loops = static_cast<Loop&>(member).cluster.loops;
+  if (index >= loops.size()) {
+    fail(Errc::misuse,
+         fmt::format("there is no loop {}: the runtime has {} (see RunOptions::threads)", index,
+                     loops.size()));
+  }
+  return *loops[index];
+}
+
+std::vector<std::size_t> loop_indices() {
+  std::vector<std::size_t> indices(loop_count());
+  std::iota(indices.begin(), indices.end(), std::size_t{0});
+  return indices;
+}
+
+}  // namespace leat::detail
+
+std::size_t leat::loop_index() {
+  return detail::loop_for("loop_index").index;
+}
+
+std::size_t leat::loop_count() {
+  return detail::loop_for("loop_count").cluster.loops.size();
+}

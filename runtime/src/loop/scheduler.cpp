@@ -1,0 +1,139 @@
+#include "loop/scheduler.hpp"
+
+#include <algorithm>
+
+namespace leat::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// A loop that always has work still polls this often. It is the most that being busy adds to the
+/// latency of I/O, as long as no single job takes longer.
+constexpr Duration poll_interval = 100us;
+
+constexpr int longest_slice = 128;
+
+}  // namespace
+
+void Scheduler::run_until_ended(const MainFiber& main) noexcept {
+  while (true) {
+    run_slice();
+    loop_.vitals.count_turn();
+    if (main.ended() && !loop_.driver->has_stragglers()) return;
+
+    const TimePoint started = std::exchange(time_, Clock::now());
+    adapt_slice(time_ - started);
+    loop_.timers.advance(time_);
+    has_partner_ |= loop_.collect_posts();
+
+    if (this_thread.ready.empty() && loop_.unstarted.empty()) {
+      wait_for_work();
+    } else if (time_ - last_poll_ >= poll_interval) {
+      poll_while_busy();
+    }
+  }
+}
+
+void Scheduler::run_slice() noexcept {
+  for (int left = slice_; left > 0; --left) {
+    Job* job = this_thread.ready.pop();
+    if (job == nullptr) [[unlikely]] {
+      if (loop_.unstarted.empty()) return;
+      job = loop_.unstarted.take(UnstartedQueue::End::newest, loop_);
+      if (job == nullptr) return;
+    }
+    run_job(*job);
+  }
+}
+
+// Reading the clock costs as much as several quick jobs, but a long run of slow jobs would make
+// timers late.
+void Scheduler::adapt_slice(Duration took) noexcept {
+  if (took > poll_interval) {
+    slice_ = std::max(1, static_cast<int>(slice_ * poll_interval / took));
+  } else if (took < poll_interval / 2 && slice_ < longest_slice) {
+    slice_ = std::min(2 * slice_, longest_slice);
+  }
+}
+
+void Scheduler::poll_while_busy() noexcept {
+  loop_.run_deferred();
+  loop_.driver->poll(Duration::zero());
+  last_poll_ = time_;
+
+  // Tasks that are always ready must not keep the unstarted ones waiting for ever.
+  if (this_thread.ready.empty() || loop_.unstarted.empty()) return;
+  if (Job* task = loop_.unstarted.take(UnstartedQueue::End::oldest, loop_)) {
+    this_thread.ready.push(*task);
+  }
+}
+
+void Scheduler::wait_for_work() noexcept {
+  if (!loop_.deferred.empty()) {
+    loop_.run_deferred();
+    time_ = Clock::now();
+  }
+  const bool found_work = !this_thread.ready.empty() || !loop_.deferred.empty() ||
+                          take_unstarted(Look::quick) || (has_partner_ && spin_for_work());
+  if (!found_work) {
+    loop_.vitals.rest(time_);
+    sleep();
+    last_poll_ = time_ = Clock::now();
+    loop_.vitals.rise(time_);
+    loop_.timers.advance(time_);
+  } else if (time_ - last_poll_ >= poll_interval) {
+    poll_while_busy();
+  }
+  has_partner_ |= loop_.collect_posts();
+}
+
+bool Scheduler::spin_for_work() noexcept {
+  return spin_.wait(
+      [&] {
+        return !loop_.inbox.empty() || !this_thread.ready.empty() || take_unstarted(Look::quick);
+      },
+      [&] {
+        loop_.driver->poll(Duration::zero());
+        last_poll_ = time_ = Clock::now();
+        loop_.timers.advance(time_);
+      });
+}
+
+void Scheduler::sleep() noexcept {
+  has_partner_ = false;
+  std::optional<Duration> patience;
+  if (const auto event = loop_.timers.next_event()) {
+    patience = std::max(*event - time_, Duration::zero());
+  }
+  if (!this_thread.ready.empty() || !loop_.inbox.begin_sleep()) {
+    loop_.driver->poll(Duration::zero());
+    return;
+  }
+
+  if (loop_.cluster.loops.size() == 1) {
+    loop_.driver->poll(patience);
+  } else {
+    // Relaxed, since the locks of the queues order it: see `Loop::offer`.
+    loop_.cluster.sleepers.fetch_add(1, std::memory_order_relaxed);
+    loop_.driver->poll(take_unstarted(Look::certain) ? Duration::zero() : patience);
+    loop_.cluster.sleepers.fetch_sub(1, std::memory_order_relaxed);
+  }
+  loop_.inbox.end_sleep();
+}
+
+bool Scheduler::take_unstarted(Look look) noexcept {
+  const auto& loops = loop_.cluster.loops;
+  for (std::size_t distance = 1; distance < loops.size(); ++distance) {
+    UnstartedQueue& queue = loops[(loop_.index + distance) % loops.size()]->unstarted;
+    if (look == Look::quick && queue.empty()) continue;
+    if (Job* task = queue.take(UnstartedQueue::End::oldest, loop_)) {
+      this_thread.ready.push(*task);
+      has_partner_ = true;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,79 @@
+#include <leat/runtime/deadline.hpp>
+#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
+
+#include "loop/loop.hpp"
+
+namespace leat {
+
+TimePoint now() noexcept {
+  const detail::Loop* loop = detail::Loop::here();
+  if (loop != nullptr && loop->virtual_time) return *loop->virtual_time;
+  return std::chrono::steady_clock::now();
+}
+
+void Deadline::reset(detail::Instant time) noexcept {
+  check_loop();
+  time_ = time.time;
+  for (const auto& subscription : subscriptions_) subscription.alarm->arm(time_);
+}
+
+Task<> sleep_until(Deadline& deadline) {
+  // It may be pushed back between its passing and this task's turn.
+  do {
+    (void)co_await timeout(deadline, sleep_until(TimePoint::max()));
+  } while (!deadline.expired());
+}
+
+namespace detail {
+
+void Timer::arm(TimePoint deadline) noexcept {
+  disarm();
+  deadline_ = deadline;
+  // The end of time never comes, and a simulation must not jump to it.
+  if (deadline != TimePoint::max()) Loop::here()->timers.add(*this);
+}
+
+void Timer::disarm() noexcept {
+  if (linked()) Loop::here()->timers.remove(*this);
+}
+
+bool Sleep::start() noexcept {
+  Fiber& fiber = this_fiber();
+  const Duration given = deadline().time_since_epoch();
+  if (relative_ && given == Duration::zero()) {
+    fiber.schedule();
+    return false;
+  }
+  fiber_ = &fiber;
+  fiber.park(*this);
+  arm(relative_ ? Delay(given).after(now()) : deadline());
+  return false;
+}
+
+void Sleep::expire() noexcept {
+  fiber_->schedule();
+}
+
+void Sleep::cancel(Fiber& fiber) noexcept {
+  disarm();
+  fiber.abort();
+}
+
+std::string_view Sleep::describe() const noexcept {
+  return linked() ? "the end of a sleep" : "an endless sleep";
+}
+
+Alarm::Alarm(Group& group, Deadline* deadline) noexcept : Alarm(group, deadline->time_) {
+  deadline->check_loop();
+  subscription_.alarm = this;
+  deadline->subscriptions_.push_back(subscription_);
+}
+
+void Alarm::expire() noexcept {
+  group_.cancel_members();
+}
+
+}  // namespace detail
+}  // namespace leat
