@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -40,7 +41,9 @@ class Channel {
 
  public:
   /// Exactly `capacity` items may wait. With zero, a send waits for a receiver.
-  explicit Channel(std::size_t capacity) noexcept : state_(capacity) {}
+  /// `what` completes "waits for ..." for a receiver in a task dump, and must outlive the channel.
+  explicit Channel(std::size_t capacity, std::string_view what = "an item from a channel") noexcept
+      : state_(capacity, what) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   /// Closes the channel, which ends its waits, and destroys what is queued.

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -35,7 +36,8 @@ class ChannelState {
     T* kept = nullptr;
   };
 
-  explicit ChannelState(std::size_t capacity) noexcept : capacity_(capacity) {}
+  ChannelState(std::size_t capacity, std::string_view awaited) noexcept
+      : capacity_(capacity), receivers_(lock_, awaited) {}
 
   /// True if the item was accepted, or the sender refused. Otherwise a `Sender` is parked.
   template <class Caller>
@@ -166,7 +168,7 @@ class ChannelState {
   bool closed_ = false;
   Ring<T> items_;
   WaitList<Sender> senders_{lock_, "room in a channel"};
-  WaitList<Receiver> receivers_{lock_, "an item from a channel"};
+  WaitList<Receiver> receivers_;
 };
 
 template <class T>
