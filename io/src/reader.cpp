@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <leat/io/reader.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 
 #include "frame.hpp"
 
@@ -17,16 +18,8 @@ constexpr std::size_t ample_capacity = std::size_t{128} * 1024;
 /// Each step copies all that there is, and pages that are never touched cost nothing.
 constexpr std::size_t large_growth = 4;
 
-class Raised {
- public:
-  explicit Raised(bool& flag) noexcept : flag_(flag) { flag_ = true; }
-  Raised(const Raised&) = delete;
-  Raised& operator=(const Raised&) = delete;
-  ~Raised() { flag_ = false; }
-
- private:
-  bool& flag_;
-};
+/// Windows programs put it at the start of the text that they save as UTF-8.
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 }  // namespace
 
@@ -52,7 +45,8 @@ Task<Result<>> Reader::wait_for(Unit unit, std::size_t size) {
     co_return detail::Error(Errc::misuse, "two tasks read from one leat::Reader at once");
   if (!source_)
     co_return detail::Error(Errc::closed, "read from a leat::Reader that was moved from");
-  const Raised waiting(waiting_);
+  waiting_ = true;
+  const detail::OnExit done([this] { waiting_ = false; });
   while (!has(unit, size)) {
     if (detail::Error error = check_limit(unit)) co_return error;
     make_room();
@@ -115,6 +109,7 @@ void Reader::make_room() {
 
 void Reader::consume(std::size_t size) noexcept {
   size = std::min(size, end_ - begin_);
+  if (size > 0) at_start_ = false;
   begin_ += size;
   scanned_ -= std::min(scanned_, size);
 }
@@ -130,6 +125,7 @@ std::size_t Reader::frame_size() const noexcept {
 }
 
 std::optional<std::string> Reader::take_line() {
+  if (at_start_ && buffered().starts_with(byte_order_mark)) consume(byte_order_mark.size());
   const bool unterminated = scanned_ == end_ - begin_;
   if (unterminated && (begin_ == end_ || source_->cut_off())) return std::nullopt;
   std::optional<std::string> text(std::in_place, line());

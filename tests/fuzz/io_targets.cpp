@@ -52,12 +52,15 @@ Units read_units(ChoppedStream stream, Unit unit, std::size_t limit) {
 }
 
 Units model_lines(std::string_view bytes, std::size_t limit) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
   Units units;
+  if (bytes == mark && limit >= mark.size()) return units;
   while (!bytes.empty()) {
     std::string_view line = bytes.substr(0, bytes.find('\n'));
     bytes.remove_prefix(std::min(line.size() + 1, bytes.size()));
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line.size() > limit) return {units.all, leat::Errc::too_large};
+    if (units.all.empty() && line.starts_with(mark)) line.remove_prefix(mark.size());
     units.all.emplace_back(line);
   }
   return units;

@@ -45,6 +45,21 @@ TEST_CASE("lines end in LF, CRLF or the end of the stream, however the bytes are
   }
 }
 
+SIMULATED_TEST("a byte order mark is no part of the first line, and is kept everywhere else") {
+  const std::string mark = "\xef\xbb\xbf";
+  for (const std::size_t piece : {1U, 2U, 1000U}) {
+    const Trace lines = co_await lines_of(mark + "one\r\n" + mark + "two", piece);
+    CHECK(lines == Trace{"one", mark + "two"});
+    const Trace none = co_await lines_of(mark, piece);
+    CHECK(none.empty());
+  }
+  Reader in(Script{.text = mark + mark + "x"});
+  const std::string bytes = co_await in.read_exactly(mark.size());
+  const auto line = co_await in.read_line();
+  CHECK(bytes == mark);
+  CHECK(line == mark + "x");
+}
+
 SIMULATED_TEST("lines of every length come back as they were written") {
   std::mt19937 random(1);
   Trace lines;

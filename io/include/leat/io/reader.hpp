@@ -40,8 +40,8 @@ class Reader {
 
   /// Gives the next line without its LF or CRLF, as a `std::optional<std::string>` that is empty at
   /// the end. A last line with no ending counts, unless the stream's `cut_off()` is true: that is
-  /// only the start of a line, and stays `buffered()`. Fails with `Errc::too_large` past
-  /// `max_line`.
+  /// only the start of a line, and stays `buffered()`. A UTF-8 byte order mark at the very start of
+  /// the stream is dropped. Fails with `Errc::too_large` past `max_line`.
   auto read_line() LEAT_LIFETIMEBOUND;
 
   /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that
@@ -96,6 +96,7 @@ class Reader {
   /// How many of the buffered bytes are known to hold no LF.
   std::size_t scanned_ = 0;
   detail::LoopTie tie_;
+  bool at_start_ = true;
   bool filled_up_ = false;
   bool waiting_ = false;
 };
