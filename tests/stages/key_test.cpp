@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 #include <span>
+#include <tuple>
 
 #include "helpers.hpp"
 
@@ -43,19 +44,40 @@ SIMULATED_TEST("items that wait for their key hold no worker, and call for none"
   }
 }
 
-SIMULATED_TEST("a key may be a view into the item") {
-  Trace order;
-  leat::Stage<std::string> stage({}, [&](std::string item) -> leat::Task<> {
-    co_await leat::sleep(item.back() == '1' ? 9ms : 1ms);
-    order.push_back(item.substr(item.size() - 2));
-  });
-  stage.key_by([](const std::string& item) { return std::string_view(item).substr(0, 41); });
-  leat::Supervisor supervisor(stage);
-  co_await supervisor.run([&]() -> leat::Task<> {
-    const std::string padding(40, '.');
-    for (const char* end : std::array{"a1", "a2", "b2"}) co_await stage.inject(padding + end);
-  });
-  CHECK(order == Trace{"b2", "a1", "a2"});
+SIMULATED_TEST("a key may refer to the item, by itself or in a tuple, pair or optional") {
+  struct Visit {
+    std::string page;
+    int number;
+  };
+  const auto order_with = [](auto key_of) -> leat::Task<Ints> {
+    Ints order;
+    leat::Stage<Visit> stage({}, [&](Visit visit) -> leat::Task<> {
+      visit.page.assign(visit.page.size(), '?');
+      co_await leat::sleep(visit.number == 1 ? 9ms : 1ms);
+      order.push_back(visit.number);
+    });
+    stage.key_by(key_of);
+    leat::Supervisor supervisor(stage);
+    co_await supervisor.run([&]() -> leat::Task<> {
+      std::array<Visit, 3> visits{{{"a", 1}, {"a", 2}, {"b", 3}}};
+      for (Visit& visit : visits) {
+        visit.page.append(40, '.');
+        co_await stage.inject(std::move(visit));
+        co_await leat::sleep(1ms);
+      }
+    });
+    co_return order;
+  };
+  using View = std::string_view;
+  std::array orders{
+      order_with([](const Visit& visit) { return View(visit.page); }),
+      order_with([](const Visit& visit) { return std::tie(visit.page); }),
+      order_with([](const Visit& visit) { return std::pair(0, std::optional<View>(visit.page)); }),
+  };
+  for (auto& task : orders) {
+    const Ints order = co_await std::move(task);
+    CHECK(order == Ints{3, 1, 2});
+  }
 }
 
 SIMULATED_TEST("batches that run at once share no key, and keep the order of each") {

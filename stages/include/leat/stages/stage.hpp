@@ -84,6 +84,9 @@ class Stage {
   /// Items for which `key_of(item)` is equal are handled one at a time, in order; a batch may hold
   /// several, in order. Those that wait for their key take up room, but no worker.
   /// `key_of` runs under the stage's lock, so it must be quick and leave the stage alone.
+  ///
+  /// A key needs `std::hash` or comparisons. References and string views are copied, also inside a
+  /// tuple, pair or optional. A key of your own type must not point into the item.
   template <class KeyOf>
   void key_by(KeyOf key_of) {
     static_assert(

@@ -8,30 +8,24 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <leat/stages/detail/backlog.hpp>
+#include <leat/stages/detail/owned_key.hpp>
 
 namespace leat::detail {
 
 template <class Key>
 concept Hashable = requires(const Key& key) { std::hash<Key>()(key); };
 
-/// A key outlives the item that it came from, so a view is kept as a string.
-template <class Given>
-using OwnedKey = std::conditional_t<std::is_same_v<Given, std::string_view> ||
-                                        std::is_same_v<Given, const char*>,
-                                    std::string, Given>;
-
 /// A line for each key. One load at a time holds a key, and the keys that are free take turns.
 /// A key is forgotten as soon as it has no items.
 template <class In, class KeyOf>
 class Keyed final : public Backlog {
-  using Key = OwnedKey<std::decay_t<std::invoke_result_t<KeyOf&, const In&>>>;
+  using Key = OwnedKey<std::invoke_result_t<KeyOf&, const In&>>;
   static_assert(Hashable<Key> || std::totally_ordered<Key>,
                 "key_by needs a key that std::hash takes, or one that has operator<");
 
