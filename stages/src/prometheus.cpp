@@ -88,7 +88,18 @@ class Page {
   std::string text_;
 };
 
+/// Several stages may have the bottleneck's name, as all unnamed ones do.
+const StageReport* bottleneck_of(const Report& report) {
+  const StageReport* busiest = nullptr;
+  for (const StageReport& stage : report.stages) {
+    if (stage.name != report.bottleneck) continue;
+    if (busiest == nullptr || stage.utilization >= busiest->utilization) busiest = &stage;
+  }
+  return busiest;
+}
+
 std::string stage_metrics(const Report& report) {
+  const StageReport* const bottleneck = bottleneck_of(report);
   Page page(report);
   page.add("gauge", "queued", "Items that wait for a worker.", &StageStats::queued);
   page.add("gauge", "workers", "Workers, idle ones included.", &StageStats::workers);
@@ -98,7 +109,7 @@ std::string stage_metrics(const Report& report) {
   page.add("gauge", "utilization_ratio", "How much of what the stage could do it does.",
            &StageStats::utilization);
   page.add("gauge", "bottleneck", "1 for the stage that is the first to limit the flow.",
-           [&](const StageReport& stage) { return stage.name == report.bottleneck ? 1 : 0; });
+           [&](const StageReport& stage) { return &stage == bottleneck ? 1 : 0; });
   page.add("counter", "accepted_total", "Items that entered the queue.", &StageStats::accepted);
   page.add("counter", "done_total", "Items handled and passed on.", &StageStats::done);
   page.add("counter", "failed_total", "Items whose handler threw.", &StageStats::failed);

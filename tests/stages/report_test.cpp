@@ -93,6 +93,15 @@ TEST_CASE("a stage's name stays text, in the table and in a metric's label") {
   CHECK(says(page, R"({stage="plain#2#2"})"));
 }
 
+TEST_CASE("of stages with one name, the metrics mark only the busiest as the bottleneck") {
+  const leat::Report report{
+      .stages = {{{.utilization = 1}, "same"}, {{.utilization = 0.1}, "same"}},
+      .bottleneck = "same"};
+  const std::string page = leat::prometheus(report);
+  CHECK(says(page, "leat_stage_bottleneck{stage=\"same\"} 1\n"));
+  CHECK(says(page, "leat_stage_bottleneck{stage=\"same#2\"} 0\n"));
+}
+
 TEST_CASE("each loop has its line in the table and its own series, with or without stages") {
   const leat::Report report{
       .loops = {{.index = 1, .turns = 7, .system_calls = 9, .busy = 1500ms, .cpu = 250ms},
