@@ -222,24 +222,23 @@ void Governor::drop_all(Load& load) noexcept {
     try {
       drop(load);
     } catch (...) {
-      log::error("stage '{}': on_drop failed: {}", stage_.options.name,
-                 Error(std::current_exception()).message());
+      log::error("{}: on_drop failed: {}", stage_.title, Error(std::current_exception()).message());
     }
   }
 }
 
 void Governor::log_change(std::size_t from, std::size_t to, std::string_view reason) const {
-  log::debug("stage '{}': from {} to {} workers: {}", stage_.options.name, from, to, reason);
+  log::debug("{}: from {} to {} workers: {}", stage_.title, from, to, reason);
 }
 
 void Governor::log_unseen_drops() noexcept {
   if (unmovable_drops_ > 0) {
-    log::error("stage '{}' destroyed {} dropped item(s) whose move constructor threw",
-               stage_.options.name, std::exchange(unmovable_drops_, 0));
+    log::error("{} destroyed {} dropped item(s) whose move constructor threw", stage_.title,
+               std::exchange(unmovable_drops_, 0));
   }
   if (unseen_drops_ == 0) return;
-  log::warning("stage '{}' dropped {} queued item(s), and has no on_drop to give them to",
-               stage_.options.name, std::exchange(unseen_drops_, 0));
+  log::warning("{} dropped {} queued item(s), and has no on_drop to give them to", stage_.title,
+               std::exchange(unseen_drops_, 0));
 }
 
 }  // namespace leat::detail

@@ -75,18 +75,28 @@ std::size_t count_easy_takes(const StageState& stage, const Demand& demand) noex
   return plain ? demand.counts.plain_run : 0;
 }
 
-bool needs_supervisor(StageState& stage, const Demand& demand) noexcept {
+/// Whether the ceiling must take a reading, or be shared out again.
+bool ceiling_needs_attention(StageState& stage, const Demand& demand) noexcept {
   Notices& notices = stage.notices;
-  const bool reached_ceiling =
-      !std::exchange(notices.was_at_ceiling, demand.at_ceiling) && demand.at_ceiling;
-  const bool reading_due =
-      stage.watch && stage.successes() + stage.totals.failures >= stage.watch->completions_due;
-  return demand.workers_wanted > 0 || reading_due || notices.dormant || notices.new_batch ||
-         notices.new_source || (notices.has_ceiling && demand.at_ceiling && !stage.watch) ||
-         (notices.shares_ceiling && reached_ceiling) ||
-         (demand.clogged && !notices.clog_reported && stage.on_clogged) ||
-         (stage.sheds() && !notices.watches_waits && demand.counts.size > 0) ||
-         (notices.on_cycle && !stage.dependents.empty()) || (notices.draining && !demand.working);
+  const bool was_at_ceiling = std::exchange(notices.was_at_ceiling, demand.at_ceiling);
+  if (notices.shares_ceiling && demand.at_ceiling && !was_at_ceiling) return true;
+  if (stage.watch) return stage.completions() >= stage.watch->completions_due;
+  return notices.has_ceiling && demand.at_ceiling;
+}
+
+/// Whether something has begun for which the supervisor has set no timer: a batch that lingers, a
+/// wait that may end in shedding, or anything at all after a long stillness.
+bool needs_timer(const StageState& stage, const Demand& demand) noexcept {
+  const Notices& notices = stage.notices;
+  const bool unwatched_wait = stage.sheds() && !notices.watches_waits && demand.counts.size > 0;
+  return notices.new_batch || unwatched_wait || notices.dormant;
+}
+
+bool needs_supervisor(StageState& stage, const Demand& demand) noexcept {
+  if (ceiling_needs_attention(stage, demand) || needs_timer(stage, demand)) return true;
+  const bool new_clog = demand.clogged && !stage.notices.clog_reported && stage.on_clogged;
+  const bool drained = stage.notices.draining && !demand.working;
+  return demand.workers_wanted > 0 || new_clog || drained || stage.may_wait_in_cycle();
 }
 
 }  // namespace

@@ -36,9 +36,9 @@ StageState::StageState(Port& owner, StageOptions given, std::unique_ptr<Recipe> 
       options(with_a_name(std::move(given))),
       recipe(std::move(maker)),
       title(fmt::format("stage '{}'", options.name)),
-      waits_for_room(fmt::format("room in stage '{}'", options.name)),
-      waits_for_answer(fmt::format("an answer from stage '{}'", options.name)),
-      waits_for_item(fmt::format("an item, as a worker of stage '{}'", options.name)),
+      waits_for_room(fmt::format("room in {}", title)),
+      waits_for_answer(fmt::format("an answer from {}", title)),
+      waits_for_item(fmt::format("an item, as a worker of {}", title)),
       closed_error(error(Errc::closed, "it has stopped")),
       overloaded_error(error(Errc::overloaded, "the item waited longer than shed_after")) {
   if (const std::string problem = problem_with(options, *recipe); !problem.empty()) {
@@ -52,7 +52,7 @@ StageState::StageState(Port& owner, StageOptions given, std::unique_ptr<Recipe> 
 }
 
 Error StageState::error(std::error_code code, std::string_view problem) const {
-  return {code, fmt::format("stage '{}': {}", options.name, problem)};
+  return {code, fmt::format("{}: {}", title, problem)};
 }
 
 void StageState::use_batching(BatchOptions batch) {

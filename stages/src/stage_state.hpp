@@ -63,20 +63,29 @@ struct Watch {
 
 /// What the supervisor wants to hear of, and what it has yet to read.
 struct Notices {
+  /// Wakes the supervisor. It is rung at most once between two rounds.
   Event* bell = nullptr;
   bool rung = false;
+
+  // Set by the supervisor.
   /// It has set no timer, because nothing had happened for a long time.
   bool dormant = false;
   bool draining = false;
   bool has_ceiling = false;
   bool shares_ceiling = false;
-  bool was_at_ceiling = false;
+  /// It has a timer for shedding.
   bool watches_waits = false;
   bool on_cycle = false;
+  /// `on_clogged` knows of the present clog.
+  bool clog_reported = false;
+
+  // Set by the stage.
+  bool was_at_ceiling = false;
+  /// A stage has joined `sources`.
   bool new_source = false;
+  /// A batch has begun to fill.
   bool new_batch = false;
   bool clog_since_scan = false;
-  bool clog_reported = false;
   /// How many workers the clogs since the last round call for in all, by the classic rule. It is 0
   /// if there were none.
   std::size_t workers_for_clog = 0;
@@ -102,6 +111,11 @@ struct StageState {
   [[nodiscard]] std::uint64_t done() const noexcept { return totals.done + port.easy_done; }
   [[nodiscard]] std::uint64_t successes() const noexcept {
     return totals.successes + port.easy_done;
+  }
+  [[nodiscard]] std::uint64_t completions() const noexcept { return successes() + totals.failures; }
+  /// Whether the supervisor has to look for a cycle of waits through this stage.
+  [[nodiscard]] bool may_wait_in_cycle() const noexcept {
+    return notices.new_source || (notices.on_cycle && !dependents.empty());
   }
 
   /// "stage 'name': problem"
@@ -133,6 +147,7 @@ struct StageState {
   std::size_t limit = options.max_workers;
 
   // Made ahead of time, so that waiting, refusing and shedding allocate nothing.
+  /// "stage 'name'"
   const std::string title;
   const std::string waits_for_room;
   const std::string waits_for_answer;

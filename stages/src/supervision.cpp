@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <leat/runtime/attempt.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/timeout.hpp>
 
@@ -37,25 +38,11 @@ bool is_tuned(const StageState& stage) noexcept {
 
 }  // namespace
 
-class Supervision::Finally {
- public:
-  using Step = void (Supervision::*)() noexcept;
-
-  Finally(Supervision& owner, Step step) noexcept : owner_(owner), step_(step) {}
-  Finally(const Finally&) = delete;
-  Finally& operator=(const Finally&) = delete;
-  ~Finally() { (owner_.*step_)(); }
-
- private:
-  Supervision& owner_;
-  Step step_;
-};
-
 Task<> Supervision::run(Task<> body) {
   if (phase_ != Phase::waiting) {
     fail(Errc::misuse, "a supervisor runs once: make new stages and a new one to run again");
   }
-  const Finally finished(*this, &Supervision::finish);
+  const OnExit finished([this] { finish(); });
   start();
   co_await with_scope([&](Scope& scope) { return supervise(scope, std::move(body)); });
   if (body_error_) std::exchange(body_error_, {}).raise();
@@ -77,7 +64,7 @@ void Supervision::add_throttle_for(StageState& stage) {
 
 Task<> Supervision::supervise(Scope& scope, Task<> body) {
   // Before the scope joins, since a task that is shielded or on a thread may wait for a stage.
-  const Finally stopped(*this, &Supervision::stop);
+  const OnExit stopped([this] { stop(); });
   TimePoint next_round = make_round(scope);
   scope.spawn(&Supervision::run_body, this, std::move(body));
   while (true) {
@@ -109,8 +96,9 @@ TimePoint Supervision::make_round(Scope& scope) {
   for (Governor& governor : governors_) {
     const StageState& stage = governor.stage();
     // A scan flushes even a batch that is still fed, whose feeders may be waiting for it.
-    governor.tend(
-        time, phase_ == Phase::draining && stage.recipe->batched && (scan_due || !is_fed(stage)));
+    const bool flush =
+        phase_ == Phase::draining && stage.recipe->batched && (scan_due || !is_fed(stage));
+    governor.tend(time, flush);
   }
   attend_to_cycles();
   if (scan_due) scan(time);
@@ -166,7 +154,7 @@ void Supervision::set_dormant(bool dormant) noexcept {
 void Supervision::attend_to_cycles() {
   const bool needed = std::any_of(stages_.begin(), stages_.end(), [](const StageState* stage) {
     const Guard guard(stage->port.lock);
-    return stage->notices.new_source || (stage->notices.on_cycle && !stage->dependents.empty());
+    return stage->may_wait_in_cycle();
   });
   if (!needed) return;
   const auto guards = lock_all(stages_);

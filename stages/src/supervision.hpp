@@ -39,9 +39,6 @@ class Supervision {
  private:
   enum class Phase { waiting, running, draining, ended };
 
-  /// Calls a member when its scope is left: by a return, an exception or a cancellation.
-  class Finally;
-
   void start();
   void add_throttle_for(StageState& stage);
   Task<> run_body(Task<> body);

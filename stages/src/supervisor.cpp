@@ -55,7 +55,7 @@ void Supervision::add(StageState& stage) {
 }
 
 void Supervision::remove(StageState& stage) noexcept {
-  if (home_ != nullptr) die_of_early_destruction(fmt::format("stage '{}'", stage.options.name));
+  if (home_ != nullptr) die_of_early_destruction(stage.title);
   const auto governor = std::find_if(governors_.begin(), governors_.end(),
                                      [&](const Governor& each) { return &each.stage() == &stage; });
   // A stage that was never used is as good as new, and may go to another supervisor.

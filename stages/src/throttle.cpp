@@ -72,7 +72,7 @@ Throttle::Survey Throttle::survey(TimePoint time) {
     // A backlog that more workers could not help is none of the ceiling's business.
     const std::size_t waiting = demand.may_grow ? demand.waiting : 0;
     member.need = stage.crew.active() + waiting;
-    member.completions = stage.successes() + stage.totals.failures;
+    member.completions = stage.completions();
     need += std::min(member.need, std::min(stage.options.max_workers, highest_ceiling) + 1);
 
     seen.reading.busy_seconds += stage.busy_seconds;

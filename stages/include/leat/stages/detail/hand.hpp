@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/task.hpp>
 #include <leat/stages/detail/outcome.hpp>
 #include <leat/stages/handlers.hpp>
@@ -77,7 +78,7 @@ class HandOf final : public Hand {
       auto& parcel = prepare(erased_parcel, load.size);
       do {
         const Outcome<In, Out> outcome(port_, load, parcel, load.size, load.calls);
-        const Consumed consumed(load.items, load.size);
+        const OnExit consumed([&load, count = load.size] { load.items.pop(count); });
         // This is what stands if the handler is cancelled.
         load.interrupted = load.size;
         try {
@@ -130,7 +131,7 @@ class HandOf final : public Hand {
 
   [[gnu::always_inline]] void handle_front(LoadOf<In>& load, ParcelOf<Out>& parcel,
                                            std::size_t count, Claims calls) {
-    const Consumed consumed(load.items, count);
+    const OnExit consumed([&load, count] { load.items.pop(count); });
     // Made where it is used, so that the path that does not fail keeps it in registers.
     const auto outcome = [&] { return Outcome<In, Out>(port_, load, parcel, count, calls); };
     try {

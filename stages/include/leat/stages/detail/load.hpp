@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/stages/detail/request.hpp>
 #include <leat/stages/detail/tray.hpp>
 
@@ -53,20 +54,6 @@ struct Hooks {
   std::function<void(In&&)> on_drop;
 };
 
-/// Removes items from the front of a tray, however the scope is left.
-template <class T>
-class Consumed {
- public:
-  Consumed(Tray<T>& tray, std::size_t count) noexcept : tray_(tray), count_(count) {}
-  Consumed(const Consumed&) = delete;
-  Consumed& operator=(const Consumed&) = delete;
-  ~Consumed() { tray_.pop(count_); }
-
- private:
-  Tray<T>& tray_;
-  std::size_t count_;
-};
-
 template <class In>
 class LoadOf final : public Load {
  public:
@@ -77,7 +64,7 @@ class LoadOf final : public Load {
 
   bool drop() override {
     while (!items.empty()) {
-      const Consumed consumed(items, 1);
+      const OnExit consumed([this] { items.pop(); });
       if (hooks_.on_drop) hooks_.on_drop(std::move(items.front()));
     }
     return static_cast<bool>(hooks_.on_drop);
