@@ -16,6 +16,7 @@ enum class Tuning {
   classic,
 };
 
+/// A stage's constructor fails with `Errc::misuse` if these contradict each other.
 struct StageOptions {
   /// In errors, logs and reports.
   std::string name{};
@@ -25,6 +26,7 @@ struct StageOptions {
   /// keeps a descriptor for each worker under the usual limit of 1,024.
   std::size_t min_workers = 1;
   std::size_t max_workers = 512;
+  /// How the count moves between those two.
   Tuning tuning = Tuning::guarded;
   /// Anywhere but on `loop`, handlers and `on_error` run at the same time on several threads.
   RunsOn runs_on = RunsOn::loop;
@@ -35,6 +37,7 @@ struct StageOptions {
   Duration shed_after = Duration::max();
 };
 
+/// For `batched`.
 struct BatchOptions {
   /// The most items in a batch.
   std::size_t size = 64;
@@ -42,7 +45,9 @@ struct BatchOptions {
   Duration linger{0};
 };
 
+/// How soon a supervisor gives up idle workers. Growth does not wait for a scan.
 struct SupervisorOptions {
+  /// The time between scans, which must be longer than zero.
   Duration scan_interval = std::chrono::seconds(5);
   /// Workers are retired once more scans than this have passed without a clog.
   std::size_t quiet_scans = 5;

@@ -11,6 +11,7 @@
 
 namespace leat {
 
+/// One stage's line in a report.
 struct StageReport : StageStats {
   std::string name{};
 };
@@ -28,7 +29,9 @@ struct Report {
 /// A table with a line for each stage, the bottleneck, and a table with a line for each loop. It
 /// has no last line end. A report of loops alone is `Report{.loops = leat::loop_stats()}`.
 std::string to_string(const Report& report);
+/// The counts and latencies, on one line.
 std::string to_string(const StageStats& stats);
+/// "guarded" or "classic".
 std::string_view to_string(Tuning tuning) noexcept;
 
 /// The report in Prometheus's text format, with the stage's name as the label `stage`. Bytes that

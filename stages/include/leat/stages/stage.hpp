@@ -73,7 +73,9 @@ class Stage {
     return {port_, detail::copy_item(item)};
   }
 
-  /// Sends the outputs to `next`. While that is full, the workers here wait.
+  /// Sends the outputs to `next`. While that is full, the workers here wait. A stage
+  /// with outputs needs this unless all its items come by `call`: an output with nowhere to go
+  /// stops the supervisor with `Errc::misuse`.
   template <class NextIn, class NextOut>
   void set_next(Stage<NextIn, NextOut>& next) {
     static_assert(std::is_same_v<Out, NextIn>,
@@ -87,6 +89,7 @@ class Stage {
   ///
   /// A key needs `std::hash` or comparisons. References and string views are copied, also inside a
   /// tuple, pair or optional. A key of your own type must not point into the item.
+  /// Fails with `Errc::misuse` if the stage is `ordered`, has items or is running.
   template <class KeyOf>
   void key_by(KeyOf key_of) {
     static_assert(
@@ -113,7 +116,9 @@ class Stage {
   /// there are cannot take them.
   void on_clogged(std::function<void()> callback) { port_.set_on_clogged(std::move(callback)); }
 
+  /// As in its options, or "unnamed".
   [[nodiscard]] const std::string& name() const noexcept { return port_.name(); }
+  /// Its counts, all from one instant. They can still be read after the supervisor has ended.
   [[nodiscard]] StageStats stats() const { return port_.stats(); }
 
  private:

@@ -19,6 +19,7 @@ class Supervision;
 /// its reason.
 class Supervisor {
  public:
+  /// Borrows the stages, which must outlive `run`. None has a worker before that.
   /// Fails with `Errc::misuse` if a stage already belongs to a supervisor.
   template <class... Ins, class... Outs>
   explicit Supervisor(const SupervisorOptions& options, Stage<Ins, Outs>&... stages)
@@ -29,9 +30,11 @@ class Supervisor {
 
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
+  /// Drops what was queued for a `run` that never came. During `run`, it ends the process.
   ~Supervisor();
 
   /// Adds a stage, which must outlive `run`: before that, or during it from its loop.
+  /// Fails as the constructor does, and with `Errc::closed` once `run` has ended.
   template <class In, class Out>
   void add(Stage<In, Out>& stage) {
     add(stage.port_);
@@ -58,7 +61,7 @@ class Supervisor {
     return run_with_result(detail::to_operation(std::forward<Body>(body)));
   }
 
-  /// Safe from any thread.
+  /// The stages and the loops now: before, during or after `run`. Safe from any thread.
   [[nodiscard]] Report report() const;
 
  private:
