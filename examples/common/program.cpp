@@ -11,8 +11,6 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "server.hpp"
-
 namespace example {
 
 Program::Program(const std::string& description)
@@ -97,12 +95,6 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
     fmt::print(stderr, "{}: {}\n", name, error.what());
     return EXIT_FAILURE;
   }
-}
-
-void add_server_options(Program& program, ServerOptions& options) {
-  program.add("--host", options.host, "The address to listen on");
-  program.add("--port", options.port, "The port to listen on; 0 picks a free one");
-  program.add("--grace", options.grace, "How long connections may go on after SIGINT or SIGTERM");
 }
 
 std::size_t core_count() {

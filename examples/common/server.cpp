@@ -29,6 +29,12 @@ void dump_tasks_on_sigusr1() {
 
 }  // namespace
 
+void add_server_options(Program& program, ServerOptions& options) {
+  program.add("--host", options.host, "The address to listen on");
+  program.add("--port", options.port, "The port to listen on; 0 picks a free one");
+  program.add("--grace", options.grace, "How long connections may go on after SIGINT or SIGTERM");
+}
+
 leat::Task<> announce_until_signal(leat::Address address) {
   static std::once_flag once;
   std::call_once(once, dump_tasks_on_sigusr1);
