@@ -27,7 +27,7 @@ void measure_service(StageState& stage, Worker& worker) noexcept {
 
 /// Outputs that come together overflow a small queue for a moment, however idle its stage is. Such
 /// a wait is short beside the handler's own time, and does not show that the next stage is slower.
-bool was_only_jostled(const Worker& worker) noexcept {
+bool was_blocked_briefly(const Worker& worker) noexcept {
   const auto items = static_cast<Duration::rep>(worker.load->size);
   return worker.blocked_for < items * worker.stage.meter.last_cost() / 8;
 }
@@ -133,7 +133,7 @@ void take_load(StageState& stage, Worker& worker, std::size_t room) {
   begin_load(stage, worker);
 }
 
-Step choose_step(StageState& stage, Worker& worker, bool tired, std::size_t room) {
+Step choose_step(StageState& stage, Worker& worker, bool must_yield, std::size_t room) {
   Crew& crew = stage.crew;
   crew.set_state(worker, State::coming);
   if (stage.sequencer && !stage.closed && !stage.halted) {
@@ -151,7 +151,7 @@ Step choose_step(StageState& stage, Worker& worker, bool tired, std::size_t room
     crew.rest(worker);
     return Step::wait;
   }
-  if (tired) {
+  if (must_yield) {
     this_fiber().schedule();
     return Step::wait;
   }
@@ -161,12 +161,12 @@ Step choose_step(StageState& stage, Worker& worker, bool tired, std::size_t room
 
 }  // namespace
 
-Step next_step(Worker& worker, bool tired) {
+Step next_step(Worker& worker, bool must_yield) {
   StageState& stage = worker.stage;
-  const std::size_t room = tired ? 0 : room_ahead(stage);
+  const std::size_t room = must_yield ? 0 : room_ahead(stage);
   const Guard guard(stage.port.lock);
   finish_step(stage, worker);
-  const Step step = choose_step(stage, worker, tired, room);
+  const Step step = choose_step(stage, worker, must_yield, room);
   settle(stage);
   return step;
 }
@@ -213,7 +213,7 @@ void note_unblocked(Worker& worker) noexcept {
     const Duration waited = now() - worker.blocked_since;
     *worker.started += waited;
     worker.blocked_for += waited;
-    if (was_only_jostled(worker)) worker.was_blocked = false;
+    if (was_blocked_briefly(worker)) worker.was_blocked = false;
   }
   if (worker.was_blocked) worker.stage.crew.recently_blocked = true;
   --worker.stage.crew.blocked;

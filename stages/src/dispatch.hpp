@@ -13,9 +13,9 @@ enum class Step {
   leave,
 };
 
-/// Accounts for what the worker has finished, and says what it does next. A worker that is `tired`
-/// gives the loop's other tasks a turn before it takes another load.
-Step next_step(Worker& worker, bool tired);
+/// Accounts for what the worker has finished, and says what it does next. A worker that
+/// `must_yield` gives the loop's other tasks a turn before it takes another load.
+Step next_step(Worker& worker, bool must_yield);
 
 /// Accounts for whatever the worker still holds, and takes it off the crew.
 void dismiss(Worker& worker) noexcept;

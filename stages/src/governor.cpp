@@ -51,22 +51,22 @@ void Governor::begin_round() noexcept {
   stage_.notices.rung = false;
 }
 
-void Governor::tend(TimePoint time, bool hurry) {
+void Governor::tend(TimePoint time, bool flush_now) {
   if (!stage_.sheds() && !stage_.recipe->batched) return;
   next_tending_ = TimePoint::max();
   // Shedding makes room for waiting injectors, whose items may be too old already.
   while (stage_.sheds() && shed(time)) drop(*evicted_);
   const Guard guard(stage_.port.lock);
-  if (stage_.batching) tend_batch(time, hurry);
+  if (stage_.batching) tend_batch(time, flush_now);
 }
 
-void Governor::tend_batch(TimePoint time, bool hurry) noexcept {
+void Governor::tend_batch(TimePoint time, bool flush_now) noexcept {
   settle_quietly(stage_);
   stage_.notices.new_batch = false;
   Batching& batching = *stage_.batching;
   if (!batching.since || batching.flush) return;
   const TimePoint due = Delay(batching.options.linger).after(*batching.since);
-  if (hurry || due <= time) {
+  if (flush_now || due <= time) {
     batching.flush = true;
     settle_quietly(stage_);
   } else {

@@ -28,8 +28,9 @@ class Governor {
   /// What the stage does from here on rings the bell again.
   void begin_round() noexcept;
 
-  /// Flushes a batch that has lingered, or with `hurry` any, and sheds what has waited too long.
-  void tend(TimePoint time, bool hurry);
+  /// Flushes a batch that has lingered, or with `flush_now` any, and sheds what has waited too
+  /// long.
+  void tend(TimePoint time, bool flush_now);
   /// When `tend` is next due.
   [[nodiscard]] TimePoint next_tending() const noexcept { return next_tending_; }
 
@@ -46,7 +47,7 @@ class Governor {
   /// Evicts what has waited too long, and returns whether there was any.
   bool shed(TimePoint time);
   /// These three need the lock.
-  void tend_batch(TimePoint time, bool hurry) noexcept;
+  void tend_batch(TimePoint time, bool flush_now) noexcept;
   [[nodiscard]] std::optional<TimePoint> oldest() const noexcept;
   std::size_t evict(std::optional<TimePoint> time);
   /// Without the lock.

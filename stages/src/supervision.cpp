@@ -54,12 +54,12 @@ void Supervision::start() {
   const TimePoint time = now();
   next_scan_ = Delay(options_.scan_interval).after(time);
   for (Governor& governor : governors_) governor.start(bell_, time);
-  for (const auto& stages : shared_ceilings_) throttles_.emplace_back(stages);
-  for (StageState* stage : stages_) add_throttle_for(*stage);
+  for (const auto& stages : shared_ceilings_) ceilings_.emplace_back(stages);
+  for (StageState* stage : stages_) add_ceiling_for(*stage);
 }
 
-void Supervision::add_throttle_for(StageState& stage) {
-  if (is_tuned(stage) && !stage.notices.has_ceiling) throttles_.emplace_back(std::vector{&stage});
+void Supervision::add_ceiling_for(StageState& stage) {
+  if (is_tuned(stage) && !stage.notices.has_ceiling) ceilings_.emplace_back(std::vector{&stage});
 }
 
 Task<> Supervision::supervise(Scope& scope, Task<> body) {
@@ -102,19 +102,19 @@ TimePoint Supervision::make_round(Scope& scope) {
   }
   attend_to_cycles();
   if (scan_due) scan(time);
-  for (Throttle& throttle : throttles_) throttle.attend(time);
+  for (CeilingControl& ceiling : ceilings_) ceiling.attend(time);
   for (Governor& governor : governors_) governor.grow(scope);
 
   TimePoint next = dormant_ ? TimePoint::max() : next_scan_;
   for (const Governor& governor : governors_) next = std::min(next, governor.next_tending());
-  for (const Throttle& throttle : throttles_) {
-    if (!dormant_) next = std::min(next, throttle.next_reading());
+  for (const CeilingControl& ceiling : ceilings_) {
+    if (!dormant_) next = std::min(next, ceiling.next_reading());
   }
   return next;
 }
 
 void Supervision::scan(TimePoint time) {
-  for (Throttle& throttle : throttles_) throttle.scan(time);
+  for (CeilingControl& ceiling : ceilings_) ceiling.scan(time);
   for (Governor& governor : governors_) governor.scan();
   next_scan_ = scan_after(time);
 
@@ -203,7 +203,7 @@ void Supervision::stop() noexcept {
 void Supervision::finish() noexcept {
   stop();
   for (Governor& governor : governors_) governor.finish();
-  throttles_.clear();
+  ceilings_.clear();
   home_ = nullptr;
   if (body_error_) {
     log::error("a supervisor was stopped after its body had failed: {}",

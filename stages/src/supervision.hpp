@@ -11,8 +11,8 @@
 #include <leat/runtime/scope.hpp>
 #include <leat/stages/report.hpp>
 
+#include "ceiling_control.hpp"
 #include "governor.hpp"
-#include "throttle.hpp"
 
 namespace leat::detail {
 
@@ -40,7 +40,7 @@ class Supervision {
   enum class Phase { waiting, running, draining, ended };
 
   void start();
-  void add_throttle_for(StageState& stage);
+  void add_ceiling_for(StageState& stage);
   Task<> run_body(Task<> body);
   Task<> supervise(Scope& scope, Task<> body);
   /// Returns when the next round is due, if no stage rings before.
@@ -65,7 +65,7 @@ class Supervision {
   std::vector<StageState*> stages_;
   std::list<Governor> governors_;
   std::vector<std::vector<StageState*>> shared_ceilings_;
-  std::list<Throttle> throttles_;
+  std::list<CeilingControl> ceilings_;
 
   TimePoint next_scan_;
   /// A digest of the stages' counters, and for how many scans it has not changed.

@@ -50,7 +50,7 @@ void Supervision::add(StageState& stage) {
 
   stage.notices.draining = phase_ == Phase::draining;
   governors_.back().start(bell_, now());
-  add_throttle_for(stage);
+  add_ceiling_for(stage);
   bell_.set();
 }
 

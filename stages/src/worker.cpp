@@ -9,7 +9,7 @@
 #include <leat/runtime/simulate.hpp>
 
 #include "dispatch.hpp"
-#include "lookout.hpp"
+#include "wait_detector.hpp"
 
 namespace leat::detail {
 namespace {
@@ -34,8 +34,8 @@ class [[nodiscard]] Visit : public Operation<Visit> {
   [[nodiscard]] Step value() const noexcept { return step_; }
 
  private:
-  bool ask(bool tired) {
-    step_ = next_step(worker_, tired);
+  bool ask(bool must_yield) {
+    step_ = next_step(worker_, must_yield);
     return step_ != Step::wait;
   }
 
@@ -64,13 +64,13 @@ class [[nodiscard]] PassOn : public Operation<PassOn> {
 /// Runs a coroutine handler, and tells the stage if it has to wait.
 class [[nodiscard]] Handle : public Operation<Handle> {
  public:
-  Handle(Worker& worker, Hand& hand)
+  Handle(Worker& worker, Invoker& invoker)
       : worker_(worker),
-        call_(hand.handle_waiting(*worker.load, *worker.parcel, worker.stage.next)) {}
+        call_(invoker.handle_waiting(*worker.load, *worker.parcel, worker.stage.next)) {}
 
   bool begin() noexcept {
     if (call_.begin()) return true;
-    lookout_.begin(worker_, this_fiber());
+    detector_.begin(worker_, this_fiber());
     return false;
   }
 
@@ -80,12 +80,12 @@ class [[nodiscard]] Handle : public Operation<Handle> {
  private:
   Worker& worker_;
   Call<void> call_;
-  Lookout lookout_;
+  WaitDetector detector_;
 };
 
 /// Runs the handler of a call as a fiber of its own, which the caller can cancel.
-Task<> handle_call(Worker& worker, Hand& hand) {
-  Handle handle(worker, hand);
+Task<> handle_call(Worker& worker, Invoker& invoker) {
+  Handle handle(worker, invoker);
   Group group;
   Branch branch(group, handle);
   worker.interruptible = &group;
@@ -109,14 +109,14 @@ Parcel* parcel_after(Step step, Worker& worker) {
   return parcel;
 }
 
-void introduce(Worker& worker, const Hand& hand) {
-  if (const auto batching = hand.batching()) adopt_batching(worker.stage, *batching);
+void adopt_batching_of(Worker& worker, const Invoker& invoker) {
+  if (const auto batching = invoker.batching()) adopt_batching(worker.stage, *batching);
 }
 
 Task<> work_on_loop(Worker& worker) {
   StageState& stage = worker.stage;
-  const std::unique_ptr<Hand> hand = co_await stage.recipe->make_hand_waiting(stage.port);
-  introduce(worker, *hand);
+  const std::unique_ptr<Invoker> invoker = co_await stage.recipe->make_invoker_waiting(stage.port);
+  adopt_batching_of(worker, *invoker);
   while (true) {
     const Step step = co_await Visit(worker);
     if (step == Step::leave) co_return;
@@ -124,13 +124,13 @@ Task<> work_on_loop(Worker& worker) {
       // There is nothing to run.
     } else if (stage.on_threads()) {
       // A simulation has no threads, but lets a `blocking` function block.
-      co_await blocking([&] { hand->handle(*worker.load, *worker.parcel); });
+      co_await blocking([&] { invoker->handle(*worker.load, *worker.parcel); });
     } else if (!stage.recipe->waits) {
-      hand->handle(*worker.load, *worker.parcel);
+      invoker->handle(*worker.load, *worker.parcel);
     } else if (worker.load->calls.empty() || stage.recipe->batched) {
-      co_await Handle(worker, *hand);
+      co_await Handle(worker, *invoker);
     } else {
-      co_await handle_call(worker, *hand);
+      co_await handle_call(worker, *invoker);
     }
     if (Parcel* parcel = parcel_after(step, worker)) {
       while (!parcel->offer(*stage.next)) co_await PassOn(*stage.next, *parcel);
@@ -140,12 +140,12 @@ Task<> work_on_loop(Worker& worker) {
 
 void work_on_thread(Worker& worker) {
   StageState& stage = worker.stage;
-  const std::unique_ptr<Hand> hand = stage.recipe->make_hand(stage.port);
-  introduce(worker, *hand);
+  const std::unique_ptr<Invoker> invoker = stage.recipe->make_invoker(stage.port);
+  adopt_batching_of(worker, *invoker);
   while (true) {
     const Step step = block_on(stage.waits_for_item, Visit(worker));
     if (step == Step::leave) return;
-    if (step == Step::handle) hand->handle(*worker.load, *worker.parcel);
+    if (step == Step::handle) invoker->handle(*worker.load, *worker.parcel);
     if (Parcel* parcel = parcel_after(step, worker)) {
       while (!parcel->offer(*stage.next)) block_on("set_next", PassOn(*stage.next, *parcel));
     }

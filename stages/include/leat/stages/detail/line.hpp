@@ -61,7 +61,7 @@ class Line {
   }
 
   void withdraw(CallRequest& call) noexcept {
-    static_cast<Place&>(call).unlink();
+    static_cast<PlaceInLine&>(call).unlink();
     --call_count_;
   }
 
@@ -147,7 +147,7 @@ class Line {
   Ring<In> items_;
   std::uint64_t popped_ = 0;
   Ring<Stamp> stamps_;
-  List<Place> calls_;
+  List<PlaceInLine> calls_;
   std::size_t call_count_ = 0;
 };
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <leat/stages/detail/hand.hpp>
+#include <leat/stages/detail/invoker.hpp>
 
 namespace leat::detail {
 
@@ -22,8 +22,8 @@ class Recipe {
   virtual std::unique_ptr<Parcel> make_parcel() = 0;
 
   /// On the worker's thread. The first gives null if the factory is a coroutine.
-  virtual std::unique_ptr<Hand> make_hand(Port& port) = 0;
-  virtual Task<std::unique_ptr<Hand>> make_hand_waiting(Port& port) = 0;
+  virtual std::unique_ptr<Invoker> make_invoker(Port& port) = 0;
+  virtual Task<std::unique_ptr<Invoker>> make_invoker_waiting(Port& port) = 0;
 
   /// Whether the handler, and the factory of `per_worker`, are coroutines.
   bool waits = false;
@@ -65,7 +65,7 @@ template <class In, class Out, class H>
 class RecipeOf final : public Recipe {
   using Source = Holding<WithoutBatching<H>>;
   using Sig = SignatureOf<In, Out, H>;
-  using TypedHand = HandOf<In, Out, typename Source::Held, Sig>;
+  using TypedInvoker = InvokerOf<In, Out, typename Source::Held, Sig>;
 
  public:
   RecipeOf(const Hooks<In>& hooks, H&& handler) : hooks_(hooks), handler_(std::move(handler)) {
@@ -82,22 +82,22 @@ class RecipeOf final : public Recipe {
   std::unique_ptr<Load> make_load() override { return std::make_unique<LoadOf<In>>(hooks_); }
   std::unique_ptr<Parcel> make_parcel() override { return std::make_unique<ParcelOf<Out>>(); }
 
-  std::unique_ptr<Hand> make_hand(Port& port) override {
+  std::unique_ptr<Invoker> make_invoker(Port& port) override {
     if constexpr (Source::waits) {
       return nullptr;
     } else {
-      return std::make_unique<TypedHand>(port, hooks_, [&]() -> decltype(auto) {
+      return std::make_unique<TypedInvoker>(port, hooks_, [&]() -> decltype(auto) {
         return Source::make(without_batching(handler_));
       });
     }
   }
 
-  Task<std::unique_ptr<Hand>> make_hand_waiting(Port& port) override {
+  Task<std::unique_ptr<Invoker>> make_invoker_waiting(Port& port) override {
     if constexpr (Source::waits) {
       auto held = co_await Source::make(without_batching(handler_));
-      co_return std::make_unique<TypedHand>(port, hooks_, [&] { return std::move(held); });
+      co_return std::make_unique<TypedInvoker>(port, hooks_, [&] { return std::move(held); });
     } else {
-      co_return make_hand(port);
+      co_return make_invoker(port);
     }
   }
 

@@ -55,7 +55,7 @@ class InjectRequest final : public StageRequest {
 };
 
 /// A call's place in a line of items.
-struct Place : ListNode {
+struct PlaceInLine : ListNode {
   /// How many plain items had entered the line before it.
   std::uint64_t position = 0;
   /// The lane of its key, in a stage that has keys.
@@ -66,7 +66,7 @@ struct Place : ListNode {
 /// it, so withdrawing it loses nothing.
 ///
 /// As a job it carries a cancellation to the worker's loop, or the end of one back to the caller's.
-class CallRequest : public StageRequest, public Place, public Job {
+class CallRequest : public StageRequest, public PlaceInLine, public Job {
  public:
   enum class State : std::uint8_t { waiting_for_room, queued, running, finished, answered };
 

@@ -1,4 +1,4 @@
-#include "lookout.hpp"
+#include "wait_detector.hpp"
 
 #include <new>
 
@@ -27,21 +27,21 @@ bool really_waits(const Fiber& fiber, int depth = 0) noexcept {
 
 }  // namespace
 
-void Lookout::begin(Worker& worker, Fiber& fiber) noexcept {
+void WaitDetector::begin(Worker& worker, Fiber& fiber) noexcept {
   worker.load->may_continue = false;
   if (really_waits(fiber)) return note_suspended(worker);
   try {
-    round_ = new Round(*this, worker, fiber);
+    probe_ = new Probe(*this, worker, fiber);
   } catch (const std::bad_alloc&) {
     return note_suspended(worker);
   }
-  this_thread.ready.push(*round_);
+  this_thread.ready.push(*probe_);
 }
 
-void Lookout::Round::run() noexcept {
+void WaitDetector::Probe::run() noexcept {
   if (owner != nullptr) {
     if (!really_waits(fiber) && ++turns < most_turns_of_work) return this_thread.ready.push(*this);
-    owner->round_ = nullptr;
+    owner->probe_ = nullptr;
     note_suspended(worker);
   }
   delete this;

@@ -1,4 +1,4 @@
-#include "throttle.hpp"
+#include "ceiling_control.hpp"
 
 #include <algorithm>
 
@@ -33,7 +33,7 @@ Ceiling ceiling_for(const std::vector<StageState*>& stages) {
 
 }  // namespace
 
-Throttle::Throttle(std::vector<StageState*> stages) : ceiling_(ceiling_for(stages)) {
+CeilingControl::CeilingControl(std::vector<StageState*> stages) : ceiling_(ceiling_for(stages)) {
   for (StageState* stage : stages) {
     members_.push_back({stage});
     name_ += fmt::format("{}'{}'", name_.empty() ? "" : " and ", stage->options.name);
@@ -44,7 +44,7 @@ Throttle::Throttle(std::vector<StageState*> stages) : ceiling_(ceiling_for(stage
   apply(now(), false);
 }
 
-void Throttle::attend(TimePoint time) {
+void CeilingControl::attend(TimePoint time) {
   const Survey seen = survey(time);
   const bool due = watching_ ? seen.reading_due || time >= next_reading_ : seen.at_ceiling;
   if (due) {
@@ -54,13 +54,13 @@ void Throttle::attend(TimePoint time) {
   if (due || members_.size() > 1) apply(time, due);
 }
 
-void Throttle::scan(TimePoint time) {
+void CeilingControl::scan(TimePoint time) {
   const std::optional<Move> move = ceiling_.scan(survey(time).reading);
   log(move);
   if (move) apply(time, true);
 }
 
-Throttle::Survey Throttle::survey(TimePoint time) {
+CeilingControl::Survey CeilingControl::survey(TimePoint time) {
   Survey seen;
   seen.reading.time = time.time_since_epoch();
   std::size_t need = 0;
@@ -89,7 +89,7 @@ Throttle::Survey Throttle::survey(TimePoint time) {
 
 // Each stage gets its minimum. The rest goes round evenly: first to those that need more, and then
 // to all, as room to grow into.
-void Throttle::apportion() {
+void CeilingControl::apportion() {
   std::size_t left = ceiling_.value();
   for (Member& member : members_) {
     member.share = lowest_for(*member.stage);
@@ -115,7 +115,7 @@ void Throttle::apportion() {
   }
 }
 
-void Throttle::apply(TimePoint time, bool ask_for_reading) {
+void CeilingControl::apply(TimePoint time, bool ask_for_reading) {
   apportion();
   if (ask_for_reading) {
     const auto wait = watching_ ? ceiling_.time_until_reading() : std::nullopt;
@@ -137,7 +137,7 @@ void Throttle::apply(TimePoint time, bool ask_for_reading) {
   }
 }
 
-void Throttle::log(const std::optional<Move>& move) const {
+void CeilingControl::log(const std::optional<Move>& move) const {
   if (!move) return;
   log::debug("stage {}: ceiling from {} to {}: {}", name_, move->from, move->to, move->reason);
 }

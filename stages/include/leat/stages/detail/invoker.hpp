@@ -14,12 +14,12 @@
 namespace leat::detail {
 
 /// One worker's way to run the handler over a load. It throws only what nobody has handled.
-class Hand {
+class Invoker {
  public:
-  Hand() = default;
-  Hand(const Hand&) = delete;
-  Hand& operator=(const Hand&) = delete;
-  virtual ~Hand() = default;
+  Invoker() = default;
+  Invoker(const Invoker&) = delete;
+  Invoker& operator=(const Invoker&) = delete;
+  virtual ~Invoker() = default;
 
   /// Exactly one of these two does anything, as `Recipe::waits` tells.
   virtual void handle(Load& load, Parcel& parcel) = 0;
@@ -48,10 +48,10 @@ auto& without_batching(H& handler) noexcept {
 
 /// `Held` is a reference to the stage's handler, or the worker's own.
 template <class In, class Out, class Held, class Sig>
-class HandOf final : public Hand {
+class InvokerOf final : public Invoker {
  public:
   template <class Make>
-  HandOf(Port& port, const Hooks<In>& hooks, Make make)
+  InvokerOf(Port& port, const Hooks<In>& hooks, Make make)
       : port_(port), hooks_(hooks), held_(make()) {}
 
   void handle(Load& erased_load, Parcel& erased_parcel) override {

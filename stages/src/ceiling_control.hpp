@@ -13,10 +13,10 @@ namespace leat::detail {
 
 /// Connects a `Ceiling` to the stages under it: it takes their readings, and sets their limits.
 /// Stages that share one are each given a part, so that their workers need no common lock.
-class Throttle {
+class CeilingControl {
  public:
   /// The stages must have started.
-  explicit Throttle(std::vector<StageState*> stages);
+  explicit CeilingControl(std::vector<StageState*> stages);
 
   /// Takes a reading if one is due, and brings the limits up to date.
   void attend(TimePoint time);
