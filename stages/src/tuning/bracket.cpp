@@ -1,9 +1,9 @@
+#include "bracket.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
-
-#include <leat/stages/detail/tuning/bracket.hpp>
 
 namespace leat::detail {
 namespace {

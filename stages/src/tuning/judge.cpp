@@ -1,8 +1,8 @@
+#include "judge.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
-
-#include <leat/stages/detail/tuning/judge.hpp>
 
 namespace leat::detail {
 namespace {

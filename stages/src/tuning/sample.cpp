@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "sample.hpp"
 
-#include <leat/stages/detail/tuning/sample.hpp>
+#include <algorithm>
 
 namespace leat::detail {
 namespace {

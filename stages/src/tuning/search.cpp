@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "search.hpp"
 
-#include <leat/stages/detail/tuning/search.hpp>
+#include <algorithm>
 
 namespace leat::detail {
 namespace {

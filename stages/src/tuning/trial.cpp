@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "trial.hpp"
 
-#include <leat/stages/detail/tuning/trial.hpp>
+#include <algorithm>
 
 namespace leat::detail {
 namespace {

@@ -1,3 +1,5 @@
+#include "../../../stages/src/tuning/ceiling.hpp"
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -7,8 +9,6 @@
 #include <random>
 
 #include <doctest/doctest.h>
-
-#include <leat/stages/detail/ceiling.hpp>
 
 namespace {
 

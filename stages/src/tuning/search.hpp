@@ -6,10 +6,10 @@
 #include <optional>
 #include <string_view>
 
-#include <leat/stages/detail/tuning/bracket.hpp>
-#include <leat/stages/detail/tuning/judge.hpp>
-#include <leat/stages/detail/tuning/sample.hpp>
-#include <leat/stages/detail/tuning/trial.hpp>
+#include "bracket.hpp"
+#include "judge.hpp"
+#include "sample.hpp"
+#include "trial.hpp"
 
 namespace leat::detail {
 

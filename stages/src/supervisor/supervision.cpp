@@ -10,8 +10,8 @@
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/timeout.hpp>
 
+#include "../stage/settle.hpp"
 #include "cycles.hpp"
-#include "settle.hpp"
 
 namespace leat::detail {
 namespace {

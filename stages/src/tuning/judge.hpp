@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <optional>
 
-#include <leat/stages/detail/tuning/sample.hpp>
+#include "sample.hpp"
 
 namespace leat::detail {
 

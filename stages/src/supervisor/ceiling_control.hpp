@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <leat/stages/detail/ceiling.hpp>
-
-#include "stage_state.hpp"
+#include "../stage/stage_state.hpp"
+#include "../tuning/ceiling.hpp"
 
 namespace leat::detail {
 

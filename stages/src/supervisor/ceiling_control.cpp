@@ -4,7 +4,7 @@
 
 #include <leat/runtime/log.hpp>
 
-#include "settle.hpp"
+#include "../stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

@@ -1,7 +1,7 @@
+#include "ceiling.hpp"
+
 #include <algorithm>
 #include <utility>
-
-#include <leat/stages/detail/ceiling.hpp>
 
 namespace leat::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include <leat/stages/detail/tuning/sample.hpp>
-#include <leat/stages/detail/tuning/search.hpp>
+#include "sample.hpp"
+#include "search.hpp"
 
 namespace leat::detail {
 

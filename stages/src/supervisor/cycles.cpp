@@ -9,9 +9,9 @@
 
 #include <fmt/format.h>
 
-#include "calls.hpp"
-#include "intake.hpp"
-#include "settle.hpp"
+#include "../stage/calls.hpp"
+#include "../stage/intake.hpp"
+#include "../stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

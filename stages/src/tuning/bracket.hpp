@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include <leat/stages/detail/tuning/judge.hpp>
+#include "judge.hpp"
 
 namespace leat::detail {
 

@@ -72,7 +72,7 @@ void begin_dependence(StageState& stage, StageRequest& request) noexcept {
   stage.notices.new_source = true;
 }
 
-/// The shortest cycle, which is known without the supervisor's search: see cycles.hpp.
+/// The shortest cycle, which is known without the supervisor's search: see supervisor/cycles.hpp.
 bool is_own_injection(const StageState& stage, const StageRequest& request) noexcept {
   if (request.is_call) return false;
   const Worker* const worker = Worker::current();

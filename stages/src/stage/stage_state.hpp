@@ -1,7 +1,7 @@
 #pragma once
 
 // All that a stage knows, behind the one lock of its port. Three parties change it: injectors
-// (intake.cpp and calls.cpp), workers (dispatch.cpp) and the supervisor (governor.cpp). Each ends
+// (intake.cpp and calls.cpp), workers (dispatch.cpp) and the supervisor (../supervisor). Each ends
 // its change with `settle`, which draws every consequence, so none of them has to foresee any.
 //
 // Invariants:
@@ -24,8 +24,8 @@
 #include <leat/runtime/event.hpp>
 #include <leat/stages/detail/recipe.hpp>
 
+#include "../metrics/meter.hpp"
 #include "crew.hpp"
-#include "meter.hpp"
 #include "sequencer.hpp"
 
 namespace leat::detail {

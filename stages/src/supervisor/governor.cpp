@@ -7,10 +7,10 @@
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/loops.hpp>
 
-#include "calls.hpp"
-#include "dispatch.hpp"
-#include "intake.hpp"
-#include "settle.hpp"
+#include "../stage/calls.hpp"
+#include "../stage/dispatch.hpp"
+#include "../stage/intake.hpp"
+#include "../stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

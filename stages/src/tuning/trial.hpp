@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <leat/stages/detail/tuning/sample.hpp>
+#include "sample.hpp"
 
 namespace leat::detail {
 
