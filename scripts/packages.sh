@@ -80,8 +80,11 @@ bench_packages=(
   libhiredis-dev
   libssl-dev
   openssl
-  python3-tabulate
   redis-tools
+)
+
+runner_packages=(
+  python3-tabulate
 )
 
 publish_packages=(

@@ -15,20 +15,26 @@ from .workloads import GROUPS
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("./dev bench", description="Measures leat beside its peers.")
+    parser = argparse.ArgumentParser(
+        "./dev bench [gcc]",
+        description="Measures leat beside its peers, which the first run installs.",
+        epilog="With gcc, conda-forge's GCC builds the programs. docs/performance.md has the "
+        "method, and describes './dev bench tuning' and './dev bench publish'.",
+        allow_abbrev=False,
+    )
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="workloads or groups (default: all)")
-    add("--list", action="store_true", help="list the workloads")
+    add("--list", action="store_true", help="list the workloads, and stop")
     add("--rounds", type=int, default=5, help="runs of each entrant (default: 5)")
     add("--seconds", type=float, default=0.15, help="length of a run (default: 0.15)")
-    add("--no-peers", action="store_true", help="measure only leat")
+    add("--no-peers", action="store_true", help="measure only leat, and install no peer")
     add("--build-only", action="store_true", help="build the programs, and stop")
     add(
         "--json",
         type=Path,
         help="where to write (default: results.json in the build folder, after a full run)",
     )
-    add("--build-dir", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--build-dir", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.rounds < 1 or not 0 < arguments.seconds <= 10:
         parser.error("--rounds must be 1 or more, and --seconds above 0 and at most 10")
@@ -56,15 +62,16 @@ def obstacle(workload: Workload, entrant: Entrant, programs: dict[str, Path]) ->
 
 def main() -> int:
     arguments = parse_arguments()
+    workloads = select(arguments.names)
     if arguments.list:
         for name, group in GROUPS.items():
-            print(name, *(f"  {each.name:24}{each.title}" for each in group), sep="\n")
+            if lines := [f"  {each.name:24}{each.title}" for each in group if each in workloads]:
+                print(name, *lines, sep="\n")
         return 0
 
     def entrants(workload: Workload) -> list[Entrant]:
         return [each for each in workload.entrants if each.is_leat or not arguments.no_peers]
 
-    workloads = select(arguments.names)
     wanted = {entrant.program for workload in workloads for entrant in entrants(workload)}
     programs = build(arguments.build_dir, wanted | {w.client for w in workloads if w.client})
     if arguments.build_only:
