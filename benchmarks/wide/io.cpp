@@ -171,6 +171,29 @@ Task<Sample> file_open(const Job& job) {
   });
 }
 
+/// Saves a file safely: it is written, synced and renamed. Then it is removed.
+Task<Sample> file_save(const Job& job) {
+  return in_a_crowd(job, [&job](Number i) -> Task<Number> {
+    const std::string path = fmt::format("{}/saved-{}", job.args.at(1), i);
+    const std::string draft = path + ".new";
+    leat::File file = co_await leat::File::open(draft, leat::OpenMode::create_new);
+    co_await file.write("saved");
+    co_await file.sync();
+    co_await leat::File::rename(draft, path);
+    co_await leat::File::remove(path);
+    co_return i;
+  });
+}
+
+/// The name is in /etc/hosts, so no name server is asked.
+Task<Sample> resolve(const Job& job) {
+  return in_a_crowd(job, [](Number i) -> Task<Number> {
+    const auto addresses = co_await leat::resolve("localhost:80");
+    expect(addresses.at(0).port() == 80);
+    co_return i;
+  });
+}
+
 /// Watches a new descriptor until it is readable.
 Task<Sample> fd_watch(const Job& job) {
   const auto wait = [](Number i) -> Task<Number> {
@@ -214,6 +237,8 @@ const Workload io_workloads[] = {
     {"file", on_one_loop(file)},
     {"send_file", on_one_loop(send_file)},
     {"file-open", on_one_loop(file_open)},
+    {"file-save", on_one_loop(file_save)},
+    {"resolve", on_one_loop(resolve)},
     {"signals", on_one_loop(signals)},
     {"fd-watch", on_one_loop(fd_watch)},
 };

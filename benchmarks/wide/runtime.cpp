@@ -1,5 +1,6 @@
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "wide.hpp"
 
@@ -67,6 +68,10 @@ Task<Number> with_cleanup(Number i) {
   co_return co_await leat::finally(later(i), leat::yield());
 }
 
+Task<Number> shielded(Number i) {
+  co_return co_await leat::shield(later(i));
+}
+
 Task<Number> fail() {
   throw std::runtime_error("failed");
   co_return 0;
@@ -88,6 +93,10 @@ Task<Number> keep_promise(Number i) {
 
 Task<Number> on_other_loop(Number i) {
   return leat::on_loop(1, later, i);
+}
+
+Task<Number> on_both_loops(Number i) {
+  co_return (co_await leat::on_each_loop([i] { return later(i); })).back();
 }
 
 Task<Number> on_pool(Number i) {
@@ -135,6 +144,22 @@ Task<Sample> condition(const Job& job) {
     co_await leat::yield();
     taken = false;
     changed.notify_one();
+    co_return i;
+  });
+}
+
+/// Whoever comes last wakes all the others.
+Task<Sample> event(const Job& job) {
+  leat::Event all_here;
+  const Number tasks = size_of(job);
+  Number arrived = 0;
+  co_return co_await in_a_crowd(job, [&](Number i) -> Task<Number> {
+    if (++arrived % tasks == 0) {
+      all_here.set();
+      all_here.reset();
+    } else {
+      co_await all_here.wait();
+    }
     co_return i;
   });
 }
@@ -195,6 +220,54 @@ Task<Sample> channel(const Job& job) {
   co_return meter.read(sum);
 }
 
+Task<Sample> try_send(const Job& job) {
+  leat::Channel<Number> queue(size_of(job));
+  const Meter meter;
+  Number sum = 0;
+  for (Number i = 0; i < job.count;) {
+    while (i < job.count && queue.try_send(i)) ++i;
+    while (const auto item = queue.try_receive()) sum += *item;
+  }
+  co_return meter.read(sum);
+}
+
+/// Between two plain threads.
+Sample blocking_send(const Job& job) {
+  leat::Channel<Number> queue(size_of(job));
+  const Meter meter;
+  const std::jthread sender([&] {
+    for (Number i = 0; i < job.count; ++i) queue.blocking_send(i);
+    queue.close();
+  });
+  Number sum = 0;
+  while (const auto item = queue.blocking_receive()) sum += *item;
+  return meter.read(sum);
+}
+
+/// The tasks are parked, and the dump is an operation for each.
+Task<Sample> dump_tasks(const Job& job) {
+  leat::Event dumped;
+  Sample sample;
+  Number sum = 0;
+  co_await spawn_and_join(job.count, [&](Number i) -> Task<> {
+    sum += i;
+    if (i + 1 < job.count) co_return co_await dumped.wait();
+    const Meter meter;
+    sample = meter.read(leat::dump_tasks().empty() ? 0 : sum);
+    dumped.set();
+  });
+  co_return sample;
+}
+
+Sample simulate(const Job& job) {
+  return leat::simulate([&job] {
+    return in_a_crowd(job, [](Number i) -> Task<Number> {
+      co_await leat::sleep(nap(i));
+      co_return i;
+    });
+  });
+}
+
 Sample submit(const Job& job) {
   leat::Runtime runtime;
   std::vector<std::future<Number>> results(size_of(job));
@@ -215,20 +288,27 @@ const Workload runtime_workloads[] = {
     {"when_all", on_one_loop(crowd_of<all_of_two>)},
     {"when_any", on_one_loop(crowd_of<any_of_two>)},
     {"finally", on_one_loop(crowd_of<with_cleanup>)},
+    {"shield", on_one_loop(crowd_of<shielded>)},
     {"exception", on_one_loop(crowd_of<recover>)},
     {"promise", on_one_loop(crowd_of<keep_promise>)},
     {"on_loop", on_all_cores(crowd_of<on_other_loop>)},
+    {"on_each_loop", on_all_cores(crowd_of<on_both_loops>)},
     {"blocking-crowd", on_one_loop(crowd_of<on_pool>)},
     {"mutex", on_one_loop(mutex)},
     {"semaphore", on_one_loop(semaphore)},
     {"pool", on_one_loop(pool)},
     {"condition", on_one_loop(condition)},
+    {"event", on_one_loop(event)},
     {"rate-limiter", on_one_loop(rate_limiter)},
     {"channel-200B", on_one_loop(channel<Large>)},
     {"channel-move-only", on_one_loop(channel<MoveOnly>)},
+    {"try_send", on_one_loop(try_send)},
+    {"blocking_send", blocking_send},
     {"ticker", on_one_loop(ticker)},
     {"deadline", on_one_loop(deadline)},
     {"log", log_lines},
+    {"dump_tasks", on_one_loop(dump_tasks)},
+    {"simulate", simulate},
     {"submit", submit},
 };
 

@@ -77,6 +77,23 @@ Task<Sample> call(const Job& job, StageOptions options, auto handler) {
   co_return co_await supervisor.run(in_a_crowd(job, [&](Number i) { return stage.call(i); }));
 }
 
+Task<Sample> per_worker(const Job& job, StageOptions options) {
+  Backend backend;
+  const auto handler = leat::per_worker([&backend] { return backend.handler(); });
+  co_return co_await beside(backend, through(job, options, handler));
+}
+
+/// Two stages in a row, on one backend.
+Task<Sample> share_ceiling(const Job& job) {
+  Backend backend;
+  Step first({.capacity = size_of(job)}, backend.handler());
+  Step second({.capacity = size_of(job)}, backend.handler());
+  first.set_next(second);
+  leat::Supervisor supervisor(first, second);
+  supervisor.share_ceiling(first, second);
+  co_return co_await beside(backend, feed(job, supervisor, first, second));
+}
+
 Task<Sample> call_backend(const Job& job) {
   Backend backend;
   co_return co_await beside(backend, call(job, {}, backend.handler()));
@@ -122,6 +139,57 @@ Task<Sample> from_a_thread(const Job& job) {
     for (Number i = 0; i < job.count; ++i) stage.blocking_inject(i);
   }));
   co_return meter.read(sum);
+}
+
+/// Yields whenever it is refused.
+Task<Sample> try_inject(const Job& job) {
+  Number sum = 0;
+  leat::Stage<Number> stage({.capacity = size_of(job)}, [&sum](Number x) { sum += x; });
+  leat::Supervisor supervisor(stage);
+  const Meter meter;
+  co_await supervisor.run([&]() -> Task<> {
+    for (Number i = 0; i < job.count; ++i) {
+      while (!stage.try_inject(i)) co_await leat::yield();
+    }
+  });
+  co_return meter.read(sum);
+}
+
+/// Every item fails.
+Task<Sample> on_error(const Job& job) {
+  Number sum = 0;
+  Step stage({.capacity = size_of(job)}, [](Number) -> Number { throw std::exception(); });
+  stage.on_error([&sum](const std::exception_ptr&, Number& x) { sum += x; });
+  leat::Supervisor supervisor(stage);
+  Sample sample = co_await feed(job, supervisor, stage, stage);
+  sample.checksum = sum;
+  co_return sample;
+}
+
+/// Takes reports of `size_of(job)` stages, and writes each as a table and as metrics.
+Task<Sample> report(const Job& job) {
+  std::deque<Step> steps;
+  leat::Supervisor supervisor;
+  while (steps.size() < size_of(job)) {
+    supervisor.add(steps.emplace_back(StageOptions{.name = std::to_string(steps.size())}, pass));
+  }
+  co_return co_await supervisor.run([&]() -> Task<Sample> {
+    for (Step& step : steps) co_await step.call(0);
+    const Meter meter;
+    Number sum = 0;
+    for (Number i = 0; i < job.count; ++i) {
+      const leat::Report taken = supervisor.report();
+      if (to_string(taken).size() < prometheus(taken).size()) sum += i * taken.stages.back().done;
+    }
+    co_return meter.read(sum);
+  });
+}
+
+/// The whole life of a stage and its supervisor, for one call.
+Task<Number> run_once(Number i) {
+  Step stage({}, pass);
+  leat::Supervisor supervisor(stage);
+  co_return co_await supervisor.run(stage.call(i));
 }
 
 StageOptions with_capacity(const Job& job) {
@@ -172,6 +240,16 @@ const Workload stage_workloads[] = {
      on_all_cores([](const Job& job) { return call(job, {.runs_on = RunsOn::threads}, pass); })},
     {"stage-call-waits", on_one_loop(call_backend)},
     {"stage-blocking_inject", on_one_loop(from_a_thread)},
+    {"stage-try_inject", on_one_loop(try_inject)},
+    {"stage-on_error", on_one_loop(on_error)},
+    {"stage-per_worker",
+     on_one_loop([](const Job& job) { return per_worker(job, with_workers(job)); })},
+    {"stage-classic", on_one_loop([](const Job& job) {
+       return through_backend(job, {.capacity = size_of(job), .tuning = leat::Tuning::classic});
+     })},
+    {"stage-share_ceiling", on_one_loop(share_ceiling)},
+    {"stage-report", on_one_loop(report)},
+    {"stage-run", on_one_loop([](const Job& job) { return in_a_crowd(job, run_once); })},
     {"stage-chain", on_one_loop(chain)},
     {"stage-feeds-itself", on_one_loop([](const Job& job) { return cycle(job, 1); })},
     {"stage-cycle", on_one_loop([](const Job& job) { return cycle(job, 2); })},
