@@ -19,9 +19,13 @@ using Stage = asio::experimental::channel<Executor, void(asio::error_code, std::
 constexpr asio::use_awaitable_t<Executor> use_task;
 
 Task work(Stage& stage) {
-  for (;;) {
-    auto [line, replies] = co_await stage.async_receive(use_task);
+  const auto answer = [](asio::error_code, std::string line, Replies* replies) {
     replies->try_send(asio::error_code(), std::move(line) + '\n');
+  };
+  for (;;) {
+    if (stage.try_receive(answer)) continue;
+    auto [line, replies] = co_await stage.async_receive(use_task);
+    answer({}, std::move(line), replies);
   }
 }
 
@@ -32,7 +36,9 @@ Task attend(Socket client, Stage& stage) {
   for (;;) {
     const std::size_t size =
         co_await asio::async_read_until(client, asio::dynamic_buffer(input), '\n', use_task);
-    co_await stage.async_send({}, input.substr(0, size - 1), &replies, use_task);
+    if (!stage.try_send(asio::error_code(), input.substr(0, size - 1), &replies)) {
+      co_await stage.async_send({}, input.substr(0, size - 1), &replies, use_task);
+    }
     input.erase(0, size);
     const std::string reply = co_await replies.async_receive(use_task);
     co_await asio::async_write(client, asio::buffer(reply), use_task);
