@@ -89,6 +89,7 @@ void Search::weigh(const Sample& sample) {
   } else if (const std::optional<Verdict> verdict = judge_.decide()) {
     follow(*verdict);
   }
+  // Again, since its ceiling may have just become the best.
   if (sample.workers == bracket_.best()) typical_ = sample;
 }
 
