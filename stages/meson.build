@@ -30,6 +30,7 @@ stages_lib = static_library(
   'src/tuning/sample.cpp',
   'src/tuning/search.cpp',
   'src/tuning/trial.cpp',
+  include_directories: 'src',
   dependencies: stages_headers_dep,
   override_options: as_one_unit,
 )

@@ -17,6 +17,7 @@ stages_test = executable(
   'shed_test.cpp',
   'supervisor_test.cpp',
   tuning_test_sources,
+  include_directories: '../../stages/src',
   dependencies: test_dep,
 )
 promtool = find_program('promtool', required: false)

@@ -1,4 +1,4 @@
-#include "histogram.hpp"
+#include "metrics/histogram.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "meter.hpp"
+#include "metrics/meter.hpp"
 
 #include <algorithm>
 #include <utility>

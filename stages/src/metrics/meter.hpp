@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "histogram.hpp"
+#include "metrics/histogram.hpp"
 
 namespace leat::detail {
 

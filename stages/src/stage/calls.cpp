@@ -1,7 +1,7 @@
-#include "calls.hpp"
+#include "stage/calls.hpp"
 
-#include "intake.hpp"
-#include "settle.hpp"
+#include "stage/intake.hpp"
+#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

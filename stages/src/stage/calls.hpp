@@ -3,7 +3,7 @@
 // The life of a call once it has been accepted. All of these need the lock, and leave `settle` to
 // the caller.
 
-#include "stage_state.hpp"
+#include "stage/stage_state.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "crew.hpp"
+#include "stage/crew.hpp"
 
 #include <algorithm>
 #include <utility>

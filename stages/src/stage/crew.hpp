@@ -5,7 +5,7 @@
 #include <deque>
 #include <string_view>
 
-#include "worker.hpp"
+#include "stage/worker.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "demand.hpp"
+#include "stage/demand.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "stage_state.hpp"
+#include "stage/stage_state.hpp"
 
 namespace leat::detail {
 

@@ -1,11 +1,11 @@
-#include "dispatch.hpp"
+#include "stage/dispatch.hpp"
 
 #include <algorithm>
 #include <exception>
 #include <utility>
 
-#include "calls.hpp"
-#include "settle.hpp"
+#include "stage/calls.hpp"
+#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

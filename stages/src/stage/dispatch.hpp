@@ -2,7 +2,7 @@
 
 // A stage as its workers see it. Each of these takes the lock.
 
-#include "stage_state.hpp"
+#include "stage/stage_state.hpp"
 
 namespace leat::detail {
 

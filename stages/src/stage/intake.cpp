@@ -1,11 +1,11 @@
-#include "intake.hpp"
+#include "stage/intake.hpp"
 
 #include <algorithm>
 #include <exception>
 
-#include "calls.hpp"
-#include "dispatch.hpp"
-#include "settle.hpp"
+#include "stage/calls.hpp"
+#include "stage/dispatch.hpp"
+#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 // How items get into a stage. All of these need the lock, and leave `settle` to the caller.
 
-#include "stage_state.hpp"
+#include "stage/stage_state.hpp"
 
 namespace leat::detail {
 

@@ -6,9 +6,9 @@
 #include <leat/runtime/detail/block_on.hpp>
 #include <leat/stages/detail/port.hpp>
 
-#include "../supervisor/supervision.hpp"
-#include "demand.hpp"
-#include "stage_state.hpp"
+#include "stage/demand.hpp"
+#include "stage/stage_state.hpp"
+#include "supervisor/supervision.hpp"
 
 namespace leat::detail {
 

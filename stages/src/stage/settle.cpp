@@ -1,9 +1,9 @@
-#include "settle.hpp"
+#include "stage/settle.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "intake.hpp"
+#include "stage/intake.hpp"
 
 namespace leat::detail {
 namespace {

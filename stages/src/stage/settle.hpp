@@ -1,7 +1,7 @@
 #pragma once
 
-#include "demand.hpp"
-#include "stage_state.hpp"
+#include "stage/demand.hpp"
+#include "stage/stage_state.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "stage_state.hpp"
+#include "stage/stage_state.hpp"
 
 #include <algorithm>
 #include <utility>

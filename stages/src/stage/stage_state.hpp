@@ -24,9 +24,9 @@
 #include <leat/runtime/event.hpp>
 #include <leat/stages/detail/recipe.hpp>
 
-#include "../metrics/meter.hpp"
-#include "crew.hpp"
-#include "sequencer.hpp"
+#include "metrics/meter.hpp"
+#include "stage/crew.hpp"
+#include "stage/sequencer.hpp"
 
 namespace leat::detail {
 

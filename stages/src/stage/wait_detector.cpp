@@ -1,8 +1,8 @@
-#include "wait_detector.hpp"
+#include "stage/wait_detector.hpp"
 
 #include <new>
 
-#include "dispatch.hpp"
+#include "stage/dispatch.hpp"
 
 namespace leat::detail {
 namespace {

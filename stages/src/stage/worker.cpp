@@ -1,4 +1,4 @@
-#include "worker.hpp"
+#include "stage/worker.hpp"
 
 #include <exception>
 #include <functional>
@@ -8,8 +8,8 @@
 #include <leat/runtime/detail/block_on.hpp>
 #include <leat/runtime/simulate.hpp>
 
-#include "dispatch.hpp"
-#include "wait_detector.hpp"
+#include "stage/dispatch.hpp"
+#include "stage/wait_detector.hpp"
 
 namespace leat::detail {
 namespace {

@@ -1,10 +1,10 @@
-#include "ceiling_control.hpp"
+#include "supervisor/ceiling_control.hpp"
 
 #include <algorithm>
 
 #include <leat/runtime/log.hpp>
 
-#include "../stage/settle.hpp"
+#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

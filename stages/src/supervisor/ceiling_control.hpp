@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "../stage/stage_state.hpp"
-#include "../tuning/ceiling.hpp"
+#include "stage/stage_state.hpp"
+#include "tuning/ceiling.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "cycles.hpp"
+#include "supervisor/cycles.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -9,9 +9,9 @@
 
 #include <fmt/format.h>
 
-#include "../stage/calls.hpp"
-#include "../stage/intake.hpp"
-#include "../stage/settle.hpp"
+#include "stage/calls.hpp"
+#include "stage/intake.hpp"
+#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

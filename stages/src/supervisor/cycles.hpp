@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "../stage/stage_state.hpp"
+#include "stage/stage_state.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "governor.hpp"
+#include "supervisor/governor.hpp"
 
 #include <algorithm>
 #include <exception>
@@ -7,10 +7,10 @@
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/loops.hpp>
 
-#include "../stage/calls.hpp"
-#include "../stage/dispatch.hpp"
-#include "../stage/intake.hpp"
-#include "../stage/settle.hpp"
+#include "stage/calls.hpp"
+#include "stage/dispatch.hpp"
+#include "stage/intake.hpp"
+#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {

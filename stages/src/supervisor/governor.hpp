@@ -8,9 +8,9 @@
 
 #include <leat/runtime/scope.hpp>
 
-#include "../stage/stage_state.hpp"
-#include "../tuning/clog_scan.hpp"
-#include "../tuning/shedder.hpp"
+#include "stage/stage_state.hpp"
+#include "tuning/clog_scan.hpp"
+#include "tuning/shedder.hpp"
 
 namespace leat::detail {
 

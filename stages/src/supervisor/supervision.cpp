@@ -1,4 +1,4 @@
-#include "supervision.hpp"
+#include "supervisor/supervision.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -10,8 +10,8 @@
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/timeout.hpp>
 
-#include "../stage/settle.hpp"
-#include "cycles.hpp"
+#include "stage/settle.hpp"
+#include "supervisor/cycles.hpp"
 
 namespace leat::detail {
 namespace {

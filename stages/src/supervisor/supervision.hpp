@@ -11,8 +11,8 @@
 #include <leat/runtime/scope.hpp>
 #include <leat/stages/report.hpp>
 
-#include "ceiling_control.hpp"
-#include "governor.hpp"
+#include "supervisor/ceiling_control.hpp"
+#include "supervisor/governor.hpp"
 
 namespace leat::detail {
 

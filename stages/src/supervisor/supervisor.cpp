@@ -7,7 +7,7 @@
 #include <leat/runtime/log.hpp>
 #include <leat/stages/supervisor.hpp>
 
-#include "supervision.hpp"
+#include "supervisor/supervision.hpp"
 
 namespace leat {
 namespace detail {

@@ -1,4 +1,4 @@
-#include "bracket.hpp"
+#include "tuning/bracket.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "judge.hpp"
+#include "tuning/judge.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "ceiling.hpp"
+#include "tuning/ceiling.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "sample.hpp"
-#include "search.hpp"
+#include "tuning/sample.hpp"
+#include "tuning/search.hpp"
 
 namespace leat::detail {
 

@@ -1,4 +1,4 @@
-#include "judge.hpp"
+#include "tuning/judge.hpp"
 
 #include <algorithm>
 #include <cmath>

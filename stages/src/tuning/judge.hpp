@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "sample.hpp"
+#include "tuning/sample.hpp"
 
 namespace leat::detail {
 

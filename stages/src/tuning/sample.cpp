@@ -1,4 +1,4 @@
-#include "sample.hpp"
+#include "tuning/sample.hpp"
 
 #include <algorithm>
 

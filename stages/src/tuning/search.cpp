@@ -1,4 +1,4 @@
-#include "search.hpp"
+#include "tuning/search.hpp"
 
 #include <algorithm>
 

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string_view>
 
-#include "bracket.hpp"
-#include "judge.hpp"
-#include "sample.hpp"
-#include "trial.hpp"
+#include "tuning/bracket.hpp"
+#include "tuning/judge.hpp"
+#include "tuning/sample.hpp"
+#include "tuning/trial.hpp"
 
 namespace leat::detail {
 

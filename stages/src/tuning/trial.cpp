@@ -1,4 +1,4 @@
-#include "trial.hpp"
+#include "tuning/trial.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "sample.hpp"
+#include "tuning/sample.hpp"
 
 namespace leat::detail {
 

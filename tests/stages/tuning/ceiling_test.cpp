@@ -1,4 +1,4 @@
-#include "../../../stages/src/tuning/ceiling.hpp"
+#include "tuning/ceiling.hpp"
 
 #include <algorithm>
 #include <chrono>
