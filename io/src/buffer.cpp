@@ -3,7 +3,7 @@
 
 #include <leat/io/buffer.hpp>
 
-#include "io_driver.hpp"
+#include "drivers/io_driver.hpp"
 
 namespace leat::detail {
 namespace {

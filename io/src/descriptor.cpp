@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "io_driver.hpp"
+#include "drivers/io_driver.hpp"
 
 namespace leat::detail {
 namespace {

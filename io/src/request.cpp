@@ -7,8 +7,8 @@
 #include <leat/io/detail/operations.hpp>
 
 #include "descriptor.hpp"
-#include "io_driver.hpp"
-#include "sockets.hpp"
+#include "drivers/io_driver.hpp"
+#include "sockets/sockets.hpp"
 
 namespace leat::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <leat/io/run.hpp>
 
-#include "io_driver.hpp"
+#include "drivers/io_driver.hpp"
 #include "text.hpp"
 
 namespace leat {

@@ -16,7 +16,7 @@
 #include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/detail/timer.hpp>
 
-#include "io_driver.hpp"
+#include "drivers/io_driver.hpp"
 
 namespace leat::detail {
 

@@ -2,7 +2,7 @@
 
 #include <leat/runtime/detail/group.hpp>
 
-#include "io_driver.hpp"
+#include "drivers/io_driver.hpp"
 
 namespace leat::detail {
 namespace {

@@ -7,9 +7,9 @@
 #include <leat/io/detail/seams.hpp>
 #include <leat/runtime/log.hpp>
 
+#include "drivers/io_driver.hpp"
 #include "frame.hpp"
 #include "hurry.hpp"
-#include "io_driver.hpp"
 
 namespace leat::detail {
 
