@@ -53,7 +53,7 @@ bool is_sized(Action action) noexcept {
 }
 
 /// `accept` passes on the errors of a connection that failed while it was in the backlog.
-bool is_stillborn(int error) noexcept {
+bool failed_in_backlog(int error) noexcept {
   constexpr std::array errors{ECONNABORTED, EPROTO,    ENETDOWN,     ENETUNREACH,
                               ENOPROTOOPT,  EHOSTDOWN, EHOSTUNREACH, ENONET};
   return std::find(errors.begin(), errors.end(), error) != errors.end();
@@ -119,7 +119,7 @@ bool Request::digest(int result) noexcept {
     return false;
   }
   if (result == -EINTR || result == -ECANCELED) return false;
-  if (action == Action::accept && is_stillborn(-result)) return false;
+  if (action == Action::accept && failed_in_backlog(-result)) return false;
   if (descriptor->closed()) return fail_with(Errc::closed);
   // The cause may pass, as a full disk does, and the stream would then go on after a gap.
   const bool is_over = descriptor->is_socket() && (result == -EPIPE || result == -ECONNRESET);

@@ -13,7 +13,7 @@
 
 namespace leat::detail {
 
-Duration& writer_afterlife() noexcept {
+Duration& writer_grace() noexcept {
   static Duration longest = std::chrono::seconds(10);
   return longest;
 }
@@ -196,7 +196,7 @@ void Outbox::send_in_a_hurry(bool may_go_on) noexcept {
 void Outbox::limit_time() noexcept {
   if (std::exchange(winding_down_, true)) return;
   // Whoever reads the process's output, such as a person at a pager, may take any time.
-  if (!is_standard_) arm(now() + writer_afterlife());
+  if (!is_standard_) arm(now() + writer_grace());
 }
 
 void Outbox::expire() noexcept {

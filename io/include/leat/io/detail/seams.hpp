@@ -37,6 +37,6 @@ using Resolver = std::function<Result<std::vector<Address>>(const std::string& h
 Resolver& resolver() noexcept;
 
 /// How long a `Writer` goes on sending once it is destroyed.
-Duration& writer_afterlife() noexcept;
+Duration& writer_grace() noexcept;
 
 }  // namespace leat::detail
