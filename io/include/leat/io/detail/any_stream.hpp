@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include <leat/io/detail/stream_extras.hpp>
 #include <leat/runtime/attempt.hpp>
 
 namespace leat::detail {
@@ -27,13 +28,7 @@ class SourceOf final : public Source {
     co_return co_await attempt(stream_.read(room));
   }
 
-  [[nodiscard]] bool cut_off() const override {
-    if constexpr (requires { stream_.cut_off(); }) {
-      return stream_.cut_off();
-    } else {
-      return false;
-    }
-  }
+  [[nodiscard]] bool cut_off() const override { return is_cut_off(stream_); }
 
  private:
   S stream_;
@@ -55,13 +50,7 @@ class SinkOf final : public Sink {
     co_return co_await attempt(stream_.write(bytes));
   }
 
-  [[nodiscard]] bool is_standard() const override {
-    if constexpr (requires { stream_.is_standard(); }) {
-      return stream_.is_standard();
-    } else {
-      return false;
-    }
-  }
+  [[nodiscard]] bool is_standard() const override { return is_standard_stream(stream_); }
 
  private:
   S stream_;
