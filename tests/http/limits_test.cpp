@@ -160,3 +160,17 @@ SIMULATED_TEST("draining closes idle connections at once, and answers what has a
   REQUIRE(statuses(answers) == Ints{200, 200});
   CHECK(answers[1].header("Connection") == "close");
 }
+
+TEST_CASE("a silent body gets 408 on time though the handler reads it under short timeouts") {
+  http::Server server([](http::Request& request) -> Task<http::Response> {
+    for (int round = 0; round < 100; ++round) co_await leat::timeout(7s, request.read_some());
+    co_return http::Response();
+  });
+  converse(server, [](leat::MemoryStream& stream) -> Task<> {
+    const Stopwatch watch;
+    co_await stream.write(request("POST /", "Content-Length: 1\r\n"));
+    const std::string answer = co_await read_to_end(stream);
+    CHECK(statuses(split_answers(answer)) == Ints{408});
+    CHECK(watch.elapsed() == defaults.transfer_time);
+  });
+}

@@ -50,7 +50,7 @@ std::string_view BodyReader::take_pending() {
     input_.consume(piece.size());
     remaining_ -= piece.size();
   }
-  progress_ += piece.size();
+  clock_.count(piece.size());
   return piece;
 }
 
@@ -60,15 +60,9 @@ Task<> BodyReader::await_more() {
     // Cancelling the read must not tear this write.
     co_await shield(output_.flush());
   }
-  if (progress_ >= transfer_unit) {
-    progress_ = 0;
-    waited_ = {};
-  }
-  // Only the waits count: the time that the handler takes between them is not the client's.
-  const TimePoint start = now();
-  Deadline limit(limits_.transfer_time - waited_);
+  Deadline limit(clock_.left_of(limits_.transfer_time));
+  const auto waiting = clock_.run();
   const Input::Arrival arrival = input_.add(co_await input_.receive(limit));
-  waited_ += now() - start;
   if (arrival == Input::Arrival::end) refusal_ = cut_short;
   if (arrival == Input::Arrival::late) refusal_ = {408, "the body came too slowly"};
 }

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string_view>
 
+#include <leat/io/detail/transfer_clock.hpp>
+
 #include "input.hpp"
 #include "output.hpp"
 #include "parser.hpp"
@@ -46,9 +48,7 @@ class BodyReader {
   std::unique_ptr<ChunkDecoder> chunks_;
   bool owes_invitation_;
   Refusal refusal_;
-  /// The bytes and the time that count towards the present `transfer_unit`.
-  std::size_t progress_ = 0;
-  Duration waited_{0};
+  leat::detail::TransferClock clock_;
 };
 
 }  // namespace leat::http::detail

@@ -27,7 +27,7 @@ Task<> Output::flush(std::string_view tail) {
   if (std::exchange(broken_, true)) co_return;
   for (std::string_view& rest : parts) {
     while (!rest.empty()) {
-      const std::string_view slice = rest.substr(0, transfer_unit);
+      const std::string_view slice = rest.substr(0, leat::detail::transfer_unit);
       Pace pace(transport_, transfer_time_);
       const Sent sent = co_await transport_.send(slice, pace.limit());
       if (!sent || sent->timed_out()) co_return;

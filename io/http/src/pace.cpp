@@ -21,7 +21,7 @@ void Pace::expire() noexcept {
   const auto before = std::exchange(queued_, queued_in(transport_.native_handle()));
   if (!queued_) {
     limit_.reset(transfer_time_ - transfer_time_ / first_look);
-  } else if (!before || *queued_ + transfer_unit <= *before) {
+  } else if (!before || *queued_ + leat::detail::transfer_unit <= *before) {
     arm(leat::detail::Delay(transfer_time_).after(now()));
   } else {
     limit_.reset(Duration::zero());

@@ -4,12 +4,10 @@
 #include <optional>
 
 #include <leat/http/detail/transport.hpp>
+#include <leat/io/detail/transfer_clock.hpp>
 #include <leat/runtime/deadline.hpp>
 
 namespace leat::http::detail {
-
-/// How much a client must send or take within `Limits::transfer_time`.
-inline constexpr std::size_t transfer_unit = std::size_t{64} * 1024;
 
 /// The time limit of one send. A socket wakes its writer only once a third of its buffer is free,
 /// which may be megabytes, so a send may wait long for a client that keeps its pace. This watches

@@ -14,7 +14,6 @@ namespace {
 
 /// What an idle connection keeps for decoding: enough for a message of some forty values.
 constexpr std::size_t zone_size = 1024;
-constexpr std::size_t transfer_unit = std::size_t{64} * 1024;
 
 }  // namespace
 
@@ -206,7 +205,7 @@ std::optional<Message> Connection::next_request() noexcept try {
     if (size == 0) break;
     const Message message = decode_message(reader.buffered().substr(0, size), zone_);
     reader.consume(size);
-    pace_ = {};
+    clock_ = {};
     if (message.kind != Kind::response) return message;
     // A reply without a call is for one that was cancelled.
     if (Call* call = calls_.take(message.id)) call->finish(call->accept(message));
@@ -234,15 +233,17 @@ Task<Result<>> Connection::receive() {
 }
 
 Task<> Connection::receive_rest() {
-  const std::size_t size = link_->reader().buffered().size();
-  if (size >= pace_.size + transfer_unit) pace_ = {.size = size};
-  // Only the waits count: the time in which reading is paused is not the peer's.
-  const TimePoint start = now();
-  const Timed<> outcome =
-      co_await timeout(options_.transfer_time - pace_.waited, Fallible(receive()));
-  pace_.waited += now() - start;
-  if (outcome.timed_out())
-    end({Errc::timed_out, "read the rest of an RPC message (transfer_time)"});
+  const Reader& reader = link_->reader();
+  const std::size_t before = reader.buffered().size();
+  {
+    const auto waiting = clock_.run();
+    const Timed<> outcome =
+        co_await timeout(clock_.left_of(options_.transfer_time), Fallible(receive()));
+    if (outcome.timed_out()) {
+      end({Errc::timed_out, "read the rest of an RPC message (transfer_time)"});
+    }
+  }
+  clock_.count(reader.buffered().size() - before);
 }
 
 Task<> Connection::watch_writer() {

@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 
+#include <leat/io/detail/transfer_clock.hpp>
 #include <leat/rpc/client.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/event.hpp>
@@ -74,12 +75,6 @@ class Connection {
   struct Call;
   enum class Reply : bool { none, needed };
 
-  /// How long the message that is arriving has been waited for, since it had this size.
-  struct Pace {
-    Duration waited{};
-    std::size_t size = 0;
-  };
-
   void check_loop() noexcept {
     tie_.check(!calls_.empty() || !waiters_.empty() || server_ != nullptr, "an RPC connection");
   }
@@ -95,7 +90,8 @@ class Connection {
   leat::rpc::Options options_;
   Framer framer_{options_};
   msgpack::zone zone_;
-  Pace pace_;
+  /// For the message that is arriving.
+  TransferClock clock_;
 
   Semaphore room_{options_.max_in_flight, "room for another RPC call"};
   LoopTie tie_;
