@@ -54,6 +54,17 @@ SIMULATED_TEST("a send that fails while the stream stays open fails the call, or
   CHECK(watch.elapsed() == 0s);
 }
 
+SIMULATED_TEST("a call that cannot be sent fails, though the peer never ends its side") {
+  auto ends = stream_pair();
+  rpc::Client client(ends.first);
+  ends.first.shutdown_write();
+  const Stopwatch watch;
+  const auto called = co_await timeout(1h, attempt(client.call("add", 1, 2)));
+  REQUIRE(!called.timed_out());
+  CHECK(called.value().error() == std::errc::broken_pipe);
+  CHECK(watch.elapsed() == rpc::Options().transfer_time);
+}
+
 SIMULATED_TEST("a message that trickles in ends the connection on time, after the due replies") {
   std::string reply;
   const Parting served = co_await serve_peer([&](MemoryStream& stream) -> Task<> {

@@ -249,10 +249,11 @@ Task<> Connection::receive_rest() {
 Task<> Connection::watch_writer() {
   const Result<> result = co_await attempt(writer().failure());
   const std::error_code code = result.error();
-  // What a peer has sent before it went is still to be read, and then its end.
+  // What a peer has sent before it went is still to be read, and then its end. No end comes if it
+  // has only stopped reading.
   if (code == std::errc::broken_pipe || code == std::errc::connection_reset ||
       code == Errc::closed) {
-    co_await sleep(Duration::max());
+    co_await sleep(options_.transfer_time);
   }
   if (!ending_ || ending_.code() == Errc::closed) end(result.failure());
 }
