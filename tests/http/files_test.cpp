@@ -205,3 +205,15 @@ TEST_SUITE("http sockets") {
     });
   }
 }
+
+TEST_CASE("the path of a file need not outlive the handler that names it") {
+  const Site site;
+  const http::StaticFiles files(site.root);
+  std::string path = "/digits.txt";
+  const auto handler = [&](http::Request& given) {
+    auto response = files(given, path);
+    path = "/absent.txt";
+    return response;
+  };
+  CHECK(ask(handler, request("GET /")).body == "0123456789");
+}

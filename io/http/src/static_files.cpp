@@ -129,17 +129,23 @@ Response respond_with(const Request& request, std::string_view path, Opened file
   return response;
 }
 
+template <class Text>
+Task<Response> respond_on_pool(const StaticFiles& files, const Request& request, Text path) {
+  co_return co_await blocking([&] { return files.blocking_respond(request, path); });
+}
+
 }  // namespace
 
 StaticFiles::StaticFiles(const leat::detail::Path& root)
     : root_(std::make_shared<detail::Root>(root.text)) {}
 
 Task<Response> StaticFiles::operator()(const Request& request) const {
-  return (*this)(request, request.path());
+  return respond_on_pool(*this, request, request.path());
 }
 
 Task<Response> StaticFiles::operator()(const Request& request, std::string_view path) const {
-  co_return co_await blocking([&] { return blocking_respond(request, path); });
+  // A handler may return this task, which then outlives a path that the handler has put together.
+  return respond_on_pool(*this, request, std::string(path));
 }
 
 Response StaticFiles::blocking_respond(const Request& request, std::string_view path) const {

@@ -23,10 +23,11 @@ class StaticFiles {
   /// Opens the folder, or fails.
   explicit StaticFiles(const leat::detail::Path& root);
 
-  /// Answers with the file at the request's path, or at `path`. The disk is used from the blocking
-  /// pool. Cancellation: as for `blocking`.
-  Task<Response> operator()(const Request& request) const;
-  Task<Response> operator()(const Request& request, std::string_view path) const;
+  /// Answers with the file at the request's path, or at `path`, which is copied. The disk is used
+  /// from the blocking pool. Cancellation: as for `blocking`.
+  Task<Response> operator()(const Request& request LEAT_LIFETIMEBOUND) const LEAT_LIFETIMEBOUND;
+  Task<Response> operator()(const Request& request LEAT_LIFETIMEBOUND, std::string_view path) const
+      LEAT_LIFETIMEBOUND;
 
   /// The same for a thread that may block, such as a stage's.
   [[nodiscard]] Response blocking_respond(const Request& request, std::string_view path) const;
