@@ -15,7 +15,9 @@ namespace leat::detail {
 namespace {
 
 Descriptor::Kind kind_of(int fd, const struct stat& status) noexcept {
-  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) return Descriptor::Kind::file;
+  if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) || S_ISDIR(status.st_mode)) {
+    return Descriptor::Kind::file;
+  }
   if (!S_ISSOCK(status.st_mode)) return Descriptor::Kind::device;
   int protocol = 0;
   socklen_t size = sizeof(protocol);

@@ -143,3 +143,15 @@ IO_TEST("send_file to a peer that does not read can be timed out") {
   const auto stuck = co_await timeout(20ms, pair.first.send_file(file));
   CHECK(stuck.timed_out());
 }
+
+IO_TEST("other tasks run while a folder is synced") {
+  const ScratchDirectory directory;
+  File folder = co_await File::open(directory / ".");
+  Trace order;
+  const auto sync = [&]() -> Task<> {
+    co_await folder.sync();
+    order.emplace_back("synced");
+  };
+  co_await when_all(sync, [&] { order.emplace_back("other"); });
+  CHECK(order == Trace{"other", "synced"});
+}

@@ -67,7 +67,8 @@ class File : public detail::DescriptorStream {
     return {descriptor(), detail::Action::write_at, bytes, offset};
   }
 
-  /// Waits until the writes that have finished are on the disk.
+  /// Waits until the writes that have finished are on the disk. A folder that is opened for
+  /// reading takes this too, which makes a `rename` in it last.
   detail::Perform sync() LEAT_LIFETIMEBOUND { return {descriptor(), detail::Action::sync}; }
 
   [[nodiscard]] std::uint64_t size() const;
