@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -65,6 +66,19 @@ Task<T> on_pool(F fn) {
   co_return co_await blocking(std::move(fn));
 }
 
+Task<Result<>> resize_file(const Descriptor* descriptor, std::uint64_t size) {
+  if (descriptor == nullptr || descriptor->closed()) {
+    co_return detail::Error(Errc::closed, "resize a file");
+  }
+  // Shared, so that closing the file meanwhile cannot give its number to another.
+  const std::shared_ptr<detail::OpenFile> file = descriptor->file();
+  const std::string name = descriptor->target();
+  co_return co_await blocking([&]() -> Result<> {
+    if (TEMP_FAILURE_RETRY(ftruncate(file->fd, static_cast<off_t>(size))) == 0) return {};
+    return detail::errno_error("resize", name);
+  });
+}
+
 }  // namespace
 
 detail::Fallible<File> File::open(detail::Path path, OpenMode mode, unsigned permissions) {
@@ -94,6 +108,10 @@ detail::Fallible<> File::remove(detail::Path path) {
 
 File File::adopt(int fd) {
   return File(detail::wrap(fd, detail::Ownership::owned, fmt::format("descriptor {}", fd)));
+}
+
+detail::Fallible<> File::resize(std::uint64_t size) {
+  return detail::Fallible(resize_file(descriptor(), size));
 }
 
 std::uint64_t File::size() const {

@@ -155,3 +155,19 @@ IO_TEST("other tasks run while a folder is synced") {
   co_await when_all(sync, [&] { order.emplace_back("other"); });
   CHECK(order == Trace{"other", "synced"});
 }
+
+IO_TEST("a log whose last record is torn can be cut back and appended to") {
+  const ScratchDirectory directory;
+  File in = co_await file_holding(directory / "f", "one\ntw");
+  File log = co_await File::open(directory / "f", OpenMode::append);
+  co_await log.resize(4);
+  co_await log.write("two\n");
+  const std::string all = co_await read_to_end(in);
+  CHECK(all == "one\ntwo\n");
+
+  const Result<> read_only = co_await attempt(in.resize(0));
+  CHECK(mentions(read_only.message(), "resize " + directory / "f"));
+  log.close();
+  const Result<> closed = co_await attempt(log.resize(0));
+  CHECK(closed.error() == Errc::closed);
+}

@@ -71,6 +71,11 @@ class File : public detail::DescriptorStream {
   /// reading takes this too, which makes a `rename` in it last.
   detail::Perform sync() LEAT_LIFETIMEBOUND { return {descriptor(), detail::Action::sync}; }
 
+  /// Cuts the file to `size` bytes, or pads it with zeros. The position stays where it is. It does
+  /// not wait its turn behind writes, so await those first.
+  detail::Fallible<> resize(std::uint64_t size) LEAT_LIFETIMEBOUND;
+
+  /// How many bytes it holds now. This does not wait, and is not awaited.
   [[nodiscard]] std::uint64_t size() const;
 
  private:
