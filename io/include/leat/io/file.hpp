@@ -38,6 +38,9 @@ enum class OpenMode {
 ///
 /// Cancellation, for all its operations: one that has started is waited for, and delivers its
 /// result. So a write is never left half done.
+///
+/// `read`, `receive` and `write` have their contracts in detail/descriptor_stream.hpp, and `close`,
+/// `is_open` and `native_handle` in detail/handle.hpp.
 class File : public detail::DescriptorStream {
  public:
   /// One that is closed.

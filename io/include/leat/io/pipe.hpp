@@ -8,6 +8,9 @@ namespace leat {
 
 /// One end of a pipe, or whatever else a process may find in its place: a file, a terminal, a
 /// socket, `/dev/null`. A write that nobody will read fails with `EPIPE`, and raises no signal.
+///
+/// `read`, `receive` and `write` have their contracts in detail/descriptor_stream.hpp, and `close`,
+/// `is_open` and `native_handle` in detail/handle.hpp.
 class PipeStream : public detail::DescriptorStream {
  public:
   /// One that is closed.

@@ -52,6 +52,7 @@ class Reader {
   /// Fills `room`, or gives `size` bytes as a `std::string`. Fails with `Errc::truncated` if the
   /// stream ends first.
   auto read_exactly(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  /// `size` has no limit, so check one that comes from a peer.
   auto read_exactly(std::size_t size) LEAT_LIFETIMEBOUND;
 
   /// As for a stream: gives how many bytes were put in `room`, and 0 at the end.

@@ -24,12 +24,16 @@ class MemoryStream {
   MemoryStream& operator=(MemoryStream&& other) noexcept;
   ~MemoryStream() { close(); }
 
+  /// Waits for at least one byte, and gives how many were put in `room`: 0 at the end.
   detail::Fallible<std::size_t> read(MutableBytes room LEAT_LIFETIMEBOUND);
+  /// Like `read`, but gives a `Buffer`, which is empty at the end.
   detail::Fallible<Buffer> receive();
-  /// Fails with `EPIPE` once the other end is closed.
+  /// Writes all of `bytes`. Fails with `EPIPE` once the other end is closed.
   detail::Fallible<> write(Bytes bytes LEAT_LIFETIMEBOUND);
 
+  /// Gives the other end the end of the stream, after what has been written. Reading goes on.
   void shutdown_write() noexcept;
+  /// Ends both directions. Operations that wait here, and later ones, fail with `Errc::closed`.
   void close() noexcept;
 
  private:

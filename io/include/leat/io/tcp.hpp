@@ -10,7 +10,11 @@
 
 namespace leat {
 
-/// A TCP connection, with `TCP_NODELAY` on. Reading and writing are in `detail::DescriptorStream`.
+/// A TCP connection, with `TCP_NODELAY` on.
+///
+/// Its other calls have their contracts in detail/descriptor_stream.hpp (`read`, `receive`,
+/// `write`), detail/socket.hpp (`shutdown_write`, `cut_off`, `send_file`, options) and
+/// detail/handle.hpp (`close`, `is_open`, `native_handle`).
 class TcpStream : public detail::SocketStream {
  public:
   /// One that is closed.
@@ -26,6 +30,7 @@ class TcpStream : public detail::SocketStream {
   /// Takes over a connected socket, without changing whether it blocks.
   static TcpStream adopt(int fd);
 
+  /// Fails with `Errc::closed` once it is closed.
   [[nodiscard]] Address local_address() const;
   /// Known even after the connection is gone.
   [[nodiscard]] Address peer_address() const noexcept;
@@ -41,7 +46,7 @@ struct ListenOptions {
   bool reuse_port = false;
 };
 
-/// A listening TCP socket. `accept`, `serve` and `shutdown` are in `detail::Listener`.
+/// A listening TCP socket. `accept`, `serve` and `shutdown` have their contracts in listener.hpp.
 class TcpListener : public detail::Listener<TcpStream> {
  public:
   /// Listens at once, and needs no loop. Port 0 picks a free port, and "[::]" takes IPv4 too.
@@ -53,6 +58,7 @@ class TcpListener : public detail::Listener<TcpStream> {
   /// Takes over a listening socket, without changing whether it blocks.
   static TcpListener adopt(int fd);
 
+  /// What it is bound to, with the port that was picked. Known even after it is closed.
   [[nodiscard]] Address address() const noexcept;
 
  private:

@@ -54,6 +54,7 @@ class LEAT_MUST_AWAIT ReceiveDatagram final : public IoOperation<ReceiveDatagram
 
 }  // namespace detail
 
+/// A UDP socket, for IPv4 or IPv6.
 /// Cancellation, for all its operations: a datagram is moved whole or not at all.
 class UdpSocket : public detail::Socket<detail::Resource> {
  public:
@@ -67,12 +68,15 @@ class UdpSocket : public detail::Socket<detail::Resource> {
   /// Chooses the peer for `send`, and takes datagrams from nobody else.
   void connect(const Address& peer);
 
+  /// What it is bound to, with the port that was picked.
   [[nodiscard]] Address address() const;
 
+  /// Sends `bytes` as one datagram, waiting while the socket has no room.
   detail::SendDatagram send_to(Bytes bytes LEAT_LIFETIMEBOUND, const Address& to)
       LEAT_LIFETIMEBOUND {
     return {descriptor(), bytes, to};
   }
+  /// The same, to the peer of `connect`.
   detail::SendDatagram send(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
     return {descriptor(), bytes, std::nullopt};
   }

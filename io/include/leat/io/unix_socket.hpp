@@ -8,6 +8,10 @@
 namespace leat {
 
 /// A connected Unix stream socket. A path that starts with '@' is in the abstract namespace.
+///
+/// Its other calls have their contracts in detail/descriptor_stream.hpp (`read`, `receive`,
+/// `write`), detail/socket.hpp (`shutdown_write`, `cut_off`, `send_file`, options) and
+/// detail/handle.hpp (`close`, `is_open`, `native_handle`).
 class UnixStream : public detail::SocketStream {
  public:
   /// One that is closed.
@@ -24,6 +28,7 @@ class UnixStream : public detail::SocketStream {
   static UnixStream adopt(int fd);
 };
 
+/// A listening Unix socket. `accept`, `serve` and `shutdown` have their contracts in listener.hpp.
 class UnixListener : public detail::Listener<UnixStream> {
  public:
   /// Listens at once, and needs no loop. Fails if `path` exists. Closing leaves the file there.

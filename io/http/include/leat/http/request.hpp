@@ -19,6 +19,7 @@ class Transport;
 
 class Router;
 
+/// One header line. The value has no white space at its ends.
 struct Header {
   std::string_view name;
   std::string_view value;

@@ -23,6 +23,7 @@ class Router {
   /// Fails with `Errc::misuse` if `pattern` is not as above, or an earlier route is the same.
   void add(std::string method, std::string pattern, Handler handler);
 
+  /// `add`, for GET and for POST.
   void get(std::string pattern, Handler handler) {
     add("GET", std::move(pattern), std::move(handler));
   }

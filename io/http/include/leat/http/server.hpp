@@ -17,6 +17,7 @@ class Service;
 /// An HTTP/1.1 server. It may serve on several loops at once, which all call the one handler.
 class Server {
  public:
+  /// Fails with `Errc::misuse` if `handler` is empty. The server must outlive its connections.
   explicit Server(Handler handler, const Limits& limits = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
