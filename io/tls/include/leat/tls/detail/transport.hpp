@@ -4,7 +4,6 @@
 
 #include <concepts>
 #include <memory>
-#include <new>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -12,7 +11,7 @@
 
 #include <leat/io/address.hpp>
 #include <leat/io/buffer.hpp>
-#include <leat/io/stream.hpp>
+#include <leat/io/detail/stream_extras.hpp>
 #include <leat/runtime/attempt.hpp>
 
 namespace leat::detail::tls {
@@ -38,20 +37,7 @@ class TransportOf final : public Transport {
  public:
   explicit TransportOf(S&& stream) : stream_(std::forward<S>(stream)) {}
 
-  Task<Result<Buffer>> receive() override {
-    // A stream's own `receive` holds no memory while it waits.
-    if constexpr (requires {
-                    { stream_.receive() } -> AwaitsTo<Buffer>;
-                  }) {
-      co_return co_await attempt(stream_.receive());
-    } else {
-      Block block = take_block();
-      if (!block) throw std::bad_alloc();
-      const auto size = co_await attempt(stream_.read(std::span(block.get(), block_size)));
-      if (!size) co_return size.failure();
-      co_return Buffer(std::move(block), *size);
-    }
-  }
+  Task<Result<Buffer>> receive() override { co_return co_await attempt(receive_buffer(stream_)); }
 
   Task<Result<>> write(std::span<const char> bytes) override {
     co_return co_await attempt(stream_.write(bytes));
@@ -69,21 +55,12 @@ class TransportOf final : public Transport {
 
   [[nodiscard]] bool is_owned() const noexcept override { return !std::is_reference_v<S>; }
 
-  [[nodiscard]] bool cut_off() const noexcept override {
-    if constexpr (requires { stream_.cut_off(); }) return stream_.cut_off();
-    return false;
-  }
+  [[nodiscard]] bool cut_off() const noexcept override { return is_cut_off(stream_); }
 
-  [[nodiscard]] int native_handle() const noexcept override {
-    if constexpr (requires { int{stream_.native_handle()}; }) return stream_.native_handle();
-    return -1;
-  }
+  [[nodiscard]] int native_handle() const noexcept override { return native_handle_of(stream_); }
 
   [[nodiscard]] std::optional<Address> peer_address() const override {
-    if constexpr (requires { std::optional<Address>(stream_.peer_address()); }) {
-      return stream_.peer_address();
-    }
-    return std::nullopt;
+    return peer_address_of(stream_);
   }
 
  private:
