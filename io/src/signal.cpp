@@ -30,7 +30,7 @@ struct Signals::Subscription : detail::ListNode {
   std::bitset<NSIG> numbers;
   /// The last places are kept for signals that are not queued yet, so a flood of one hides no
   /// other.
-  Channel<int> arrived{2 * NSIG};
+  Channel<int> arrived{2 * NSIG, "a signal"};
   std::array<std::atomic<int>, NSIG> queued{};
 };
 

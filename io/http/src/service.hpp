@@ -54,7 +54,7 @@ class Service {
   std::mutex mutex_;
   leat::detail::List<Member> members_;
   /// Closed when the last member has left.
-  Channel<std::monostate> drained_{0};
+  Channel<std::monostate> drained_{0, "the last HTTP connection to end"};
 };
 
 }  // namespace leat::http::detail

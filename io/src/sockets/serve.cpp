@@ -105,7 +105,7 @@ class Server : public std::enable_shared_from_this<Server> {
   Descriptor* listener_;
   TimePoint next_warning_ = TimePoint::min();
   /// Closed by `shut_down`.
-  Channel<std::monostate> stop_{0};
+  Channel<std::monostate> stop_{0, "its listener's shutdown"};
 
   std::mutex mutex_;
   List<Connection> connections_;

@@ -35,7 +35,7 @@ Task<Result<TcpStream>> connect_to(Address address) {
 Task<Result<TcpStream>> connect_to_any(const std::vector<Address>& addresses) {
   std::optional<TcpStream> winner;
   std::vector<detail::Error> failures(addresses.size());
-  Channel<std::size_t> failed(addresses.size());
+  Channel<std::size_t> failed(addresses.size(), "an attempt to connect");
 
   const auto try_one = [&](Scope& scope, std::size_t index) -> Task<> {
     Result<TcpStream> stream = co_await connect_to(addresses[index]);

@@ -88,7 +88,7 @@ class Editor {
 
   /// The reader's own: a line has been asked for and not taken.
   bool asked_ = false;
-  Channel<Result<std::optional<std::string>>> lines_{1};
+  Channel<Result<std::optional<std::string>>> lines_{1, "a line from the terminal"};
   std::thread thread_;
 };
 
