@@ -162,6 +162,18 @@ SIMULATED_TEST("two tasks that wait in one reader get a clear error") {
   CHECK(outcome.error() == Errc::misuse);
 }
 
+SIMULATED_TEST("a reader that is moved takes its input along, and the old one fails") {
+  auto pair = stream_pair();
+  const auto old = std::make_unique<Reader>(pair.first);
+  co_await pair.second.write("one\ntwo\n");
+  co_await old->read_line();
+  Reader in = std::move(*old);
+  const auto from_old = co_await attempt(old->read_line());
+  const auto from_new = co_await in.read_line();
+  CHECK(from_old.error() == Errc::closed);
+  CHECK(from_new == "two");
+}
+
 SIMULATED_TEST("a stream pair holds up its writer, and ends and fails as a socket does") {
   auto pair = stream_pair(4);
   const auto outcomes = co_await when_all(timeout(1s, pair.first.write("123456")),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -22,6 +23,18 @@ constexpr std::size_t large_growth = 4;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 }  // namespace
+
+Reader& Reader::operator=(Reader&& other) noexcept {
+  source_ = std::move(other.source_);
+  options_ = other.options_;
+  buffer_ = std::move(other.buffer_);
+  capacity_ = std::exchange(other.capacity_, 0);
+  begin_ = std::exchange(other.begin_, 0);
+  end_ = std::exchange(other.end_, 0);
+  scanned_ = std::exchange(other.scanned_, 0);
+  at_start_ = other.at_start_;
+  return *this;
+}
 
 bool Reader::has(Unit unit, std::size_t size) noexcept {
   const std::string_view input = buffered();

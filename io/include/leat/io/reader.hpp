@@ -38,6 +38,11 @@ class Reader {
       : source_(std::make_unique<detail::SourceOf<S>>(std::forward<S>(stream))),
         options_(options) {}
 
+  /// Takes the buffered input along. Reading from `other` then fails with `Errc::closed`.
+  Reader(Reader&& other) noexcept { *this = std::move(other); }
+  Reader& operator=(Reader&& other) noexcept;
+  ~Reader() = default;
+
   /// Gives the next line without its LF or CRLF, as a `std::optional<std::string>` that is empty at
   /// the end. A last line with no ending counts, unless the stream's `cut_off()` is true: that is
   /// only the start of a line, and stays `buffered()`. A UTF-8 byte order mark at the very start of
