@@ -5,7 +5,7 @@ use_compiler "${test_packages[@]}" rsync
 unpack "${test_daemons[@]}"
 mkdir -p build/mutate/source
 sources . | rsync --checksum --perms --files-from=- . build/mutate/source
-# With shared libraries, a change to one source file relinks no test.
-configure build/mutate/build build/mutate/source -Doptimization=0 -Ddefault_library=shared \
-  -Dtests=true -Dexamples=false -Dbenchmarks=false "${unity[@]}"
+if [[ $CXX == clang++-19 ]]; then use_lld; fi
+configure build/mutate/build build/mutate/source -Doptimization=0 -Dtests=true -Dexamples=false \
+  -Dbenchmarks=false "${unity[@]}"
 exec "$python" tests/mutations/run.py build/mutate/source build/mutate/build "$@"

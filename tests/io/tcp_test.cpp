@@ -37,6 +37,13 @@ IO_TEST("connections know their addresses, send at once and are closed on exec")
   CHECK(link.client.option(SOL_SOCKET, SO_KEEPALIVE) == 1);
 }
 
+IO_TEST("a connection that accept had to wait for is closed on exec too") {
+  auto listener = TcpListener::bind("127.0.0.1:0");
+  auto [server, client] =
+      co_await when_all(listener.accept(), TcpStream::connect(listener.address()));
+  CHECK(fcntl(server.native_handle(), F_GETFD) == FD_CLOEXEC);
+}
+
 IO_TEST("a client that half-closes and reads slowly gets all of an 8 MiB reply") {
   Connection link = co_await connect_over_loopback();
   const std::string reply = patterned(std::size_t{8} << 20);

@@ -55,6 +55,17 @@ SIMULATED_TEST("a full writer makes writes wait, and takes each whole or not at 
   CHECK(stream.sends == Trace{"larger than the buffer", "123", "kept"});
 }
 
+SIMULATED_TEST("a write that would fit does not overtake one that waits") {
+  Recorder stream{.delay = 1s};
+  Writer out(stream, {.capacity = 4});
+  co_await out.write("1");
+  const auto try_later = [&] { return out.try_write("x"); };
+  const auto outcomes = co_await when_all(out.write("2345"), out.write("6"), try_later);
+  co_await out.flush();
+  CHECK(!std::get<2>(outcomes));
+  CHECK(stream.sends == Trace{"1", "2345", "6"});
+}
+
 SIMULATED_TEST("frames that are written are read back, a byte at a time") {
   auto pair = stream_pair(1);
   Writer out(pair.first);
