@@ -14,8 +14,6 @@ HEADERS = {
     for path in sorted(Path(flag[2:]).rglob("*.hpp"))
 }
 
-# Attributes, which only a macro can name.
-OWN_MACROS = {"LEAT_LIFETIMEBOUND", "LEAT_MUST_AWAIT"}
 # leat, fmt, the standard library, and the C library's sockets.
 ALLOWED_INCLUDE = re.compile(r"leat/.*|fmt/.*|\w+|netinet/in\.h|sys/socket\.h")
 
@@ -38,10 +36,10 @@ class Headers(unittest.TestCase):
                 )
                 self.assertEqual(result.returncode, 0, result.stderr)
 
-    def test_no_macro_is_defined_or_removed_but_two_with_our_prefix(self):
+    def test_no_macro_is_defined_or_removed(self):
         for name, text in HEADERS.items():
             with self.subTest(name):
-                self.assertLessEqual(set(directives("define|undef", text)), OWN_MACROS)
+                self.assertEqual(directives("define|undef", text), [])
 
     def test_no_dependency_brings_its_macros_in(self):
         for name, text in HEADERS.items():

@@ -51,7 +51,7 @@ class Buffer {
   [[nodiscard]] const char* begin() const noexcept { return data(); }
   [[nodiscard]] char* end() noexcept { return data() + size_; }
   [[nodiscard]] const char* end() const noexcept { return data() + size_; }
-  [[nodiscard]] std::string_view view() const noexcept LEAT_LIFETIMEBOUND {
+  [[nodiscard]] std::string_view view() const noexcept [[clang::lifetimebound]] {
     return {data(), size_};
   }
 

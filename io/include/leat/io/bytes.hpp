@@ -46,7 +46,7 @@ class Bytes : public std::span<const char> {
 
   template <detail::ByteRange R>
     requires(!detail::View<R> && !std::same_as<std::remove_cvref_t<R>, Bytes>)
-  Bytes(R&& range LEAT_LIFETIMEBOUND) noexcept : span(of(range)) {}
+  Bytes(R&& range [[clang::lifetimebound]]) noexcept : span(of(range)) {}
 
   template <detail::ByteRange R>
     requires detail::View<R>
@@ -69,7 +69,7 @@ class MutableBytes : public std::span<char> {
  public:
   template <detail::MutableByteRange R>
     requires(!detail::View<R> && !std::same_as<std::remove_cvref_t<R>, MutableBytes>)
-  MutableBytes(R&& range LEAT_LIFETIMEBOUND) noexcept
+  MutableBytes(R&& range [[clang::lifetimebound]]) noexcept
       : span(reinterpret_cast<char*>(std::data(range)), std::size(range)) {}
 
   template <detail::MutableByteRange R>

@@ -12,10 +12,10 @@ class FdWatch : public detail::Resource {
 
   /// These wait until a call would not block, which an error or a hang-up ensures too. They return
   /// at once if that is so already. Cancellation: stops the wait.
-  detail::Perform readable() LEAT_LIFETIMEBOUND {
+  detail::Perform readable() [[clang::lifetimebound]] {
     return {descriptor(), detail::Action::await_readable};
   }
-  detail::Perform writable() LEAT_LIFETIMEBOUND {
+  detail::Perform writable() [[clang::lifetimebound]] {
     return {descriptor(), detail::Action::await_writable};
   }
 };

@@ -59,24 +59,24 @@ class File : public detail::DescriptorStream {
 
   /// Fills `room` from `offset`, and gives how many bytes that was: fewer only at the file's end.
   /// Any number of these and of `write_at` run at once.
-  detail::Read read_at(std::uint64_t offset, MutableBytes room LEAT_LIFETIMEBOUND) const
-      LEAT_LIFETIMEBOUND {
+  detail::Read read_at(std::uint64_t offset, MutableBytes room [[clang::lifetimebound]]) const
+      [[clang::lifetimebound]] {
     return {descriptor(), detail::Action::read_at, room, offset};
   }
 
   /// Writes all of `bytes` at `offset`.
-  detail::Perform write_at(std::uint64_t offset, Bytes bytes LEAT_LIFETIMEBOUND)
-      LEAT_LIFETIMEBOUND {
+  detail::Perform write_at(std::uint64_t offset, Bytes bytes [[clang::lifetimebound]])
+      [[clang::lifetimebound]] {
     return {descriptor(), detail::Action::write_at, bytes, offset};
   }
 
   /// Waits until the writes that have finished are on the disk. A folder that is opened for
   /// reading takes this too, which makes a `rename` in it last.
-  detail::Perform sync() LEAT_LIFETIMEBOUND { return {descriptor(), detail::Action::sync}; }
+  detail::Perform sync() [[clang::lifetimebound]] { return {descriptor(), detail::Action::sync}; }
 
   /// Cuts the file to `size` bytes, or pads it with zeros. The position stays where it is. It does
   /// not wait its turn behind writes, so await those first.
-  detail::Fallible<> resize(std::uint64_t size) LEAT_LIFETIMEBOUND;
+  detail::Fallible<> resize(std::uint64_t size) [[clang::lifetimebound]];
 
   /// How many bytes it holds now. This does not wait, and is not awaited.
   [[nodiscard]] std::uint64_t size() const;

@@ -72,7 +72,7 @@ class Listener : public Socket<Resource> {
  public:
   /// Gives the next connection. At the descriptor limit it fails, where `serve` would wait.
   /// Cancellation: the connection is either delivered or still in the backlog.
-  Accept<S> accept() LEAT_LIFETIMEBOUND { return Accept<S>(descriptor()); }
+  Accept<S> accept() [[clang::lifetimebound]] { return Accept<S>(descriptor()); }
 
   /// Runs `handler(stream)` as a task for each connection, until `shutdown`. A handler that fails
   /// is logged, and ends alone. Input that a handler leaves unread is discarded, for a bounded
@@ -81,12 +81,12 @@ class Listener : public Socket<Resource> {
   /// returns when they have all ended.
   /// Cancellation: cancels the handlers, and waits for them.
   template <class F>
-  Fallible<> serve(const ServeOptions& options, F handler) LEAT_LIFETIMEBOUND {
+  Fallible<> serve(const ServeOptions& options, F handler) [[clang::lifetimebound]] {
     return Fallible(detail::serve(server_.get(), options,
                                   std::make_unique<HandlerOf<S, F>>(std::move(handler))));
   }
   template <class F>
-  Fallible<> serve(F handler) LEAT_LIFETIMEBOUND {
+  Fallible<> serve(F handler) [[clang::lifetimebound]] {
     return serve(ServeOptions{}, std::move(handler));
   }
 

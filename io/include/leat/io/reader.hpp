@@ -47,25 +47,25 @@ class Reader {
   /// the end. A last line with no ending counts, unless the stream's `cut_off()` is true: that is
   /// only the start of a line, and stays `buffered()`. A UTF-8 byte order mark at the very start of
   /// the stream is dropped. Fails with `Errc::too_large` past `max_line`.
-  auto read_line() LEAT_LIFETIMEBOUND;
+  auto read_line() [[clang::lifetimebound]];
 
   /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that
   /// many), as a `std::optional<std::string>` that is empty at the end. Fails with
   /// `Errc::too_large` past `max_frame`, and with `Errc::truncated` if the stream ends inside one.
-  auto read_frame() LEAT_LIFETIMEBOUND;
+  auto read_frame() [[clang::lifetimebound]];
 
   /// Fills `room`, or gives `size` bytes as a `std::string`. Fails with `Errc::truncated` if the
   /// stream ends first.
-  auto read_exactly(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  auto read_exactly(MutableBytes room [[clang::lifetimebound]]) [[clang::lifetimebound]];
   /// `size` has no limit, so check one that comes from a peer.
-  auto read_exactly(std::size_t size) LEAT_LIFETIMEBOUND;
+  auto read_exactly(std::size_t size) [[clang::lifetimebound]];
 
   /// As for a stream: gives how many bytes were put in `room`, and 0 at the end.
-  auto read(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  auto read(MutableBytes room [[clang::lifetimebound]]) [[clang::lifetimebound]];
 
   /// For parsers that work in place. `fill` waits until more is `buffered()` than now, and gives
   /// false at the end instead. The caller bounds how much it lets pile up.
-  auto fill() LEAT_LIFETIMEBOUND;
+  auto fill() [[clang::lifetimebound]];
   /// Valid until the next operation starts.
   [[nodiscard]] std::string_view buffered() const noexcept {
     return {buffer_.get() + begin_, end_ - begin_};
@@ -109,7 +109,7 @@ class Reader {
 
 /// Waits until a unit is buffered or the stream has ended, and takes it only when it is asked for.
 template <class Take>
-class LEAT_MUST_AWAIT Reader::Get final : public detail::Operation<Get<Take>> {
+class [[nodiscard("write co_await")]] Reader::Get final : public detail::Operation<Get<Take>> {
  public:
   Get(Reader& reader, Unit unit, std::size_t size, Take take)
       : reader_(reader), size_(size), unit_(unit), take_(std::move(take)) {}

@@ -25,7 +25,7 @@ class Signals {
 
   /// Gives the number of the next signal. Repeats that come close together may be merged.
   /// Cancellation: the signal is either delivered or kept for the next call.
-  Task<int> next() LEAT_LIFETIMEBOUND;
+  Task<int> next() [[clang::lifetimebound]];
 
   struct Subscription;
 

@@ -25,11 +25,11 @@ class MemoryStream {
   ~MemoryStream() { close(); }
 
   /// Waits for at least one byte, and gives how many were put in `room`: 0 at the end.
-  detail::Fallible<std::size_t> read(MutableBytes room LEAT_LIFETIMEBOUND);
+  detail::Fallible<std::size_t> read(MutableBytes room [[clang::lifetimebound]]);
   /// Like `read`, but gives a `Buffer`, which is empty at the end.
   detail::Fallible<Buffer> receive();
   /// Writes all of `bytes`. Fails with `EPIPE` once the other end is closed.
-  detail::Fallible<> write(Bytes bytes LEAT_LIFETIMEBOUND);
+  detail::Fallible<> write(Bytes bytes [[clang::lifetimebound]]);
 
   /// Gives the other end the end of the stream, after what has been written. Reading goes on.
   void shutdown_write() noexcept;

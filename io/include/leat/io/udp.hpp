@@ -23,7 +23,7 @@ struct Datagram {
 
 namespace detail {
 
-class LEAT_MUST_AWAIT SendDatagram final : public IoOperation<SendDatagram> {
+class [[nodiscard("write co_await")]] SendDatagram final : public IoOperation<SendDatagram> {
  public:
   SendDatagram(Descriptor* target, Bytes bytes, std::optional<Address> to) noexcept
       : IoOperation(target, Action::send_message),
@@ -38,7 +38,7 @@ class LEAT_MUST_AWAIT SendDatagram final : public IoOperation<SendDatagram> {
   msghdr message_{};
 };
 
-class LEAT_MUST_AWAIT ReceiveDatagram final : public IoOperation<ReceiveDatagram> {
+class [[nodiscard("write co_await")]] ReceiveDatagram final : public IoOperation<ReceiveDatagram> {
  public:
   ReceiveDatagram(Descriptor* target, MutableBytes room) noexcept
       : IoOperation(target, Action::receive_message), piece_{room.data(), room.size()} {}
@@ -72,17 +72,18 @@ class UdpSocket : public detail::Socket<detail::Resource> {
   [[nodiscard]] Address address() const;
 
   /// Sends `bytes` as one datagram, waiting while the socket has no room.
-  detail::SendDatagram send_to(Bytes bytes LEAT_LIFETIMEBOUND, const Address& to)
-      LEAT_LIFETIMEBOUND {
+  detail::SendDatagram send_to(Bytes bytes [[clang::lifetimebound]], const Address& to)
+      [[clang::lifetimebound]] {
     return {descriptor(), bytes, to};
   }
   /// The same, to the peer of `connect`.
-  detail::SendDatagram send(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  detail::SendDatagram send(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {descriptor(), bytes, std::nullopt};
   }
 
   /// Waits for a datagram, puts it in `room`, and gives a `Datagram`.
-  detail::ReceiveDatagram receive_from(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  detail::ReceiveDatagram receive_from(MutableBytes room [[clang::lifetimebound]])
+      [[clang::lifetimebound]] {
     return {descriptor(), room};
   }
 

@@ -26,7 +26,7 @@ class Outbox;
 
 /// A write that waits for room, a flush that waits for the bytes before it, or a wait for a
 /// failure.
-class LEAT_MUST_AWAIT Post final : public Operation<Post>, public ListNode, Wait {
+class [[nodiscard("write co_await")]] Post final : public Operation<Post>, public ListNode, Wait {
  public:
   enum class Kind : unsigned char { bytes, frame, flush, failure };
 
@@ -75,13 +75,13 @@ class Writer {
 
   /// Copies `bytes`, waiting while there is no room. Writes are sent in the order they started.
   /// Cancellation: they are taken whole or not at all.
-  detail::Post write(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  detail::Post write(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {outbox_.get(), detail::Post::Kind::bytes, bytes};
   }
 
   /// `write`, with the length in front, for `Reader::read_frame`. Fails with `Errc::too_large` from
   /// 4 GiB.
-  detail::Post write_frame(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  detail::Post write_frame(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {outbox_.get(), detail::Post::Kind::frame, bytes};
   }
 
@@ -90,11 +90,15 @@ class Writer {
 
   /// Waits until the stream has been given everything that was taken before this call.
   /// Cancellation: stops the wait, and not the sending.
-  detail::Post flush() LEAT_LIFETIMEBOUND { return {outbox_.get(), detail::Post::Kind::flush}; }
+  detail::Post flush() [[clang::lifetimebound]] {
+    return {outbox_.get(), detail::Post::Kind::flush};
+  }
 
   /// Waits until a send has failed, and fails likewise. Race it with the wait for a reply, which
   /// would never come. Cancellation: stops the wait.
-  detail::Post failure() LEAT_LIFETIMEBOUND { return {outbox_.get(), detail::Post::Kind::failure}; }
+  detail::Post failure() [[clang::lifetimebound]] {
+    return {outbox_.get(), detail::Post::Kind::failure};
+  }
 
  private:
   Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options);

@@ -37,7 +37,7 @@ class Terminal {
   /// Gives the next line without its ending, or nothing at the end of the input or on Ctrl-D.
   /// `prompt` is plain text, and is shown only to a person. One task reads at a time.
   /// Cancellation: the prompt stays and typing goes on. The line is kept for the next call.
-  Task<std::optional<std::string>> read_line(std::string prompt = "> ") LEAT_LIFETIMEBOUND;
+  Task<std::optional<std::string>> read_line(std::string prompt = "> ") [[clang::lifetimebound]];
 
   /// Writes to standard output, and ends the line unless the text does. Safe from any thread.
   /// Like `fmt::print`, it blocks while the output takes no more, and throws if that fails.

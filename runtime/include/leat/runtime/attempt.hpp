@@ -12,7 +12,7 @@ namespace leat {
 namespace detail {
 
 template <class Op>
-class LEAT_MUST_AWAIT Attempt : public Operation<Attempt<Op>> {
+class [[nodiscard("write co_await")]] Attempt : public Operation<Attempt<Op>> {
  public:
   explicit Attempt(std::in_place_t /*tag*/, Op&& operation) : operation_(std::move(operation)) {}
 

@@ -51,12 +51,14 @@ class Channel {
 
   /// Queues `item`, waiting while the channel is full. Fails with `Errc::closed` once it is closed.
   /// Cancellation, and failure: the item is either accepted or still the caller's.
-  Send<T&> send(T&& item LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND { return {*this, item}; }
-  Send<T> send(const T& item) LEAT_LIFETIMEBOUND { return {*this, detail::copy_item(item)}; }
+  Send<T&> send(T&& item [[clang::lifetimebound]]) [[clang::lifetimebound]] {
+    return {*this, item};
+  }
+  Send<T> send(const T& item) [[clang::lifetimebound]] { return {*this, detail::copy_item(item)}; }
 
   /// Gives the next item as a `std::optional<T>`, waiting for one. That is empty once the channel
   /// is closed and drained. Cancellation: the item is either delivered or still in the channel.
-  Receive receive() LEAT_LIFETIMEBOUND { return Receive(*this); }
+  Receive receive() [[clang::lifetimebound]] { return Receive(*this); }
 
   /// False if the channel is full, and then the item is still the caller's.
   /// Fails with `Errc::closed` once it is closed.
@@ -90,7 +92,8 @@ class Channel {
 /// `Held` is a reference to the caller's item, or a copy of it.
 template <class T>
 template <class Held>
-class LEAT_MUST_AWAIT Channel<T>::Send final : public detail::Operation<Send<Held>>, State::Sender {
+class [[nodiscard("write co_await")]] Channel<T>::Send final : public detail::Operation<Send<Held>>,
+                                                               State::Sender {
  public:
   Send(Channel& channel, Held&& held) : state_(channel.state_), held_(std::forward<Held>(held)) {}
 
@@ -107,8 +110,8 @@ class LEAT_MUST_AWAIT Channel<T>::Send final : public detail::Operation<Send<Hel
 };
 
 template <class T>
-class LEAT_MUST_AWAIT Channel<T>::Receive final : public detail::Operation<Receive>,
-                                                  State::Receiver {
+class [[nodiscard("write co_await")]] Channel<T>::Receive final : public detail::Operation<Receive>,
+                                                                  State::Receiver {
  public:
   explicit Receive(Channel& channel) noexcept : state_(channel.state_) {}
 

@@ -23,13 +23,14 @@ class Condition {
   ///
   /// Cancellation: a wait that has been notified returns, and any other takes no notification.
   /// Both first wait for the mutex, so `guard` holds it after a timeout too.
-  detail::Fallible<> wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  detail::Fallible<> wait(Mutex::Guard& guard [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return detail::Fallible(wait_once(guard));
   }
 
   /// Waits as above for as long as `ready()` is false. That is called with the mutex held.
   template <class Predicate>
-  auto wait(Mutex::Guard& guard LEAT_LIFETIMEBOUND, Predicate ready) LEAT_LIFETIMEBOUND {
+  auto wait(Mutex::Guard& guard [[clang::lifetimebound]], Predicate ready)
+      [[clang::lifetimebound]] {
     static_assert(std::is_invocable_r_v<bool, Predicate&>,
                   "the condition is tested again after each notification: write "
                   "wait(guard, [&] { return condition; })");

@@ -25,7 +25,7 @@ class Event {
   [[nodiscard]] bool is_set() const noexcept;
 
   /// Waits until the event is set. Cancellation: stops the task at once.
-  Wait wait() noexcept LEAT_LIFETIMEBOUND;
+  Wait wait() noexcept [[clang::lifetimebound]];
 
  private:
   mutable detail::Lock lock_;
@@ -33,7 +33,7 @@ class Event {
   detail::WaitList<Wait> waiters_{lock_, "an event"};
 };
 
-class LEAT_MUST_AWAIT Event::Wait final : public detail::Queued<Event::Wait> {
+class [[nodiscard("write co_await")]] Event::Wait final : public detail::Queued<Event::Wait> {
  public:
   static constexpr std::string_view name = "wait for an event";
 

@@ -19,7 +19,7 @@ class Mutex {
 
   /// Waits for the mutex, and gives a `Guard`: `auto guard = co_await mutex.lock();`.
   /// Cancellation: the guard is delivered, or the mutex is not taken.
-  Lock lock() noexcept LEAT_LIFETIMEBOUND;
+  Lock lock() noexcept [[clang::lifetimebound]];
 
   /// Empty if the mutex is held.
   [[nodiscard]] std::optional<Guard> try_lock() noexcept;
@@ -49,7 +49,7 @@ class [[nodiscard(
   Semaphore::Permit permit_;
 };
 
-class LEAT_MUST_AWAIT Mutex::Lock final : public detail::Operation<Lock> {
+class [[nodiscard("write co_await")]] Mutex::Lock final : public detail::Operation<Lock> {
  public:
   explicit Lock(Mutex& mutex) noexcept : mutex_(mutex), acquire_(mutex.semaphore_, 1) {}
 

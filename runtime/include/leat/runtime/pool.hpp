@@ -38,7 +38,7 @@ class Pool {
   /// Waits for an item, and gives a `Lease`. Throws what the factory throws, and the next waiter
   /// then tries again. A pool without a factory fails with `Errc::closed` once every item has been
   /// discarded. Cancellation: the lease is delivered, or nothing is taken. It cancels the factory.
-  auto acquire() LEAT_LIFETIMEBOUND { return detail::Shortcut<Lease, Request>({*this}); }
+  auto acquire() [[clang::lifetimebound]] { return detail::Shortcut<Lease, Request>({*this}); }
 
   /// Empty if no item is idle. It never calls the factory.
   [[nodiscard]] std::optional<Lease> try_acquire() noexcept;
@@ -104,8 +104,8 @@ class [[nodiscard(
 
   /// False once it has been released, discarded or moved from. It then points to nothing.
   explicit operator bool() const noexcept { return node_ != nullptr; }
-  T& operator*() const noexcept LEAT_LIFETIMEBOUND { return node_->item; }
-  T* operator->() const noexcept LEAT_LIFETIMEBOUND { return std::addressof(node_->item); }
+  T& operator*() const noexcept [[clang::lifetimebound]] { return node_->item; }
+  T* operator->() const noexcept [[clang::lifetimebound]] { return std::addressof(node_->item); }
 
   /// Returns the item now.
   void release() noexcept {

@@ -27,7 +27,7 @@ class Semaphore {
 
   /// Waits for `count` permits, and gives a `Permit` that holds them. Fails with `Errc::closed`
   /// once the semaphore is closed. Cancellation: all of them are delivered, or none is taken.
-  Acquire acquire(std::size_t count = 1) noexcept LEAT_LIFETIMEBOUND;
+  Acquire acquire(std::size_t count = 1) noexcept [[clang::lifetimebound]];
 
   /// Empty if there are too few permits, if a task waits, or if the semaphore is closed.
   [[nodiscard]] std::optional<Permit> try_acquire(std::size_t count = 1) noexcept;
@@ -90,7 +90,7 @@ class [[nodiscard(
   std::size_t count_ = 0;
 };
 
-class LEAT_MUST_AWAIT Semaphore::Acquire final : public detail::Queued<Acquire> {
+class [[nodiscard("write co_await")]] Semaphore::Acquire final : public detail::Queued<Acquire> {
  public:
   static constexpr std::string_view name = "acquire a permit or a lock";
 

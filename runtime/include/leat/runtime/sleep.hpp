@@ -10,7 +10,7 @@ namespace leat {
 
 namespace detail {
 
-struct LEAT_MUST_AWAIT Yield : Operation<Yield> {
+struct [[nodiscard("write co_await")]] Yield : Operation<Yield> {
   static bool begin() noexcept {
     Fiber& fiber = this_fiber();
     if (fiber.cancelled()) [[unlikely]] {
@@ -22,7 +22,7 @@ struct LEAT_MUST_AWAIT Yield : Operation<Yield> {
   }
 };
 
-class LEAT_MUST_AWAIT Sleep final : public Operation<Sleep>, Wait, Timer {
+class [[nodiscard("write co_await")]] Sleep final : public Operation<Sleep>, Wait, Timer {
  public:
   // Until it starts, the timer's deadline holds the time that was given.
   explicit Sleep(Delay delay) noexcept : Timer(TimePoint(delay.length)), relative_(true) {}

@@ -69,7 +69,7 @@ struct CallBase : StackEntry {
 
 /// The operation of running a task.
 template <class T>
-class LEAT_MUST_AWAIT Call : public Operation<Call<T>>, public CallBase {
+class [[nodiscard("write co_await")]] Call : public Operation<Call<T>>, public CallBase {
  public:
   Call() = default;
   explicit Call(Task<T>&& task) { hold(std::move(task)); }

@@ -93,12 +93,12 @@ auto timeout(detail::Instant limit, A&& operation) {
 
 /// The same, until `limit` has passed, wherever it is moved meanwhile.
 template <class A>
-auto timeout(Deadline& limit LEAT_LIFETIMEBOUND, A&& operation) {
+auto timeout(Deadline& limit [[clang::lifetimebound]], A&& operation) {
   return detail::make_timeout(&limit, std::forward<A>(operation));
 }
 
 /// Waits until `deadline` has passed, wherever it is moved meanwhile.
 /// Cancellation: stops the task at once.
-Task<> sleep_until(Deadline& deadline LEAT_LIFETIMEBOUND);
+Task<> sleep_until(Deadline& deadline [[clang::lifetimebound]]);
 
 }  // namespace leat

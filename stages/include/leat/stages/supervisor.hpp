@@ -57,7 +57,7 @@ class Supervisor {
   /// Cancellation, or a handler's exception that nobody takes, stops everything instead: injectors
   /// wake, handlers are cancelled, and queued items go to `on_drop`. The exception is rethrown.
   template <class Body>
-  auto run(Body&& body) LEAT_LIFETIMEBOUND {
+  auto run(Body&& body) [[clang::lifetimebound]] {
     return run_with_result(detail::to_operation(std::forward<Body>(body)));
   }
 

@@ -63,12 +63,12 @@ class Request {
   /// Fails with `Errc::too_large`, `timed_out`, `truncated` or `malformed`. If the handler lets
   /// that escape, the client gets the status that fits.
   /// Cancellation: the piece is either delivered or kept for the next read.
-  Task<std::string_view> read_some() LEAT_LIFETIMEBOUND;
+  Task<std::string_view> read_some() [[clang::lifetimebound]];
 
   /// Gives all of the body that `read_some` has not taken. The request keeps the string, and the
   /// caller may move from it. Fails as `read_some` does.
   /// Cancellation: what has arrived is kept for the next call.
-  Task<std::string&> body() LEAT_LIFETIMEBOUND;
+  Task<std::string&> body() [[clang::lifetimebound]];
 
  private:
   friend Router;

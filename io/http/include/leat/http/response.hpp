@@ -28,7 +28,7 @@ class BodyWriter {
   /// Sends `bytes` now, waiting while the client is behind. Fails with `Errc::closed` if the client
   /// has gone or is too slow, and with `Errc::misuse` past the length that was announced.
   /// Cancellation: a prefix may have been sent. Later writes then fail, and the connection ends.
-  Task<> write(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND;
+  Task<> write(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]];
 
  private:
   friend detail::Reply;

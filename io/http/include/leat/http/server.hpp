@@ -26,8 +26,8 @@ class Server {
   /// Serves the listener's connections until `shutdown`.
   /// Cancellation: cancels the handlers, and waits for them.
   template <Stream S>
-  auto serve(leat::detail::Listener<S>& listener LEAT_LIFETIMEBOUND,
-             const ServeOptions& options = {}) LEAT_LIFETIMEBOUND {
+  auto serve(leat::detail::Listener<S>& listener [[clang::lifetimebound]],
+             const ServeOptions& options = {}) [[clang::lifetimebound]] {
     return listener.serve(options, [this](S stream) { return serve_stream(std::move(stream)); });
   }
 
@@ -35,7 +35,7 @@ class Server {
   /// that misbehaves or goes away is no failure. Borrows an lvalue, and owns an rvalue.
   /// Cancellation: cancels the handler. Responses that have not been sent are dropped.
   template <Stream S>
-  Task<> serve_stream(S&& stream) LEAT_LIFETIMEBOUND {
+  Task<> serve_stream(S&& stream) [[clang::lifetimebound]] {
     return serve_transport(std::make_unique<detail::TransportOf<S>>(std::forward<S>(stream)));
   }
 
@@ -43,8 +43,8 @@ class Server {
   /// answered, and then their connections end; those that are left after `grace` are cancelled.
   /// Await it on the loop that serves the listener. Cancellation: the grace no longer ends.
   template <Stream S>
-  Task<> shutdown(leat::detail::Listener<S>& listener LEAT_LIFETIMEBOUND, leat::detail::Delay grace)
-      LEAT_LIFETIMEBOUND {
+  Task<> shutdown(leat::detail::Listener<S>& listener [[clang::lifetimebound]],
+                  leat::detail::Delay grace) [[clang::lifetimebound]] {
     const TimePoint end = grace.after(now());
     listener.close();
     co_await timeout(end, drain());
@@ -53,7 +53,7 @@ class Server {
 
   /// `shutdown` with no listener and no time limit: it returns when no connection is left.
   /// Cancellation: stops the wait, and the connections still wind down.
-  Task<> drain() LEAT_LIFETIMEBOUND;
+  Task<> drain() [[clang::lifetimebound]];
 
  private:
   Task<> serve_transport(std::unique_ptr<detail::Transport> transport);

@@ -25,9 +25,10 @@ class StaticFiles {
 
   /// Answers with the file at the request's path, or at `path`, which is copied. The disk is used
   /// from the blocking pool. Cancellation: as for `blocking`.
-  Task<Response> operator()(const Request& request LEAT_LIFETIMEBOUND) const LEAT_LIFETIMEBOUND;
-  Task<Response> operator()(const Request& request LEAT_LIFETIMEBOUND, std::string_view path) const
-      LEAT_LIFETIMEBOUND;
+  Task<Response> operator()(const Request& request [[clang::lifetimebound]]) const
+      [[clang::lifetimebound]];
+  Task<Response> operator()(const Request& request [[clang::lifetimebound]],
+                            std::string_view path) const [[clang::lifetimebound]];
 
   /// The same for a thread that may block, such as a stage's.
   [[nodiscard]] Response blocking_respond(const Request& request, std::string_view path) const;

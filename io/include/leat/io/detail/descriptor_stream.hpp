@@ -13,27 +13,27 @@ class DescriptorStream : public Resource {
  public:
   /// Waits for at least one byte, and gives how many were put in `room`: 0 at the end of the
   /// stream. Cancellation: the bytes are either delivered or still in the stream.
-  Read read(MutableBytes room LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  Read read(MutableBytes room [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {descriptor(), Action::read, room};
   }
 
   /// Like `read`, but gives a `Buffer`, which is empty at the end of the stream. No memory is held
   /// while it waits, which suits many connections that are mostly idle.
-  Receive receive() LEAT_LIFETIMEBOUND { return Receive(descriptor()); }
+  Receive receive() [[clang::lifetimebound]] { return Receive(descriptor()); }
 
   /// Writes all of `bytes`. Writes from several tasks never interleave.
   /// Cancellation: a prefix may have been written. Later writes then fail with `Errc::closed`.
-  Perform write(Bytes bytes LEAT_LIFETIMEBOUND) LEAT_LIFETIMEBOUND {
+  Perform write(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {descriptor(), Action::write, bytes};
   }
 
   /// Writes the pieces as one `write`, without copying them.
-  WritePieces write(std::span<const Bytes> pieces) LEAT_LIFETIMEBOUND {
+  WritePieces write(std::span<const Bytes> pieces) [[clang::lifetimebound]] {
     return {descriptor(), pieces};
   }
   template <class... More>
-  WritePieces write(Bytes first LEAT_LIFETIMEBOUND, Bytes second LEAT_LIFETIMEBOUND, More&&... more)
-      LEAT_LIFETIMEBOUND {
+  WritePieces write(Bytes first [[clang::lifetimebound]], Bytes second [[clang::lifetimebound]],
+                    More&&... more) [[clang::lifetimebound]] {
     return {descriptor(), std::array{first, second, Bytes(more)...}};
   }
 

@@ -19,7 +19,7 @@
 namespace leat::detail {
 
 /// Gives nothing.
-class LEAT_MUST_AWAIT Perform final : public IoOperation<Perform> {
+class [[nodiscard("write co_await")]] Perform final : public IoOperation<Perform> {
  public:
   Perform(Descriptor* target, Action what, Bytes bytes = {}, std::uint64_t at = 0) noexcept
       : IoOperation(target, what, bytes.data(), bytes.size()) {
@@ -28,7 +28,7 @@ class LEAT_MUST_AWAIT Perform final : public IoOperation<Perform> {
 };
 
 /// Gives a count of bytes.
-class LEAT_MUST_AWAIT Read final : public IoOperation<Read> {
+class [[nodiscard("write co_await")]] Read final : public IoOperation<Read> {
  public:
   Read(Descriptor* target, Action what, MutableBytes room, std::uint64_t at = 0) noexcept
       : IoOperation(target, what, room.data(), room.size()) {
@@ -38,7 +38,7 @@ class LEAT_MUST_AWAIT Read final : public IoOperation<Read> {
   [[nodiscard]] std::size_t value() const noexcept { return done; }
 };
 
-class LEAT_MUST_AWAIT Receive final : public IoOperation<Receive> {
+class [[nodiscard("write co_await")]] Receive final : public IoOperation<Receive> {
  public:
   explicit Receive(Descriptor* target) noexcept
       : IoOperation(target, Action::receive, nullptr, block_size) {}
@@ -65,7 +65,7 @@ struct Pieces {
   msghdr message{};
 };
 
-class LEAT_MUST_AWAIT WritePieces final : public IoOperation<WritePieces> {
+class [[nodiscard("write co_await")]] WritePieces final : public IoOperation<WritePieces> {
  public:
   WritePieces(Descriptor* target, std::span<const Bytes> pieces);
 
@@ -77,7 +77,7 @@ class LEAT_MUST_AWAIT WritePieces final : public IoOperation<WritePieces> {
 
 struct OpenFile;
 
-class LEAT_MUST_AWAIT SendFile final : public IoOperation<SendFile> {
+class [[nodiscard("write co_await")]] SendFile final : public IoOperation<SendFile> {
  public:
   SendFile(Descriptor* target, int source, std::uint64_t at, std::size_t length);
 
@@ -96,7 +96,7 @@ struct Accepted {
 };
 
 template <class S>
-class LEAT_MUST_AWAIT Accept final : public IoOperation<Accept<S>> {
+class [[nodiscard("write co_await")]] Accept final : public IoOperation<Accept<S>> {
  public:
   explicit Accept(Descriptor* target) noexcept : IoOperation<Accept>(target, Action::accept) {}
 

@@ -48,10 +48,11 @@ class SocketStream : public Socket<DescriptorStream> {
 
   /// A `write` of `size` bytes of `file` from `offset`, which do not pass through user memory.
   /// Fails with `Errc::truncated` if the file ends first.
-  SendFile send_file(const File& file, std::uint64_t offset, std::size_t size) LEAT_LIFETIMEBOUND {
+  SendFile send_file(const File& file, std::uint64_t offset, std::size_t size)
+      [[clang::lifetimebound]] {
     return {descriptor(), file.native_handle(), offset, size};
   }
-  SendFile send_file(const File& file) LEAT_LIFETIMEBOUND {
+  SendFile send_file(const File& file) [[clang::lifetimebound]] {
     return send_file(file, 0, file.size());
   }
 

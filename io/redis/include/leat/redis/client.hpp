@@ -35,7 +35,7 @@ class Client {
   /// Cancellation: the command is sent whole or not at all. The server may still carry it out, and
   /// then its reply is discarded.
   template <class... Args>
-  detail::Fallible<Reply> call(const Args&... args) LEAT_LIFETIMEBOUND {
+  detail::Fallible<Reply> call(const Args&... args) [[clang::lifetimebound]] {
     return detail::Fallible(send(detail::redis::command(args...)));
   }
 

@@ -21,9 +21,10 @@ namespace leat::redis {
 /// An entry of a stream.
 struct Entry {
   /// The value of the first field of that name, or null.
-  [[nodiscard]] const std::string* find(std::string_view name) const noexcept LEAT_LIFETIMEBOUND;
+  [[nodiscard]] const std::string* find(std::string_view name) const noexcept
+      [[clang::lifetimebound]];
   /// The same, but fails with `leat::Errc::malformed` if there is none.
-  [[nodiscard]] const std::string& at(std::string_view name) const LEAT_LIFETIMEBOUND;
+  [[nodiscard]] const std::string& at(std::string_view name) const [[clang::lifetimebound]];
 
   std::string id;
   std::vector<std::pair<std::string, std::string>> fields;
@@ -73,7 +74,7 @@ class Consumer {
   /// pass, such as a wrong password, a refused certificate or a key that is not a stream.
   /// Cancellation: cancels the handlers, and takes up to a second to hand their entries back to
   /// the group.
-  Task<> run(Handler handler) LEAT_LIFETIMEBOUND;
+  Task<> run(Handler handler) [[clang::lifetimebound]];
 
   /// Makes `run` take no more entries, and return once it has finished those that it holds. After
   /// `grace`, the handlers that are left are cancelled and their entries handed back.

@@ -17,7 +17,7 @@ struct ProducerOptions {
 /// first entry. Entries that are added side by side may change places if they are tried again.
 class Producer {
  public:
-  Producer(Client& client LEAT_LIFETIMEBOUND, std::string stream,
+  Producer(Client& client [[clang::lifetimebound]], std::string stream,
            const ProducerOptions& options = {});
 
   /// Adds an entry and gives its ID. The arguments are names and values in turn, written as for
@@ -28,7 +28,7 @@ class Producer {
   /// `leat::Errc::too_large` if it is past 1 MiB and loses five connections in a row.
   /// Cancellation: the entry may have been added.
   template <class... Fields>
-  detail::Fallible<std::string> add(const Fields&... fields) LEAT_LIFETIMEBOUND {
+  detail::Fallible<std::string> add(const Fields&... fields) [[clang::lifetimebound]] {
     return detail::Fallible(send(detail::redis::command(preamble_, fields...)));
   }
 

@@ -27,19 +27,19 @@ class Reply {
   [[nodiscard]] bool is_nil() const noexcept { return kind() == Kind::nil; }
 
   /// The bytes of a text, or the message of an error.
-  [[nodiscard]] const std::string& text() const& LEAT_LIFETIMEBOUND;
+  [[nodiscard]] const std::string& text() const& [[clang::lifetimebound]];
   [[nodiscard]] std::string text() &&;
 
   /// An integer, or a text that is one in decimal.
   [[nodiscard]] std::int64_t integer() const;
 
   /// The items of an array. A nil has none, since it is how Redis says that none came in time.
-  [[nodiscard]] const std::vector<Reply>& items() const& LEAT_LIFETIMEBOUND;
+  [[nodiscard]] const std::vector<Reply>& items() const& [[clang::lifetimebound]];
   [[nodiscard]] std::vector<Reply> items() &&;
 
   /// An item of an array.
-  const Reply& operator[](std::size_t index) const LEAT_LIFETIMEBOUND;
-  Reply& operator[](std::size_t index) LEAT_LIFETIMEBOUND {
+  const Reply& operator[](std::size_t index) const [[clang::lifetimebound]];
+  Reply& operator[](std::size_t index) [[clang::lifetimebound]] {
     return const_cast<Reply&>(std::as_const(*this)[index]);
   }
 

@@ -69,7 +69,7 @@ class Client {
   /// Cancellation: the request is sent whole or not at all. The peer may still carry it out, and
   /// then its reply is discarded.
   template <class R = void, class... Args>
-  detail::Fallible<R> call(std::string_view method, const Args&... args) LEAT_LIFETIMEBOUND {
+  detail::Fallible<R> call(std::string_view method, const Args&... args) [[clang::lifetimebound]] {
     static_assert(!std::same_as<R, msgpack::object> && !std::same_as<R, std::string_view> &&
                       !std::is_pointer_v<R> && !std::is_reference_v<R>,
                   "a result must own its data: write std::string or msgpack::object_handle");
@@ -80,12 +80,12 @@ class Client {
   /// Calls `method` with no reply, waiting only for room to queue the message. Await `flush` before
   /// destroying the client, to know that it was sent. Cancellation: queued whole or not at all.
   template <class... Args>
-  detail::Fallible<> notify(std::string_view method, const Args&... args) LEAT_LIFETIMEBOUND {
+  detail::Fallible<> notify(std::string_view method, const Args&... args) [[clang::lifetimebound]] {
     return send(detail::rpc::make_message(detail::rpc::Kind::notification, method, args...));
   }
 
   /// Waits until the stream has been given all that is queued. Cancellation: stops the wait.
-  detail::Fallible<> flush() LEAT_LIFETIMEBOUND;
+  detail::Fallible<> flush() [[clang::lifetimebound]];
 
  private:
   friend class Server;

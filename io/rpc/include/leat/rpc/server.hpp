@@ -45,13 +45,13 @@ class Server {
   /// Fails if the stream does, or if its input is not MessagePack-RPC or is past a limit.
   /// Cancellation: cancels the functions that are running, and their requests get no reply.
   template <Stream S>
-  Task<> serve(S&& stream) const LEAT_LIFETIMEBOUND {
+  Task<> serve(S&& stream) const [[clang::lifetimebound]] {
     return serve_own(Client(std::forward<S>(stream), options_));
   }
 
   /// The same on a connection that also makes calls, under that client's options. It may be idle
   /// for any time.
-  Task<> serve(Client& client LEAT_LIFETIMEBOUND) const LEAT_LIFETIMEBOUND;
+  Task<> serve(Client& client [[clang::lifetimebound]]) const [[clang::lifetimebound]];
 
  private:
   void add(std::string name, detail::rpc::Method method);

@@ -37,7 +37,7 @@ class Server {
   /// handshake is logged and ends alone, but a client that just goes away is not logged.
   /// Cancellation: cancels the handlers, and waits for them.
   template <leat::Stream S, class F>
-  auto serve(detail::Listener<S>& listener LEAT_LIFETIMEBOUND, const ServeOptions& options,
+  auto serve(detail::Listener<S>& listener [[clang::lifetimebound]], const ServeOptions& options,
              F handler) const {
     static_assert(std::is_invocable_v<F&, Stream> || std::is_invocable_v<F&, Stream&>,
                   "serve takes a function of the connection: write "
@@ -47,7 +47,7 @@ class Server {
     });
   }
   template <leat::Stream S, class F>
-  auto serve(detail::Listener<S>& listener LEAT_LIFETIMEBOUND, F handler) const {
+  auto serve(detail::Listener<S>& listener [[clang::lifetimebound]], F handler) const {
     return serve(listener, ServeOptions{}, std::move(handler));
   }
 

@@ -39,7 +39,7 @@ class Stream {
   /// Waits for at least one byte, and gives how many were put in `room`: 0 once the peer has ended
   /// the stream. Fails with `leat::Errc::truncated` if the connection ends without that.
   /// Cancellation: the bytes are either delivered or still in the stream.
-  detail::Fallible<std::size_t> read(MutableBytes room LEAT_LIFETIMEBOUND);
+  detail::Fallible<std::size_t> read(MutableBytes room [[clang::lifetimebound]]);
 
   /// Like `read`, but gives a `Buffer`, which is empty at the end. It holds none while it waits.
   detail::Fallible<Buffer> receive();
@@ -47,7 +47,7 @@ class Stream {
   /// Writes all of `bytes`. Writes from several tasks never interleave.
   /// Cancellation: a prefix may have been written. Later writes then fail with
   /// `leat::Errc::closed`, and the peer is never given a clean end.
-  detail::Fallible<> write(Bytes bytes LEAT_LIFETIMEBOUND);
+  detail::Fallible<> write(Bytes bytes [[clang::lifetimebound]]);
 
   /// Gives the peer the end of the stream, after what has been written. Reading goes on. Fails with
   /// `leat::Errc::timed_out` after `Limits::close_time`. Cancellation: as for `write`.

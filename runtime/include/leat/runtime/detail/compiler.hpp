@@ -12,15 +12,10 @@
     "leat needs GCC 13 or later, or Clang 19 or later: GCC 12 destroys temporaries inside a co_await twice. On Debian 12: apt install clang-19."
 #endif
 
-/// Marks a parameter that the result borrows, so that Clang reports a result which outlives it.
-#if __has_cpp_attribute(clang::lifetimebound)
-#define LEAT_LIFETIMEBOUND [[clang::lifetimebound]]
-#else
-#define LEAT_LIFETIMEBOUND
+// It marks a parameter that the result borrows, so that Clang reports a result which outlives it.
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored_attributes "clang::lifetimebound"
 #endif
-
-/// Marks the type of an operation, so that a missing `co_await` is reported.
-#define LEAT_MUST_AWAIT [[nodiscard("this does nothing until it is awaited: write co_await")]]
 
 namespace leat::detail {
 

@@ -11,7 +11,7 @@ namespace leat::detail {
 /// Makes an operation of a library coroutine that returns its failure instead of throwing it.
 /// Awaiting throws the failure as usual, and under `attempt` nothing is thrown at all.
 template <class T = void>
-class LEAT_MUST_AWAIT Fallible : public Operation<Fallible<T>> {
+class [[nodiscard("write co_await")]] Fallible : public Operation<Fallible<T>> {
  public:
   Fallible() = default;
   explicit Fallible(Task<Result<T>>&& task) : call_(std::move(task)) {}

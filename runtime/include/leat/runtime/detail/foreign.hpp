@@ -49,7 +49,7 @@ struct Relay {
 
 /// `A` is a reference if the awaitable is borrowed.
 template <class A>
-class LEAT_MUST_AWAIT Foreign : public Operation<Foreign<A>>, Wait {
+class [[nodiscard("write co_await")]] Foreign : public Operation<Foreign<A>>, Wait {
   using Given = decltype(awaiter_of(std::declval<A>()).await_resume());
   using T =
       std::conditional_t<std::is_lvalue_reference_v<Given>, Given, std::remove_cvref_t<Given>>;

@@ -33,7 +33,7 @@ class Group final : public Wait {
   enum class Shielded : bool { no, yes };
 
   /// Waits until no member is left. It is not a cancellation point.
-  class LEAT_MUST_AWAIT Join : public Operation<Join> {
+  class [[nodiscard("write co_await")]] Join : public Operation<Join> {
    public:
     explicit Join(Group& group) noexcept : group_(group) {}
 

@@ -11,7 +11,7 @@ namespace leat::detail {
 
 /// The operation of calling a `Bound` and running the task that it gives.
 template <class B>
-class LEAT_MUST_AWAIT Launch : public Operation<Launch<B>> {
+class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
  public:
   explicit Launch(B&& bound) : bound_(std::move(bound)) {}
 

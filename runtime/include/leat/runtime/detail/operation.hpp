@@ -79,12 +79,12 @@ template <class Op>
 using ValueOf = decltype(std::declval<Op&>().value());
 
 /// Does nothing but stop a cancelled fiber.
-struct LEAT_MUST_AWAIT Checkpoint : Operation<Checkpoint> {
+struct [[nodiscard("write co_await")]] Checkpoint : Operation<Checkpoint> {
   static bool start() noexcept { return true; }
 };
 
 /// Yields if little of the budget is left. It is not a cancellation point.
-struct LEAT_MUST_AWAIT TopUpBudget : Operation<TopUpBudget> {
+struct [[nodiscard("write co_await")]] TopUpBudget : Operation<TopUpBudget> {
   static bool begin() noexcept {
     if (this_thread.budget >= full_budget / 2) return true;
     this_fiber().schedule();

@@ -72,7 +72,8 @@ struct PromisedValue : PromiseState {
 };
 
 template <class T>
-class LEAT_MUST_AWAIT PromiseWait final : public Operation<PromiseWait<T>>, PromiseState::Taker {
+class [[nodiscard("write co_await")]] PromiseWait final : public Operation<PromiseWait<T>>,
+                                                          PromiseState::Taker {
  public:
   explicit PromiseWait(std::shared_ptr<PromisedValue<T>> state) noexcept
       : state_(std::move(state)) {}

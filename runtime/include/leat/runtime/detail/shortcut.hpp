@@ -12,7 +12,7 @@ namespace leat::detail {
 ///     std::optional<T> try_now();    Or `bool`, if `T` is void.
 ///     Task<Result<T>> wait();        Called if that gave nothing. It may borrow the request.
 template <class T, class Request>
-class LEAT_MUST_AWAIT Shortcut : public Operation<Shortcut<T, Request>> {
+class [[nodiscard("write co_await")]] Shortcut : public Operation<Shortcut<T, Request>> {
  public:
   explicit Shortcut(Request request) : request_(std::move(request)) {}
 

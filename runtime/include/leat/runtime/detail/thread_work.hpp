@@ -50,7 +50,7 @@ class ThreadWork : public ListNode, public Job, Wait {
 };
 
 template <class B>
-class LEAT_MUST_AWAIT OnThread final : public Operation<OnThread<B>>, ThreadWork {
+class [[nodiscard("write co_await")]] OnThread final : public Operation<OnThread<B>>, ThreadWork {
   using T = typename B::Returned;
 
  public:

@@ -13,7 +13,7 @@
 namespace leat::detail {
 
 template <class Held>
-class LEAT_MUST_AWAIT Inject final : public Operation<Inject<Held>> {
+class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Held>> {
  public:
   Inject(Port& port, Held&& held) : port_(port), held_(std::forward<Held>(held)) {}
 
@@ -33,7 +33,7 @@ class LEAT_MUST_AWAIT Inject final : public Operation<Inject<Held>> {
 };
 
 template <class Held, class Out>
-class LEAT_MUST_AWAIT CallStage final : public Operation<CallStage<Held, Out>> {
+class [[nodiscard("write co_await")]] CallStage final : public Operation<CallStage<Held, Out>> {
  public:
   CallStage(Port& port, Held&& held) : port_(port), held_(std::forward<Held>(held)) {}
 
