@@ -209,7 +209,9 @@ class ChunkParser final : public ChunkDecoder, Parser {
       step_.consumed += used;
       framing_ = step_.data.empty() ? framing_ + used : 0;
       const bool starved = error == beast::error::need_more;
-      if (error && !starved) step_.refusal = {400, "a chunk is malformed"};
+      if (error && !starved) {
+        step_.refusal = {400, "a chunk or trailer is malformed, or its line does not end in CRLF"};
+      }
       if (starved && framing_ + offered.size() - used >= longest_framing_) {
         step_.refusal = {431, "a chunk's size line or the trailers are larger than the limit"};
       }
@@ -223,7 +225,7 @@ class ChunkParser final : public ChunkDecoder, Parser {
   }
 
  private:
-  /// Beast looks only for CRLF in the trailers, and would wait for one until the time limit.
+  /// An older Beast looks only for CRLF in the trailers, and would wait until the time limit.
   void check_line_ends(std::string_view framing) noexcept {
     for (; checked_ < framing.size(); ++checked_) {
       const bool follows_cr = checked_ > 0 && framing[checked_ - 1] == '\r';
