@@ -160,13 +160,15 @@ class ChannelState {
     senders_.wake(sender);
   }
 
-  Lock lock_;
-  Lanes<T> lanes_;
   std::size_t capacity_;
   /// Below this size, a send has nothing to do but store its item. Zero is always safe.
   std::size_t plain_room_ = 0;
   bool closed_ = false;
   Ring<T> items_;
+  // Every thread reads these two for each item. In the middle, they share no cache line with
+  // whatever the program keeps beside its channel.
+  Lock lock_;
+  Lanes<T> lanes_;
   WaitList<Sender> senders_{lock_, "room in a channel"};
   WaitList<Receiver> receivers_;
 };
