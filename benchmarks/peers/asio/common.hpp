@@ -54,8 +54,10 @@ Task<> spawn_and_join(Executor executor, Number count, Make make) {
         };
         // The last child deletes it, which saves a reference count.
         auto* join = new Join{count, std::move(resume)};
-        for (Number i = 0; i < count; ++i) {
-          asio::co_spawn(executor, make(i), [join](const std::exception_ptr& error) {
+        // Copied, since the last child may resume the parent and so destroy this function.
+        const Executor children = executor;
+        for (Number i = 0, total = count; i < total; ++i) {
+          asio::co_spawn(children, make(i), [join](const std::exception_ptr& error) {
             rethrow(error);
             if (--join->left == 0) asio::post(std::move(std::unique_ptr<Join>(join)->parent));
           });
