@@ -31,6 +31,8 @@ class JobQueue {
       first_ = &job;
     } else {
       last_->next = &job;
+      // Keeps this a branch. As one store to either place, it holds up the next `pop`.
+      asm volatile("");
     }
     last_ = &job;
   }
