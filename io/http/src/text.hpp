@@ -7,14 +7,14 @@
 #include <string_view>
 
 #include <leat/http/request.hpp>
+#include <leat/runtime/detail/text.hpp>
 
 namespace leat::http::detail {
 
-inline constexpr std::string_view crlf = "\r\n";
+using leat::detail::equal_ignoring_case;
+using leat::detail::to_lower;
 
-constexpr char to_lower(char c) noexcept {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
+inline constexpr std::string_view crlf = "\r\n";
 
 constexpr bool is_alphanumeric(char c) noexcept {
   return (c >= '0' && c <= '9') || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
@@ -28,11 +28,6 @@ constexpr bool is_token(std::string_view text) noexcept {
   return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
     return is_alphanumeric(c) || is_one_of(c, "!#$%&'*+-.^_`|~");
   });
-}
-
-constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) noexcept {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return to_lower(x) == to_lower(y); });
 }
 
 constexpr std::string_view trim(std::string_view text) noexcept {
