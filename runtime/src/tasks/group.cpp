@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/log.hpp>
 
@@ -15,6 +17,15 @@ GroupLabel* nearest_label(const Fiber& fiber) noexcept {
   const Group* group = fiber.group();
   while (group != nullptr && group->label == nullptr) group = group->parent().group();
   return group != nullptr ? group->label : nullptr;
+}
+
+TimePoint nearest_deadline(const Fiber& fiber) noexcept {
+  TimePoint deadline = TimePoint::max();
+  for (const Group* group = fiber.group(); group != nullptr; group = group->parent().group()) {
+    deadline = std::min(deadline, group->deadline_.load(std::memory_order_relaxed));
+    if (group->shielded_) break;
+  }
+  return deadline;
 }
 
 void Group::cancel_members() noexcept {

@@ -16,7 +16,7 @@ TimePoint now() noexcept {
 void Deadline::reset(detail::Instant time) noexcept {
   check_loop();
   time_ = time.time;
-  for (const auto& subscription : subscriptions_) subscription.alarm->arm(time_);
+  for (const auto& subscription : subscriptions_) subscription.alarm->set(time_);
 }
 
 Task<> sleep_until(Deadline& deadline) {

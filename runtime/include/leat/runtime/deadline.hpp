@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/detail/list.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/detail/timer.hpp>
@@ -11,12 +12,10 @@ class Deadline;
 
 namespace detail {
 
-class Group;
-
 /// Cancels a group when its time comes.
 class Alarm final : Timer {
  public:
-  Alarm(Group& group, TimePoint time) noexcept : group_(group) { arm(time); }
+  Alarm(Group& group, TimePoint time) noexcept : group_(group) { set(time); }
   /// Follows `deadline` wherever it is moved.
   Alarm(Group& group, Deadline* deadline) noexcept;
   Alarm(const Alarm&) = delete;
@@ -34,6 +33,10 @@ class Alarm final : Timer {
     Alarm* alarm = nullptr;
   };
 
+  void set(TimePoint time) noexcept {
+    group_.expect_cancellation(time);
+    arm(time);
+  }
   void expire() noexcept override;
 
   Group& group_;

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <utility>
 
+#include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/operation.hpp>
 
 namespace leat::detail {
@@ -26,6 +27,10 @@ struct GroupLabel {
 
 /// The label of the innermost group above `fiber` that has one, or null. Safe from any thread.
 GroupLabel* nearest_label(const Fiber& fiber) noexcept;
+
+/// When the first of the timeouts around `fiber` will cancel it, as far as is known now, or
+/// `TimePoint::max()`. Safe from any thread.
+TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
 class Group final : public Wait {
  public:
@@ -99,12 +104,18 @@ class Group final : public Wait {
   List<Fiber>& members() noexcept { return members_; }
   [[nodiscard]] const Fiber& parent() const noexcept { return parent_; }
 
+  /// Says when the group is going to be cancelled. It is only a hint, so relaxed is enough.
+  void expect_cancellation(TimePoint time) noexcept {
+    deadline_.store(time, std::memory_order_relaxed);
+  }
+
   /// Set before the first member starts.
   GroupLabel* label = nullptr;
 
  private:
   template <class Op>
   friend class Branch;
+  friend TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
   void end_join_if_idle() noexcept {
     if (!joining_ || !idle()) return;
@@ -122,6 +133,7 @@ class Group final : public Wait {
   List<Fiber> members_;
   Error error_;
   Group* next_to_cancel_ = nullptr;
+  std::atomic<TimePoint> deadline_{TimePoint::max()};
   std::atomic<std::uint32_t> messages_{0};
   bool shielded_;
   bool cancelled_;
