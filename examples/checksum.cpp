@@ -136,6 +136,6 @@ int main(int argc, char** argv) {
     if (std::count(paths.begin(), paths.end(), "-") > 1) {
       throw std::invalid_argument("standard input can be read only once");
     }
-    leat::run({.threads = example::core_count()}, checksum, paths);
+    leat::run({.threads = leat::core_count()}, checksum, paths);
   });
 }

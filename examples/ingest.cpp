@@ -134,7 +134,7 @@ int main(int argc, char** argv) {
   example::add_server_options(program, options);
   std::string path = "payments.db";
   program.add("--database", path, "The SQLite file");
-  std::size_t threads = example::core_count();
+  std::size_t threads = leat::core_count();
   program.add("--threads", threads, "How many loops read and parse");
   return program.run(argc, argv, [&] { leat::run({.threads = threads}, serve, options, path); });
 }

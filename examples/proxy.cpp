@@ -94,5 +94,5 @@ int main(int argc, char** argv) {
   program.add("--idle-timeout", options.idle, "How long a connection may go without traffic");
   program.add("--max-connections", options.max_connections, "Further clients wait their turn");
   return program.run(argc, argv,
-                     [&] { leat::run({.threads = example::core_count()}, serve, options); });
+                     [&] { leat::run({.threads = leat::core_count()}, serve, options); });
 }

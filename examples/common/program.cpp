@@ -1,7 +1,5 @@
 #include "program.hpp"
 
-#include <sched.h>
-
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -95,12 +93,6 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
     fmt::print(stderr, "{}: {}\n", name, error.what());
     return EXIT_FAILURE;
   }
-}
-
-std::size_t core_count() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return 1;
-  return static_cast<std::size_t>(CPU_COUNT(&cores));
 }
 
 }  // namespace example

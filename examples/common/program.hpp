@@ -49,7 +49,4 @@ class Program {
   std::unique_ptr<CLI::App> parser_;
 };
 
-/// How many cores this process may use.
-std::size_t core_count();
-
 }  // namespace example

@@ -7,6 +7,7 @@
 #include <leat/runtime/channel.hpp>
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/condition.hpp>
+#include <leat/runtime/core_count.hpp>
 #include <leat/runtime/deadline.hpp>
 #include <leat/runtime/diagnostics.hpp>
 #include <leat/runtime/error.hpp>
@@ -15,10 +16,13 @@
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/mutex.hpp>
+#include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/pool.hpp>
 #include <leat/runtime/promise.hpp>
 #include <leat/runtime/rate_limiter.hpp>
 #include <leat/runtime/result.hpp>
+#include <leat/runtime/retry.hpp>
+#include <leat/runtime/retry_options.hpp>
 #include <leat/runtime/runs_on.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/semaphore.hpp>

@@ -67,6 +67,8 @@ class Loop final : public Home {
   const std::size_t index;
   Driver* driver = nullptr;
   std::optional<TimePoint> virtual_time;
+  /// How many random numbers have been made for jitter.
+  std::uint64_t random_draws = 0;
   JobQueue deferred;
   /// The tasks that run here for a scope of another loop.
   List<Guest> guests;

@@ -1,0 +1,28 @@
+#include <string>
+
+#include <leat/runtime/overloaded.hpp>
+
+namespace leat {
+
+Overloaded::Overloaded() : Overloaded("try again later") {}
+
+Overloaded::Overloaded(std::string_view context)
+    : std::system_error(Errc::overloaded, std::string(context)) {}
+
+Overloaded::Overloaded(detail::Delay delay, std::string_view context) : Overloaded(context) {
+  delay_ = delay.length;
+}
+
+const Overloaded* detail::as_overloaded(const std::exception_ptr& exception) noexcept {
+  if (!exception) return nullptr;
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Overloaded& overloaded) {
+    // On Linux a rethrow makes no copy, so this lives as long as `exception` does.
+    return &overloaded;
+  } catch (...) {
+    return nullptr;
+  }
+}
+
+}  // namespace leat
