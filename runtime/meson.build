@@ -43,6 +43,7 @@ runtime_lib = static_library(
   'src/system/core_count.cpp',
   'src/tasks/fiber.cpp',
   'src/tasks/frame_pool.cpp',
+  'src/tasks/generator.cpp',
   'src/tasks/group.cpp',
   'src/tasks/scope.cpp',
   'src/tasks/time.cpp',

@@ -24,6 +24,7 @@ bool is_within(const Job& job, Fiber& fiber) noexcept {
 Hurry::Hurry(Fiber& fiber) noexcept : fiber_(fiber) {
   this_thread.ready = {};
   this_thread.unwinding = false;
+  this_thread.failing = false;
   if (IoDriver* driver = IoDriver::here()) was_hurried_ = std::exchange(driver->hurried, true);
 }
 

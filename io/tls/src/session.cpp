@@ -234,7 +234,7 @@ void Session::abort() noexcept {
 
 void Session::leave() noexcept {
   // A task that stops half way has not said all that it meant to.
-  if (unwinding() || std::uncaught_exceptions() > 0) return;
+  if (failed_or_cancelled()) return;
   if (closed_ || output_ != Output::open || this_thread.home == nullptr) return;
   try {
     engine_.end_output();

@@ -13,6 +13,7 @@
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/event.hpp>
 #include <leat/runtime/format.hpp>
+#include <leat/runtime/generator.hpp>
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/mutex.hpp>
@@ -32,5 +33,6 @@
 #include <leat/runtime/task.hpp>
 #include <leat/runtime/ticker.hpp>
 #include <leat/runtime/timeout.hpp>
+#include <leat/runtime/unwinding.hpp>
 #include <leat/runtime/when.hpp>
 #include <leat/version.hpp>

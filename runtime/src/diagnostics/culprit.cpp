@@ -69,9 +69,9 @@ class Clues {
   void look_at(const Fiber& fiber) {
     for (const StackEntry* next = fiber.top(); place_.empty() && links_left_-- > 0;) {
       const Peeked<StackEntry> entry(next);
-      if (!entry || !entry->frame) break;
-      look_at_frame(entry->frame);
-      next = entry->caller;
+      if (!entry || !entry->has_frame()) break;
+      look_at_frame(entry->frame());
+      next = entry->caller();
     }
     // A branch of a timeout or a race is part of the task above it.
     if (spawn_seen_ || std::bit_cast<const void*>(fiber.spawned_at()) == nullptr) return;

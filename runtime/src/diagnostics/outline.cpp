@@ -105,8 +105,8 @@ class Observer {
   }
 
   std::source_location innermost_place(const Fiber& fiber) {
-    for (const StackEntry* entry = fiber.top(); entry != nullptr; entry = entry->caller) {
-      const std::source_location place = entry->frame.promise().suspended_at;
+    for (const StackEntry* entry = fiber.top(); entry != nullptr; entry = entry->caller()) {
+      const std::source_location place = entry->frame().promise().suspended_at;
       if (is_users(place)) return place;
     }
     return {};

@@ -1,6 +1,35 @@
+#include <array>
+#include <memory>
+#include <utility>
+
 #include <leat/runtime/detail/fiber.hpp>
 
 namespace leat::detail {
+
+void StackEntry::set_exception(std::exception_ptr exception) noexcept {
+  std::construct_at(&exception_, std::move(exception));
+  state_ = State::failed;
+}
+
+void StackEntry::release() noexcept {
+  if (failed()) {
+    std::destroy_at(&exception_);
+  } else if (has_frame()) {
+    frame().destroy();
+  }
+}
+
+void Fiber::fail_top() noexcept {
+  // The coroutine is about to pop the stack, which would mark its entry as having returned. Giving
+  // it another entry to pop saves every coroutine that does return a test.
+  alignas(StackEntry) thread_local std::array<std::byte, sizeof(StackEntry)> stand_in;
+
+  StackEntry& entry = *top_;
+  top_ = entry.caller_;
+  entry.set_exception(std::current_exception());
+  push(*::new (stand_in.data()) StackEntry);
+  this_thread.failing = true;
+}
 
 void Fiber::cancel() noexcept {
   if (cancelled_) return;
@@ -13,7 +42,12 @@ void Fiber::cancel() noexcept {
 void Fiber::unwind() noexcept {
   take_turn();
   this_thread.unwinding = true;
-  while (top_ != nullptr) pop().destroy();
+  while (top_ != nullptr) {
+    StackEntry& entry = *std::exchange(top_, top_->caller_);
+    const StackEntry::Frame frame = entry.frame();
+    entry.state_ = StackEntry::State::unwound;
+    frame.destroy();
+  }
   end(Ending::unwound);
   this_thread.unwinding = false;
 }

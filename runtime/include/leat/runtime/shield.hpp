@@ -5,6 +5,7 @@
 #include <leat/runtime/detail/fallible.hpp>
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/detail/launch.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat {
 
@@ -58,11 +59,6 @@ auto finally(Body&& body, Cleanup&& cleanup) {
   return detail::Fallible(
       detail::run_finally(detail::to_operation(std::forward<Body>(body)),
                           detail::to_operation(std::forward<Cleanup>(cleanup))));
-}
-
-/// True inside a destructor that runs because its task was cancelled.
-inline bool unwinding() noexcept {
-  return detail::this_thread.unwinding;
 }
 
 }  // namespace leat

@@ -62,55 +62,59 @@ inline constexpr bool is_task<Task<T>> = true;
 template <class A>
 concept Awaitable = is_task<std::remove_cvref_t<A>> || IsOperation<A> || HasAwaiter<A>;
 
-/// Where a running task leaves its outcome, so that its frame can be freed as soon as it ends.
-struct CallBase : StackEntry {
-  std::exception_ptr exception;
-};
+/// What a call takes from the budget. Calls nest on the thread's stack, which this bounds.
+inline constexpr int call_cost = 4;
 
-/// The operation of running a task.
+/// Runs the frame on top of the running fiber's stack. True if it ended or yielded without waiting.
+/// It runs inside this call, and not by symmetric transfer, which GCC makes a tail call only in
+/// optimised builds.
+[[gnu::always_inline]] inline bool run_frame(StackEntry& entry) noexcept {
+  entry.frame().resume();
+  if (entry.empty()) [[likely]] {
+    return true;
+  }
+  if (!entry.failed()) return false;
+  this_thread.failing = false;
+  return true;
+}
+
+/// The operation of running a task. The task leaves its outcome here, so that its frame can be
+/// freed as soon as it ends.
 template <class T>
-class [[nodiscard("write co_await")]] Call : public Operation<Call<T>>, public CallBase {
+class [[nodiscard("write co_await")]] Call : public Operation<Call<T>>, public StackEntry {
  public:
   Call() = default;
   explicit Call(Task<T>&& task) { hold(std::move(task)); }
-  Call(Call&& other) noexcept { frame = std::exchange(other.frame, nullptr); }
+  Call(Call&& other) noexcept : StackEntry(std::move(other)) {}
   Call& operator=(Call&&) = delete;
-
-  ~Call() {
-    if (frame) frame.destroy();
-  }
+  ~Call() = default;
 
   /// For a `Call` that was made without a task.
   void hold(Task<T>&& task) {
     if (!task.frame_) [[unlikely]] {
       fail(Errc::misuse, "co_await of a task that was already awaited or moved from");
     }
-    frame = std::exchange(task.frame_, nullptr);
+    StackEntry::hold(std::exchange(task.frame_, nullptr));
   }
 
-  // The task runs inside this call, and not by symmetric transfer, which GCC makes a tail call only
-  // in optimised builds. Out of budget it starts from the loop, so the budget bounds the stack too.
-  bool begin() noexcept {
-    constexpr int cost = 4;
+  [[gnu::always_inline]] bool begin() noexcept {
     Fiber& fiber = this_fiber();
     fiber.push(*this);
-    if (!spend_budget(cost)) [[unlikely]] {
+    if (!spend_budget(call_cost)) [[unlikely]] {
       fiber.schedule();
       return false;
     }
-    frame.resume();
-    return !frame;
+    return run_frame(*this);
   }
 
-  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(exception); }
-  Error error() noexcept { return Error(exception); }
+  using StackEntry::failed;
+  Error error() noexcept { return Error(exception()); }
 
   T value() {
     if constexpr (!std::is_void_v<T>) return result.take();
   }
 
-  struct Nothing {};
-  [[no_unique_address]] std::conditional_t<std::is_void_v<T>, Nothing, Slot<T>> result;
+  [[no_unique_address]] ReturnSlot<T> result;
 };
 
 /// Takes over a task that the caller must have given up.
@@ -130,9 +134,7 @@ struct TaskPromiseBase : PromiseBase {
     return {};
   }
 
-  static void unhandled_exception() noexcept {
-    running_call().exception = std::current_exception();
-  }
+  static void unhandled_exception() noexcept { this_fiber().fail_top(); }
 
   template <class A>
   static decltype(auto) await_transform(A&& awaitable) {
@@ -142,6 +144,11 @@ struct TaskPromiseBase : PromiseBase {
       return call_task(std::forward<A>(awaitable));
     } else if constexpr (HasAwaiter<A>) {
       return Foreign<A&&>(std::forward<A>(awaitable));
+    } else if constexpr (requires { awaitable.next().await_ready(); }) {
+      static_assert(never<A>,
+                    "a generator is read an item at a time: write "
+                    "while (auto item = co_await generator.next())");
+      return Checkpoint();
     } else {
       static_assert(!std::is_invocable_v<A>,
                     "a function cannot be awaited, but its result can: write co_await f()");
@@ -151,8 +158,6 @@ struct TaskPromiseBase : PromiseBase {
       return Checkpoint();
     }
   }
-
-  static CallBase& running_call() noexcept { return static_cast<CallBase&>(*this_fiber().top()); }
 };
 
 template <class T>
@@ -165,7 +170,9 @@ struct Returns : TaskPromiseBase {
   // When T is a reference this is T itself.
   static void return_value(const T& value) { result().put(value); }
 
-  static Slot<T>& result() noexcept { return static_cast<Call<T>&>(running_call()).result; }
+  static ReturnSlot<T>& result() noexcept {
+    return static_cast<Call<T>*>(this_fiber().top())->result;
+  }
 };
 
 template <>
@@ -175,6 +182,12 @@ struct Returns<void> : TaskPromiseBase {
 
 template <class T>
 struct TaskPromise : Returns<T> {
+  template <class Item>
+  static std::suspend_never yield_value(Item&& /*item*/) noexcept {
+    static_assert(never<Item>, "a task cannot co_yield: make it return leat::Generator<T>");
+    return {};
+  }
+
   // Not `std::source_location::current()`, which GCC 13 refuses as this function's default.
   Task<T> get_return_object(const void* where = __builtin_source_location()) noexcept {
     this->suspended_at = __builtin_bit_cast(std::source_location, where);

@@ -12,27 +12,14 @@
 #include <source_location>
 #include <string_view>
 
-#include <leat/runtime/detail/frame_pool.hpp>
 #include <leat/runtime/detail/job.hpp>
 #include <leat/runtime/detail/list.hpp>
+#include <leat/runtime/detail/stack_entry.hpp>
 #include <leat/runtime/detail/this_thread.hpp>
 
 namespace leat::detail {
 
 class Group;
-
-/// The part of a task's promise that does not depend on its result.
-struct PromiseBase : Pooled {
-  /// For task dumps: the `co_await` at which the frame last suspended, or else its function.
-  std::source_location suspended_at;
-};
-
-/// One level of a fiber's stack. It lives in the frame of the caller.
-struct StackEntry {
-  /// Null once the task has finished.
-  std::coroutine_handle<PromiseBase> frame;
-  StackEntry* caller = nullptr;
-};
 
 /// What a parked fiber waits for.
 class Wait {
@@ -104,26 +91,29 @@ class Fiber : public Job, CancelledFlag, public ListNode {
   [[nodiscard]] StackEntry* top() const noexcept { return top_; }
 
   void push(StackEntry& entry) noexcept {
-    entry.caller = top_;
+    entry.caller_ = top_;
     top_ = &entry;
   }
 
-  /// Returns the frame, which the entry no longer owns.
-  std::coroutine_handle<> pop() noexcept {
+  /// For the innermost frame, as it returns or yields. Its entry no longer owns it.
+  void pop() noexcept {
     StackEntry& entry = *top_;
-    const std::coroutine_handle<> frame = entry.frame;
-    entry.frame = nullptr;
-    top_ = entry.caller;
-    return frame;
+    entry.state_ = StackEntry::State::empty;
+    top_ = entry.caller_;
   }
+
+  /// For the innermost frame, as an exception leaves it and before it calls `pop`. It sets
+  /// `this_thread.failing` for the frame's parameters, and whoever resumed the frame clears that.
+  void fail_top() noexcept;
 
   /// Runs frames until one suspends or none is left. Called by the loop.
   void resume() noexcept {
     take_turn();
     while (top_ != nullptr) {
-      const StackEntry* const caller = top_->caller;
-      top_->frame.resume();
+      const StackEntry* const caller = top_->caller_;
+      top_->frame().resume();
       if (top_ != caller) return;
+      this_thread.failing = false;
     }
     end(Ending::finished);
   }

@@ -6,6 +6,7 @@
 
 #include <leat/runtime/detail/bound.hpp>
 #include <leat/runtime/task.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat::detail {
 
@@ -14,12 +15,27 @@ template <class B>
 class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
  public:
   explicit Launch(B&& bound) : bound_(std::move(bound)) {}
+  /// Operations move only before they start.
+  Launch(Launch&& other) noexcept(std::is_nothrow_move_constructible_v<B>)
+      : bound_(std::move(other.bound_)) {}
+  Launch& operator=(Launch&&) = delete;
+
+  // What the function has captured or been given belongs to its task, and so learns how that ended.
+  ~Launch() {
+    if constexpr (!std::is_trivially_destructible_v<B>) {
+      if (call_.empty()) [[likely]] {
+        bound_.~B();
+      } else {
+        destroy_cut_short();
+      }
+    }
+  }
 
   [[gnu::always_inline]] bool begin() noexcept {
     try {
       call_.hold(bound_.task());
     } catch (...) {
-      call_.exception = std::current_exception();
+      call_.set_exception(std::current_exception());
       return true;
     }
     return call_.begin();
@@ -30,7 +46,15 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
   typename B::Value value() { return call_.value(); }
 
  private:
-  B bound_;
+  [[gnu::noinline, gnu::cold]] void destroy_cut_short() noexcept {
+    const Teardown teardown(call_.failed() ? Teardown::Reason::failure
+                                           : Teardown::Reason::cancellation);
+    bound_.~B();
+  }
+
+  union {
+    B bound_;
+  };
   Call<typename B::Value> call_;
 };
 

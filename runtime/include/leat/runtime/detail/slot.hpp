@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 namespace leat::detail {
@@ -62,5 +63,36 @@ class Slot<void> {
  private:
   bool full_ = false;
 };
+
+/// A `Slot` that does not know whether it is full, for a value that needs no destructor.
+template <class T>
+class BareSlot {
+ public:
+  // NOLINTNEXTLINE(modernize-use-equals-default): that would need a default for the value.
+  BareSlot() noexcept {}
+
+  template <class U>
+  void put(U&& value) {
+    std::construct_at(std::addressof(value_), std::forward<U>(value));
+  }
+
+  T& get() noexcept { return value_; }
+  [[nodiscard]] const T& get() const noexcept { return value_; }
+  T take() { return std::move(value_); }
+
+ private:
+  union {
+    std::remove_const_t<T> value_;
+  };
+};
+
+template <>
+class BareSlot<void> {};
+
+/// Room for what a task returns. How the task ended says whether it is full.
+template <class T>
+using ReturnSlot = std::conditional_t<std::is_void_v<T> || (std::is_object_v<T> &&
+                                                            std::is_trivially_destructible_v<T>),
+                                      BareSlot<T>, Slot<T>>;
 
 }  // namespace leat::detail

@@ -16,7 +16,9 @@ struct ThreadState {
   /// What is left of the running fiber's turn. It is zero for a cancelled fiber, so that the fast
   /// path of an operation needs one test for both.
   int budget = 0;
+  /// Whether what is being destroyed belongs to a task that was cancelled, or to one that failed.
   bool unwinding = false;
+  bool failing = false;
   Fiber* fiber = nullptr;
   /// This thread's loop. Null on a plain thread.
   Home* home = nullptr;
