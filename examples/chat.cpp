@@ -109,5 +109,5 @@ int main(int argc, char** argv) {
   example::Program program("Sends each client's lines, of up to 4096 bytes, to all clients.");
   example::ServerOptions options;
   example::add_server_options(program, options);
-  return program.run(argc, argv, [&] { leat::run(serve, options); });
+  return program.run(argc, argv, [&] { return leat::run_main(serve, options); });
 }

@@ -136,6 +136,6 @@ int main(int argc, char** argv) {
     if (std::count(paths.begin(), paths.end(), "-") > 1) {
       throw std::invalid_argument("standard input can be read only once");
     }
-    leat::run({.threads = leat::core_count()}, checksum, paths);
+    return leat::run_main({.threads = leat::core_count()}, checksum, paths);
   });
 }

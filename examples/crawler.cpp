@@ -93,5 +93,5 @@ int main(int argc, char** argv) {
   program.add("url", options.url, "Where to start. The crawl keeps to its scheme, host and port");
   program.add("--max-pages", options.max_pages, "The most pages to fetch");
   program.add("--max-connections", options.max_connections, "The most pages to fetch at once");
-  return program.run(argc, argv, [&] { leat::run(crawl, options); });
+  return program.run(argc, argv, [&] { return leat::run_main(crawl, options); });
 }

@@ -115,5 +115,5 @@ int main(int argc, char** argv) {
   example::Program program("Shows a staged service tuning itself while its load surges.");
   leat::Duration length = 10s;
   program.add("--seconds", length, "How long it runs");
-  return program.run(argc, argv, [&] { leat::run(demo, length); });
+  return program.run(argc, argv, [&] { return leat::run_main(demo, length); });
 }

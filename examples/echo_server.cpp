@@ -26,5 +26,5 @@ int main(int argc, char** argv) {
   example::Program program("Sends back whatever it receives.");
   example::ServerOptions options;
   example::add_server_options(program, options);
-  return program.run(argc, argv, [&] { leat::run(serve, options); });
+  return program.run(argc, argv, [&] { return leat::run_main(serve, options); });
 }

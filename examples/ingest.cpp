@@ -136,5 +136,6 @@ int main(int argc, char** argv) {
   program.add("--database", path, "The SQLite file");
   std::size_t threads = leat::core_count();
   program.add("--threads", threads, "How many loops read and parse");
-  return program.run(argc, argv, [&] { leat::run({.threads = threads}, serve, options, path); });
+  return program.run(argc, argv,
+                     [&] { return leat::run_main({.threads = threads}, serve, options, path); });
 }

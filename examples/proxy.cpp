@@ -93,6 +93,6 @@ int main(int argc, char** argv) {
   program.add("--upstream", options.upstream, "The server, as HOST:PORT");
   program.add("--idle-timeout", options.idle, "How long a connection may go without traffic");
   program.add("--max-connections", options.max_connections, "Further clients wait their turn");
-  return program.run(argc, argv,
-                     [&] { leat::run({.threads = leat::core_count()}, serve, options); });
+  return program.run(
+      argc, argv, [&] { return leat::run_main({.threads = leat::core_count()}, serve, options); });
 }

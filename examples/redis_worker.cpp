@@ -97,5 +97,5 @@ int main(int argc, char** argv) {
   program.add("--reclaim-after-ms", settings.reclaim_after,
               "How long a worker may be silent before its jobs are taken over");
   program.add("--grace", settings.grace, "How long jobs may go on after SIGINT or SIGTERM");
-  return program.run(argc, argv, [&] { leat::run(work, settings); });
+  return program.run(argc, argv, [&] { return leat::run_main(work, settings); });
 }

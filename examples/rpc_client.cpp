@@ -50,5 +50,6 @@ int main(int argc, char** argv) {
   std::size_t port = 7000;
   program.add("--host", host, "The server's name or address");
   program.add("--port", port, "The server's port");
-  return program.run(argc, argv, [&] { leat::run(tour, fmt::format("{}:{}", host, port)); });
+  return program.run(argc, argv,
+                     [&] { return leat::run_main(tour, fmt::format("{}:{}", host, port)); });
 }

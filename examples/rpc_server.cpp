@@ -38,5 +38,5 @@ int main(int argc, char** argv) {
   example::Program program("Serves add(a, b), echo(value) and sleep(ms) over MessagePack-RPC.");
   example::ServerOptions options;
   example::add_server_options(program, options);
-  return program.run(argc, argv, [&] { leat::run(serve, options); });
+  return program.run(argc, argv, [&] { return leat::run_main(serve, options); });
 }

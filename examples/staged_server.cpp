@@ -30,5 +30,5 @@ int main(int argc, char** argv) {
   example::Program program("Answers each line that holds a number with the number's square.");
   example::ServerOptions options;
   example::add_server_options(program, options);
-  return program.run(argc, argv, [&] { leat::run(serve, options); });
+  return program.run(argc, argv, [&] { return leat::run_main(serve, options); });
 }

@@ -252,6 +252,7 @@ int main(int argc, char** argv) {
 #ifdef HAS_TERMINAL
   program.add("--console", options.console, "Take commands from the terminal: report, quit");
 #endif
-  return program.run(argc, argv,
-                     [&] { leat::run({.threads = options.threads}, serve, std::cref(options)); });
+  return program.run(argc, argv, [&] {
+    return leat::run_main({.threads = options.threads}, serve, std::cref(options));
+  });
 }

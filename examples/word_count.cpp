@@ -95,5 +95,6 @@ leat::Task<> word_count() {
 
 int main(int argc, char** argv) {
   example::Program program("Prints the lines, words and bytes of standard input, as wc does.");
-  return program.run(argc, argv, [] { leat::run({.threads = leat::core_count()}, word_count); });
+  return program.run(argc, argv,
+                     [] { return leat::run_main({.threads = leat::core_count()}, word_count); });
 }

@@ -78,12 +78,11 @@ void Program::add_paths(std::vector<std::string>& paths, const std::string& help
   });
 }
 
-int Program::run(int argc, char** argv, const std::function<void()>& body) {
+int Program::run(int argc, char** argv, const std::function<int()>& body) {
   const std::string name = std::filesystem::path(argv[0]).filename();
   try {
     parser_->parse(argc, argv);
-    body();
-    return EXIT_SUCCESS;
+    return body();
   } catch (const CLI::Success& help) {
     return parser_->exit(help);
   } catch (const CLI::ParseError& error) {

@@ -41,9 +41,9 @@ class Program {
   /// For options of other kinds.
   CLI::App& parser() { return *parser_; }
 
-  /// Parses the arguments, runs `body`, and gives the exit status. A bad argument or an exception
-  /// becomes one line on standard error.
-  int run(int argc, char** argv, const std::function<void()>& body);
+  /// Parses the arguments, and gives the exit status that `body` does. A bad argument, or an
+  /// exception before `leat::run_main` has begun, becomes one line on standard error.
+  int run(int argc, char** argv, const std::function<int()>& body);
 
  private:
   std::unique_ptr<CLI::App> parser_;

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -8,6 +10,7 @@
 
 #include "descriptor.hpp"
 #include "drivers/io_driver.hpp"
+#include "lost_output.hpp"
 #include "sockets/sockets.hpp"
 
 namespace leat::detail {
@@ -124,6 +127,7 @@ bool Request::digest(int result) noexcept {
   // The cause may pass, as a full disk does, and the stream would then go on after a gap.
   const bool is_over = descriptor->is_socket() && (result == -EPIPE || result == -ECONNRESET);
   if (writes() && done > 0 && !is_over) descriptor->torn = true;
+  if (result == -EPIPE && descriptor->fd == STDOUT_FILENO) note_lost_output();
   return failed() || fail_with(system_code(-result));
 }
 

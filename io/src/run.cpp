@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <leat/io/run.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
+#include <leat/runtime/log.hpp>
 
 #include "drivers/io_driver.hpp"
 #include "text.hpp"
@@ -69,6 +71,7 @@ IoDriver::~IoDriver() {
 }
 
 void run_loops(const RunOptions& options, MainFiber& main) {
+  const OnExit flush_log(log::flush);
   const bool chosen = options.backend != Backend::automatic;
   const Backend wanted = chosen ? options.backend : backend_from_environment();
   const std::string_view asker = chosen ? "the program" : "LEAT_BACKEND";

@@ -2,19 +2,24 @@
 // which lives while anybody listens, passes the marks on to the listeners' channels. Unlike
 // `signalfd`, this needs no signal blocked in threads that are not ours.
 
+#include <pthread.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <bitset>
 #include <cerrno>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include <fmt/format.h>
 
 #include <leat/io/signal.hpp>
 #include <leat/runtime/channel.hpp>
+#include <leat/runtime/detail/signal_mask.hpp>
 
 #include "descriptor.hpp"
 #include "start_thread.hpp"
@@ -40,6 +45,11 @@ using Subscription = Signals::Subscription;
 
 std::array<std::atomic<bool>, NSIG> raised;
 sem_t doorbell;
+std::atomic<void (*)() noexcept> fallback{nullptr};
+
+void install_fallback() noexcept {
+  if (const auto install = fallback.load()) install();
+}
 
 void on_signal(int number) {
   const int saved = errno;
@@ -71,13 +81,8 @@ class Dispatcher {
     const std::lock_guard changing(changes_);
     {
       const std::lock_guard guard(mutex_);
-      if (subscription.linked()) subscription.unlink();
-      for (std::size_t index = 1; index < NSIG; ++index) {
-        if (subscription.numbers[index] && --listeners_[index] == 0) {
-          sigaction(static_cast<int>(index), &before_[index], nullptr);
-        }
-      }
-      if (fallback_ != nullptr) fallback_();
+      stop_listening(subscription);
+      install_fallback();
       if (!subscriptions_.empty() || !thread_.joinable()) return;
     }
     thread_.request_stop();
@@ -87,12 +92,50 @@ class Dispatcher {
 
   void set_fallback(void (*install)() noexcept) {
     const std::lock_guard changing(changes_);
-    fallback_ = install;
-    if (fallback_ != nullptr) fallback_();
+    fallback = install;
+    install_fallback();
   }
 
  private:
-  Dispatcher() { sem_init(&doorbell, 0, 0); }
+  Dispatcher() {
+    sem_init(&doorbell, 0, 0);
+    pthread_atfork([] { instance().begin_fork(); }, [] { instance().end_fork(); },
+                   [] {
+                     instance().forget_listeners();
+                     instance().end_fork();
+                   });
+  }
+
+  void begin_fork() noexcept {
+    changes_.lock();
+    mutex_.lock();
+    // A signal that reached the child before its handlers were put back would be lost.
+    blocked_.emplace();
+  }
+
+  void end_fork() noexcept {
+    blocked_.reset();
+    mutex_.unlock();
+    changes_.unlock();
+  }
+
+  /// A child has neither the thread nor the tasks that listened, so it handles signals as before.
+  void forget_listeners() noexcept {
+    while (!subscriptions_.empty()) stop_listening(subscriptions_.front());
+    // Destroying the object would join a thread that only the parent has.
+    std::construct_at(&thread_);
+    sem_init(&doorbell, 0, 0);
+  }
+
+  void stop_listening(Subscription& subscription) noexcept {
+    if (subscription.linked()) subscription.unlink();
+    for (std::size_t index = 1; index < NSIG; ++index) {
+      if (subscription.numbers[index] && --listeners_[index] == 0) {
+        sigaction(static_cast<int>(index), &before_[index], nullptr);
+      }
+    }
+    subscription.numbers.reset();
+  }
 
   void listen(Subscription& subscription, int number) {
     const auto index = static_cast<std::size_t>(number);
@@ -141,7 +184,8 @@ class Dispatcher {
   detail::List<Subscription> subscriptions_;
   std::array<std::size_t, NSIG> listeners_{};
   std::array<struct sigaction, NSIG> before_{};
-  void (*fallback_)() noexcept = nullptr;
+  /// Engaged during a `fork`.
+  std::optional<detail::SignalsBlocked> blocked_;
   std::jthread thread_;
 };
 
@@ -180,6 +224,18 @@ Task<int> Signals::next() {
 
 void detail::set_signal_fallback(void (*install)() noexcept) {
   Dispatcher::instance().set_fallback(install);
+}
+
+void detail::die_by_signal(int number) noexcept {
+  std::signal(number, SIG_DFL);
+  install_fallback();
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  raise(number);
+  // The first process of a container is spared the default action. Shells report a signal so.
+  _exit(128 + number);
 }
 
 Task<int> detail::first_of(Signals signals) {

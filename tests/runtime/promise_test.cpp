@@ -68,6 +68,49 @@ SIMULATED_TEST("a promise that was never copied can be set through a reference")
   CHECK(std::get<0>(both) == 7);
 }
 
+SIMULATED_TEST("a promise survives being moved, before its wait and during it") {
+  std::vector<leat::Promise<int>> pending(2);
+  pending.reserve(10);
+  const auto both = co_await leat::when_all(pending[1].wait(), [&] {
+    pending.reserve(100);
+    pending.erase(pending.begin());
+    return pending[0].set_value(7);
+  });
+  CHECK(both == std::tuple(7, true));
+}
+
+SIMULATED_TEST("a waiter whose promise has moved still learns that nobody can set it") {
+  std::vector<leat::Promise<int>> pending(1);
+  std::optional<leat::Promise<int>> callback(pending[0]);
+  const auto both = co_await leat::when_all(leat::attempt(pending[0].wait()), [&] {
+    pending.reserve(100);
+    callback.reset();
+  });
+  CHECK(std::get<0>(both).error() == leat::Errc::closed);
+}
+
+SIMULATED_TEST("a promise that was moved to its setter can still be awaited") {
+  leat::Promise<int> promise;
+  std::optional<leat::Promise<int>> callback(std::move(promise));
+  const auto set = co_await leat::when_all(promise.wait(), [&] { callback->set_value(7); });
+  CHECK(std::get<0>(set) == 7);
+
+  promise = {};
+  callback = std::move(promise);
+  const auto dropped =
+      co_await leat::when_all(leat::attempt(promise.wait()), [&] { callback.reset(); });
+  CHECK(std::get<0>(dropped).error() == leat::Errc::closed);
+}
+
+SIMULATED_TEST("assigning over the setter's promise fails the waiter") {
+  const leat::Promise<int> promise;
+  leat::Promise<int> callback = promise;
+  const leat::Promise<int> other;
+  const auto both =
+      co_await leat::when_all(leat::attempt(promise.wait()), [&] { callback = other; });
+  CHECK(std::get<0>(both).error() == leat::Errc::closed);
+}
+
 SIMULATED_TEST("a simulation waits for a real thread to set a promise") {
   const leat::Promise<int> promise;
   const std::jthread thread([promise] {

@@ -10,6 +10,7 @@
 #include <leat/io/pipe.hpp>
 #include <leat/io/reader.hpp>
 #include <leat/io/run.hpp>
+#include <leat/io/run_main.hpp>
 #include <leat/io/runtime.hpp>
 #include <leat/io/signal.hpp>
 #include <leat/io/stream.hpp>

@@ -9,11 +9,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 
 #include <climits>
 
 #include <leat/io/detail/operations.hpp>
+#include <leat/runtime/detail/signal_mask.hpp>
 #include <leat/runtime/detail/system_calls.hpp>
 
 #include "descriptor.hpp"
@@ -27,30 +27,6 @@ constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
 int outcome(ssize_t returned) noexcept {
   system_calls.add_one();
   return returned < 0 ? -errno : static_cast<int>(returned);
-}
-
-/// Runs a write that has no `MSG_NOSIGNAL`. The signal goes to the thread that wrote, so that
-/// thread can hold it back and take it away, whatever the process does with SIGPIPE.
-template <class Write>
-int without_sigpipe(std::size_t size, Write write) noexcept {
-  sigset_t sigpipe;
-  sigemptyset(&sigpipe);
-  sigaddset(&sigpipe, SIGPIPE);
-  sigset_t before;
-  pthread_sigmask(SIG_BLOCK, &sigpipe, &before);
-  const bool was_blocked = sigismember(&before, SIGPIPE) == 1;
-  sigset_t waiting;
-  const bool was_waiting =
-      was_blocked && sigpending(&waiting) == 0 && sigismember(&waiting, SIGPIPE) == 1;
-
-  const int result = write();
-
-  // A write that got part of the way raises it too, and reports no error.
-  const bool maybe_raised = result == -EPIPE || (result >= 0 && std::cmp_less(result, size));
-  const timespec no_wait{};
-  if (maybe_raised && !was_waiting) sigtimedwait(&sigpipe, nullptr, &no_wait);
-  if (!was_blocked) pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return result;
 }
 
 int check_ready(int fd, short events) noexcept {

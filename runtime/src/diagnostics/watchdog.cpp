@@ -6,11 +6,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <exception>
 #include <utility>
 
-#include <leat/runtime/detail/on_exit.hpp>
+#include <leat/runtime/detail/signal_mask.hpp>
 #include <leat/runtime/log.hpp>
 
 #include "diagnostics/culprit.hpp"
@@ -77,12 +76,7 @@ void Watchdog::share_descriptors() {
 
 void Watchdog::start(bool shares_descriptors) {
   stopping_ = false;
-  // The thread inherits this mask, and so takes none of the signals that are meant for the program.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  const OnExit restore([&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  const SignalsBlocked blocked;
   try {
     thread_ = std::jthread([this, shares_descriptors] {
       if (!shares_descriptors) keep_only_standard_error();

@@ -15,6 +15,11 @@ void PromiseState::remove_copy(const void* copy) noexcept {
   serve();
 }
 
+void PromiseState::move_copy(const void* from, const void* to) noexcept {
+  const Guard guard(lock_);
+  if (awaited_copy_ == from) awaited_copy_ = to;
+}
+
 void PromiseState::await_through(const void* copy) noexcept {
   const Guard guard(lock_);
   awaited_copy_ = copy;

@@ -12,7 +12,8 @@ namespace leat {
 
 /// Listens for signals from its construction to its destruction, so that none is missed between two
 /// waits. Every listener for a signal gets it. No thread's signal mask is changed, and when the
-/// last listener is gone the signal is handled as it was before the first.
+/// last listener is gone the signal is handled as it was before the first. So it is in the child of
+/// a `fork`, where the parent's listeners hear nothing.
 class Signals {
  public:
   /// Fails for a signal that cannot be caught.
@@ -38,8 +39,11 @@ namespace detail {
 Task<int> first_of(Signals signals);
 
 /// Calls `install` now, and again whenever a listener has gone, so that it can set handlers for the
-/// signals that have none. Null ends that.
+/// signals that have none. It must be safe in a signal handler. Null ends that.
 void set_signal_fallback(void (*install)() noexcept);
+
+/// Ends the process as a signal that nobody handles does. Safe in a signal handler.
+[[noreturn]] void die_by_signal(int number) noexcept;
 
 }  // namespace detail
 

@@ -29,8 +29,15 @@ inline bool enabled(Level of_message) noexcept {
 /// Calls do not overlap. What a sink throws is written to standard error, with the message.
 using Sink = std::function<void(Level level, std::string_view message)>;
 
-/// Replaces the sink, and returns the one before. An empty one means standard error.
+/// Replaces the sink, which runs in whoever logs, and returns the one before.
+///
+/// An empty one means the default, which writes to standard error, never waits for its reader and
+/// raises no SIGPIPE. Up to 1 MiB of lines wait for a slow reader; more are dropped and counted.
 Sink set_sink(Sink sink);
+
+/// Blocks until the default sink has written the lines that wait, or until standard error has taken
+/// nothing for 2 s. This is done anyway when `run` returns, at `exit` and in `std::terminate`.
+void flush() noexcept;
 
 /// Writes `text` as it is, with no formatting.
 void write_text(Level level, std::string_view text) noexcept;

@@ -25,14 +25,25 @@ class Promise {
   Promise() = default;
   Promise(const Promise& other) noexcept : state_(other.state_) { state_->add_copy(); }
 
+  /// Takes the place of `other`, which can still be used, but no longer counts as a copy.
+  Promise(Promise&& other) noexcept : state_(other.state_) { replace(other); }
+
   Promise& operator=(const Promise& other) noexcept {
-    if (state_ == other.state_) return *this;
-    other.state_->add_copy();
-    std::exchange(state_, other.state_)->remove_copy(this);
+    if (state_ != other.state_ || !counts_) *this = Promise(other);
     return *this;
   }
 
-  ~Promise() { state_->remove_copy(this); }
+  Promise& operator=(Promise&& other) noexcept {
+    if (this == &other) return *this;
+    if (counts_) state_->remove_copy(this);
+    state_ = other.state_;
+    replace(other);
+    return *this;
+  }
+
+  ~Promise() {
+    if (counts_) state_->remove_copy(this);
+  }
 
   /// The first result that is set counts. Later calls return false, and leave `value` alone.
   template <class U = T>
@@ -63,12 +74,19 @@ class Promise {
   /// copied and every copy but this one is gone. So give the setter a copy, not a reference.
   /// Cancellation: the result is either delivered or kept for the next wait.
   detail::PromiseWait<T> wait() const noexcept {
-    state_->await_through(this);
+    state_->await_through(counts_ ? this : nullptr);
     return detail::PromiseWait<T>(state_);
   }
 
  private:
+  void replace(Promise& other) noexcept {
+    counts_ = std::exchange(other.counts_, false);
+    state_->move_copy(&other, this);
+  }
+
   std::shared_ptr<detail::PromisedValue<T>> state_ = std::make_shared<detail::PromisedValue<T>>();
+  /// False once it has been moved from.
+  bool counts_ = true;
 };
 
 }  // namespace leat

@@ -25,6 +25,7 @@ class PromiseState {
 
   void add_copy() noexcept;
   void remove_copy(const void* copy) noexcept;
+  void move_copy(const void* from, const void* to) noexcept;
   /// Says that `copy` is the waiter's, and so is not expected to set the result.
   void await_through(const void* copy) noexcept;
 

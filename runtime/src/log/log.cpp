@@ -2,12 +2,12 @@
 
 #include <array>
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <string>
 #include <utility>
 
+#include <leat/runtime/detail/error_line.hpp>
 #include <leat/runtime/detail/text.hpp>
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/log.hpp>
@@ -20,9 +20,7 @@ namespace {
 constexpr std::array<const char*, 5> level_names{"debug", "info", "warning", "error", "off"};
 
 void write_to_standard_error(Level level, std::string_view message) noexcept {
-  // Not fmt::print, which throws when standard error is closed.
-  std::fprintf(stderr, "leat: %s: %.*s\n", to_string(level).data(),
-               static_cast<int>(message.size()), message.data());
+  detail::write_error_line({"leat: ", to_string(level), ": ", message});
 }
 
 Level level_from_environment() {
