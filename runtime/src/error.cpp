@@ -31,6 +31,8 @@ class Category final : public std::error_category {
         return "malformed input";
       case Errc::exception:
         return "exception";
+      case Errc::lagged:
+        return "fell behind";
     }
     return "unknown error";
   }

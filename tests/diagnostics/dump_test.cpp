@@ -50,6 +50,19 @@ SIMULATED_TEST("a dump says what each task waits for, where, and where it was sp
   CHECK(count_of(dump, "a task is running") == 1);
 }
 
+SIMULATED_TEST("a dump names a broadcast and a shared mutex") {
+  leat::Broadcast<int> news(1);
+  auto subscriber = news.subscribe();
+  leat::SharedMutex mutex;
+  const auto held = mutex.try_lock();
+  const std::string dump = co_await dump_after([&](leat::Scope& scope) {
+    scope.spawn([&]() -> leat::Task<> { co_await subscriber.receive(); });
+    scope.spawn([&]() -> leat::Task<> { const auto guard = co_await mutex.lock_shared(); });
+  });
+  CHECK_SAYS(dump, "waits for an item from a broadcast at " __FILE__);
+  CHECK_SAYS(dump, "waits for a shared mutex at " __FILE__);
+}
+
 SIMULATED_TEST("a dump names the stage that a task works for or waits on, and keeps it text") {
   leat::Stage<int> stage({.name = "st\nore", .capacity = 1, .min_workers = 3, .max_workers = 3},
                          [](int) -> leat::Task<> { co_await forever(); });

@@ -159,10 +159,14 @@ Step choose_step(Place& place) {
   if (place.dice.one_in(200)) return run_graph;
   if (place.dice.one_in(60)) return use_thread;
   if (place.dice.one_in(40)) return spend_budget;
+  if (place.dice.one_in(25)) return use_broadcast;
+  if (place.dice.one_in(50)) return retry_failures;
+  if (place.dice.one_in(100)) return ask_to_stop;
 
   // Ever less likely, and never past this depth.
   constexpr int deepest = 8;
   const bool nests = static_cast<int>(place.dice.below(deepest + 3)) < deepest - place.depth;
+  if (nests && place.dice.one_in(10)) return hold_shared_mutex;
   if (nests) return nesting_steps[place.dice.below(nesting_steps.size())];
   return plain_steps[place.dice.below(plain_steps.size())];
 }

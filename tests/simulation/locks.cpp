@@ -41,7 +41,33 @@ leat::Task<> hold_mutex(Place& here) {
   }
   if (!guard) co_return;
   const Claim claim(world.mutex_held, "two tasks hold the mutex");
-  co_await while_holding(here, Rank::semaphore);
+  co_await while_holding(here, Rank::shared_mutex);
+}
+
+leat::Task<> hold_shared_mutex(Place& here) {
+  using Guard = leat::SharedMutex::Guard;
+  if (here.first_free > Rank::shared_mutex) co_return;
+  World& world = *here.world;
+  leat::SharedMutex& mutex = world.shared_mutex;
+  const bool writes = here.dice.one_in(3);
+  std::optional<Guard> guard;
+  if (here.dice.one_in(5)) {
+    guard = writes ? mutex.try_lock() : mutex.try_lock_shared();
+  } else if (writes) {
+    guard = co_await await_somehow<Guard>(here, {Want::Kind::writing}, mutex.lock());
+  } else {
+    guard = co_await await_somehow<Guard>(here, {Want::Kind::reading}, mutex.lock_shared());
+  }
+  if (!guard) co_return;
+  if (writes) {
+    const Claim claim(world.being_written, "two writers hold the shared mutex");
+    expect(world.readers.get() == 0, "a writer holds the shared mutex beside a reader");
+    co_await while_holding(here, Rank::semaphore);
+  } else {
+    const Share reading(world.readers);
+    expect(!world.being_written, "a reader holds the shared mutex beside a writer");
+    co_await while_holding(here, Rank::semaphore);
+  }
 }
 
 leat::Task<> hold_permits(Place& here) {

@@ -1,10 +1,12 @@
 simulation = executable(
   'simulation',
+  'broadcast.cpp',
   'control.cpp',
   'graph.cpp',
   'items.cpp',
   'locks.cpp',
   'main.cpp',
+  'recovery.cpp',
   'world.cpp',
   dependencies: leat_dep,
   override_options: as_one_unit,

@@ -16,7 +16,7 @@
 namespace simulation {
 
 /// Locks nest only in this order, so that no program deadlocks by its own fault.
-enum class Rank { mutex, semaphore, pool, none };
+enum class Rank { mutex, shared_mutex, semaphore, pool, none };
 
 /// The innermost scope around a step.
 struct Enclosing {
@@ -68,6 +68,10 @@ leat::Task<> use_thread(Place& here);
 leat::Task<> use_event(Place& here);
 leat::Task<> use_promise(Place& here);
 leat::Task<> hold_mutex(Place& here);
+leat::Task<> hold_shared_mutex(Place& here);
+leat::Task<> use_broadcast(Place& here);
+leat::Task<> retry_failures(Place& here);
+leat::Task<> ask_to_stop(Place& here);
 leat::Task<> hold_permits(Place& here);
 leat::Task<> hold_tool(Place& here);
 leat::Task<> add_stock(Place& here);

@@ -66,6 +66,7 @@ leat::Task<> World::watch(std::size_t ticks) {
 leat::Task<> World::end_waits() {
   closing.add(1);
   for (leat::Channel<Ticket>& channel : channels) channel.close();
+  news.close();
   event.set();
   {
     Offer offer;
@@ -125,6 +126,12 @@ bool World::has_reason(const Waiting& waiting) const {
     }
     case Kind::stock:
       return stock == 0 && closing.get() == 0;
+    case Kind::reading:
+      return being_written || someone_wants(Kind::writing, [](std::size_t) { return true; });
+    case Kind::writing:
+      return being_written || readers.get() > 0;
+    case Kind::news:
+      return !news.closed() && std::cmp_equal(number, news_sent.get());
   }
   return false;
 }
@@ -138,6 +145,8 @@ leat::Task<> World::audit() {
   if (promises_delivered.get() == 0) (co_await promise.wait()).hand_in();
 
   expect(mutex.try_lock().has_value(), "the mutex is still locked");
+  expect(shared_mutex.try_lock().has_value(), "the shared mutex is still locked");
+  expect(news.subscribers() == 0, "a subscriber is left");
   expect(semaphore.available() == permits, "permits were lost or made up");
   std::vector<leat::Pool<Tool>::Lease> leases;
   for (int count = 0; count < pool_size; ++count) leases.push_back(co_await pool.acquire());

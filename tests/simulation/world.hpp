@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <mutex>
 #include <vector>
 
 #include <leat/runtime.hpp>
@@ -50,6 +51,19 @@ class World {
   /// Not atomic, so that TSan checks the mutex.
   bool mutex_held = false;
 
+  leat::SharedMutex shared_mutex;
+  bool being_written = false;
+  Tally readers;
+
+  struct News {
+    int number;
+    Counted counted{};
+  };
+  leat::Broadcast<News> news{2};
+  /// Keeps the numbers of the news in the order of sending, on real threads.
+  std::mutex news_mutex;
+  Tally news_sent;
+
   leat::Semaphore semaphore{permits};
   Tally permits_held;
 
@@ -78,10 +92,23 @@ class World {
 
 /// What a task waits for.
 struct Want {
-  enum class Kind { time, item, room, event, promise, mutex, permits, tool, stock };
+  enum class Kind {
+    time,
+    item,
+    room,
+    event,
+    promise,
+    mutex,
+    permits,
+    tool,
+    stock,
+    reading,
+    writing,
+    news
+  };
 
   Kind kind;
-  /// Which channel, or how many permits.
+  /// Which channel, how many permits, or the number of the news.
   std::size_t number = 0;
 };
 

@@ -4,6 +4,8 @@
 
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/blocking.hpp>
+#include <leat/runtime/broadcast.hpp>
+#include <leat/runtime/cancellable.hpp>
 #include <leat/runtime/channel.hpp>
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/condition.hpp>
@@ -27,6 +29,7 @@
 #include <leat/runtime/runs_on.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/semaphore.hpp>
+#include <leat/runtime/shared_mutex.hpp>
 #include <leat/runtime/shield.hpp>
 #include <leat/runtime/simulate.hpp>
 #include <leat/runtime/sleep.hpp>

@@ -39,7 +39,11 @@ void ThreadWork::run() noexcept {
 }
 
 void ThreadWork::cancel(Fiber& fiber) noexcept {
-  if (Loop::here()->cluster.threads->withdraw(*this)) fiber.abort();
+  if (Loop::here()->cluster.threads->withdraw(*this)) {
+    fiber.abort();
+  } else {
+    ask_to_stop();
+  }
 }
 
 std::string_view ThreadWork::describe() const noexcept {

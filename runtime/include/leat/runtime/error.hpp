@@ -23,6 +23,7 @@ enum class Errc {
   truncated,   ///< The stream ended in the middle of a message.
   malformed,   ///< Input does not follow its format or protocol.
   exception,   ///< An exception that is not a `std::system_error`.
+  lagged,      ///< A subscriber fell too far behind, and missed items.
 };
 
 /// The category of `Errc`, which is named "leat".

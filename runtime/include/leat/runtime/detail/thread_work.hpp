@@ -37,6 +37,8 @@ class ThreadWork : public ListNode, public Job, Wait {
  protected:
   ~ThreadWork() = default;
   virtual void call() = 0;
+  /// Called on the loop, when the fiber is cancelled and the function has started.
+  virtual void ask_to_stop() noexcept {}
 
  private:
   void run() noexcept override;
@@ -49,8 +51,14 @@ class ThreadWork : public ListNode, public Job, Wait {
   std::exception_ptr exception_;
 };
 
-template <class B>
-class [[nodiscard("write co_await")]] OnThread final : public Operation<OnThread<B>>, ThreadWork {
+/// Stands in for the `std::stop_source` of a function that takes no token.
+struct NoStopSource {
+  static void request_stop() noexcept {}
+};
+
+template <class B, class StopSource = NoStopSource>
+class [[nodiscard("write co_await")]] OnThread final : public Operation<OnThread<B, StopSource>>,
+                                                       ThreadWork {
   using T = typename B::Returned;
 
  public:
@@ -58,14 +66,17 @@ class [[nodiscard("write co_await")]] OnThread final : public Operation<OnThread
   using ThreadWork::failed;
   using ThreadWork::start;
 
-  OnThread(Where where, B&& bound) : ThreadWork(where), bound_(std::move(bound)) {}
+  OnThread(Where where, B&& bound, StopSource stop = {})
+      : ThreadWork(where), bound_(std::move(bound)), stop_(std::move(stop)) {}
 
   T value() { return result_.take(); }
 
  private:
   void call() override { result_.fill(bound_); }
+  void ask_to_stop() noexcept override { stop_.request_stop(); }
 
   B bound_;
+  [[no_unique_address]] StopSource stop_;
   Slot<T> result_;
 };
 
