@@ -35,6 +35,7 @@ runtime_lib = static_library(
   'src/sync/channel.cpp',
   'src/sync/condition.cpp',
   'src/sync/event.cpp',
+  'src/sync/lanes.cpp',
   'src/sync/lock.cpp',
   'src/sync/promise_state.cpp',
   'src/sync/rate_limiter.cpp',

@@ -40,8 +40,7 @@ bool Reader::has(Unit unit, std::size_t size) noexcept {
   const std::string_view input = buffered();
   switch (unit) {
     case Unit::line:
-      scanned_ = std::min(input.find('\n', scanned_), input.size());
-      return scanned_ < input.size() && line().size() <= options_.max_line;
+      return has_line();
     case Unit::frame:
       return input.size() >= detail::frame_header_size && frame_size() <= options_.max_frame &&
              input.size() - detail::frame_header_size >= frame_size();
@@ -127,17 +126,11 @@ void Reader::consume(std::size_t size) noexcept {
   scanned_ -= std::min(scanned_, size);
 }
 
-std::string_view Reader::line() const noexcept {
-  std::string_view text(buffer_.get() + begin_, scanned_);
-  if (text.ends_with('\r')) text.remove_suffix(1);
-  return text;
-}
-
 std::size_t Reader::frame_size() const noexcept {
   return detail::decode_frame_header(buffer_.get() + begin_);
 }
 
-std::optional<std::string> Reader::take_line() {
+std::optional<std::string> Reader::take_outer_line() {
   if (at_start_ && buffered().starts_with(byte_order_mark)) consume(byte_order_mark.size());
   const bool unterminated = scanned_ == end_ - begin_;
   if (unterminated && (begin_ == end_ || source_->cut_off())) return std::nullopt;

@@ -5,6 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include "loop/loop.hpp"
+
 namespace leat::detail {
 namespace {
 
@@ -44,6 +46,11 @@ class ThreadPool::Section {
   std::unique_ptr<Worker, Nudge> nudge_;
   Guard guard_;
 };
+
+ThreadPool::ThreadPool(std::size_t loops, std::size_t most_threads, Duration idle_time)
+    : most_threads_(most_threads), idle_time_(idle_time) {
+  while (finished_.size() < loops) finished_.emplace_back(lock_);
+}
 
 ThreadPool::~ThreadPool() {
   {
@@ -141,7 +148,7 @@ void ThreadPool::serve_one(Worker& worker, ThreadWork* work) noexcept {
     work->runner = nullptr;
     vacant_.push_back(worker);
   }
-  work->send_back();
+  work->home().post(*work);
 }
 
 void ThreadPool::serve_queue(Worker& worker, ThreadWork* /*none*/) noexcept {
@@ -176,12 +183,15 @@ ThreadWork* ThreadPool::scout(Worker& worker) noexcept {
 }
 
 ThreadWork* ThreadPool::finish_and_take_next(Worker& worker, ThreadWork& done) noexcept {
+  Loop& loop = static_cast<Loop&>(done.home());
+  Job* news = nullptr;
   ThreadWork* next = nullptr;
   std::optional<std::uint64_t> seen;
   {
     Section section(lock_);
     done.runner = nullptr;
     --running_;
+    news = finished_[loop.index].add(done);
     if (queue_.empty() && !spinning_) {
       spinning_ = true;
       seen = submitted_.load(std::memory_order_relaxed);
@@ -189,13 +199,28 @@ ThreadWork* ThreadPool::finish_and_take_next(Worker& worker, ThreadWork& done) n
       next = take_or_idle(worker, section);
     }
   }
-  done.send_back();
+  if (news != nullptr) loop.post(*news);
+  ++worker.streak;
   if (!seen) return next;
 
+  if (std::exchange(worker.streak, 0) > 1) let_calls_gather(*seen);
   worker.spin.wait([&] { return submitted_.load(std::memory_order_relaxed) != *seen; }, [] {});
   Section section(lock_);
   spinning_ = false;
   return take_or_idle(worker, section);
+}
+
+/// Waits for some microseconds at most, until a burst of calls has come and ended. Taking each as
+/// it came, a thread would contend for the lock with the loop that is still submitting.
+void ThreadPool::let_calls_gather(std::uint64_t seen) const noexcept {
+  constexpr int most_looks = 10;
+  constexpr std::chrono::nanoseconds between_looks{500};
+  std::uint64_t latest = seen;
+  for (int look = 0; look < most_looks; ++look) {
+    spin_for(between_looks);
+    const std::uint64_t before = std::exchange(latest, submitted_.load(std::memory_order_relaxed));
+    if (latest == before && latest != seen) return;
+  }
 }
 
 /// Waits among the idle threads. True once it is made the scout, and false if it should end.

@@ -21,6 +21,7 @@
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/lock.hpp>
 
+#include "blocking/finished_calls.hpp"
 #include "blocking/parker.hpp"
 #include "blocking/thread_executor.hpp"
 #include "sync/spin.hpp"
@@ -29,8 +30,7 @@ namespace leat::detail {
 
 class ThreadPool final : public ThreadExecutor {
  public:
-  ThreadPool(std::size_t most_threads, Duration idle_time)
-      : most_threads_(most_threads), idle_time_(idle_time) {}
+  ThreadPool(std::size_t loops, std::size_t most_threads, Duration idle_time);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   /// All work must have been sent back. Joins the threads.
@@ -51,6 +51,8 @@ class ThreadPool final : public ThreadExecutor {
 
     ThreadParker parker;
     IdleSpin spin;
+    /// How many calls it has run since it last found the queue empty.
+    std::size_t streak = 0;
     std::thread thread;
 
    private:
@@ -72,6 +74,7 @@ class ThreadPool final : public ThreadExecutor {
   void serve_queue(Worker& worker, ThreadWork* /*none*/) noexcept;
   ThreadWork* scout(Worker& worker) noexcept;
   ThreadWork* finish_and_take_next(Worker& worker, ThreadWork& done) noexcept;
+  void let_calls_gather(std::uint64_t seen) const noexcept;
   bool rest(Worker& worker) noexcept;
 
   const std::size_t most_threads_;
@@ -93,6 +96,8 @@ class ThreadPool final : public ThreadExecutor {
   List<Worker> idle_;
   List<Worker> vacant_;
   std::deque<Worker> workers_;
+  /// By the index of the loop.
+  std::deque<FinishedCalls> finished_;
 };
 
 }  // namespace leat::detail

@@ -75,7 +75,7 @@ void run_cluster(const ClusterOptions& options, MainFiber& main) {
   for (std::size_t index = 0; index < options.loops; ++index) {
     cluster.loops.push_back(std::make_unique<Loop>(cluster, index, tick_bits));
   }
-  ThreadPool pool(options.blocking_threads, options.blocking_idle_time);
+  ThreadPool pool(options.loops, options.blocking_threads, options.blocking_idle_time);
   cluster.threads = &pool;
 
   const std::unique_ptr<Driver> driver = options.make_driver();

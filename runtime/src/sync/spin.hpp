@@ -17,6 +17,12 @@ inline void relax(int times = 1) noexcept {
   }
 }
 
+/// Lets `time` pass without touching any memory that other threads use.
+inline void spin_for(std::chrono::nanoseconds time) noexcept {
+  const auto end = std::chrono::steady_clock::now() + time;
+  while (std::chrono::steady_clock::now() < end) relax(4);
+}
+
 /// Waits for another thread that is at most a few instructions from done, unless it was preempted.
 class Backoff {
  public:

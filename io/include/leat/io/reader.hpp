@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -81,6 +82,7 @@ class Reader {
 
   /// Whether a whole unit, within its limit, is buffered.
   bool has(Unit unit, std::size_t size) noexcept;
+  bool has_line() noexcept;
   Task<Result<>> wait_for(Unit unit, std::size_t size);
   [[nodiscard]] detail::Error check_limit(Unit unit) const;
   [[nodiscard]] detail::Error check_end(Unit unit, std::size_t size) const;
@@ -89,6 +91,8 @@ class Reader {
   [[nodiscard]] std::string_view line() const noexcept;
   [[nodiscard]] std::size_t frame_size() const noexcept;
   std::optional<std::string> take_line();
+  /// For the first line and the last, which have rules of their own.
+  std::optional<std::string> take_outer_line();
   std::optional<std::string> take_frame();
   std::string take_string(std::size_t size);
   std::size_t take_into(std::span<char> room) noexcept;
@@ -114,23 +118,55 @@ class [[nodiscard("write co_await")]] Reader::Get final : public detail::Operati
   Get(Reader& reader, Unit unit, std::size_t size, Take take)
       : reader_(reader), size_(size), unit_(unit), take_(std::move(take)) {}
 
-  bool begin() {
-    if (!reader_.waiting_ && reader_.has(unit_, size_)) return detail::Operation<Get>::begin();
-    return wait_.emplace(reader_.wait_for(unit_, size_)).begin();
+  [[gnu::always_inline]] bool begin() {
+    const bool ready =
+        !reader_.waiting_ && (unit_ == Unit::line ? reader_.has_line() : reader_.has(unit_, size_));
+    return ready ? detail::Operation<Get>::begin() : begin_wait();
   }
   static bool start() noexcept { return true; }
 
   [[nodiscard]] bool failed() const noexcept { return wait_ && wait_->failed(); }
   detail::Error error() noexcept { return wait_->error(); }
-  auto value() { return take_(); }
+  [[gnu::always_inline]] auto value() { return take_(); }
 
  private:
+  [[gnu::noinline]] bool begin_wait() {
+    return wait_.emplace(reader_.wait_for(unit_, size_)).begin();
+  }
+
   Reader& reader_;
   std::size_t size_;
   Unit unit_;
   Take take_;
   std::optional<detail::Fallible<>> wait_;
 };
+
+// These three run for every line, and are here so that they can be inlined.
+
+inline std::string_view Reader::line() const noexcept {
+  std::string_view text(buffer_.get() + begin_, scanned_);
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return text;
+}
+
+inline bool Reader::has_line() noexcept {
+  const std::string_view input = buffered();
+  scanned_ = std::min(input.find('\n', scanned_), input.size());
+  if (scanned_ == input.size()) return false;
+  return scanned_ <= options_.max_line || line().size() <= options_.max_line;
+}
+
+[[gnu::always_inline]] inline std::optional<std::string> Reader::take_line() {
+  if (at_start_ || scanned_ == end_ - begin_) [[unlikely]] {
+    return take_outer_line();
+  }
+  std::optional<std::string> text(std::in_place, line());
+  // A long line counts as several operations. The task then yields before it has made many strings,
+  // and whoever takes them frees them while they still fit the allocator's cache.
+  detail::spend_budget(static_cast<int>(std::min<std::size_t>(scanned_ / 8, detail::full_budget)));
+  begin_ += std::exchange(scanned_, 0) + 1;
+  return text;
+}
 
 inline auto Reader::read_line() {
   return get(Unit::line, 0, [this] { return take_line(); });

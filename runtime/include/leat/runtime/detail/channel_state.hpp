@@ -87,7 +87,7 @@ class ChannelState {
 
   template <class Caller>
   [[gnu::noinline]] bool send_shared(T& item, Caller& sender) {
-    if (lanes_.put(item)) return true;
+    if (lanes_.put(item, std::is_same_v<Caller, Sender>)) return true;
     const Exclusive exclusive(*this);
     lanes_.open_when_busy(items_, capacity_);
     return put(item, sender);
@@ -95,7 +95,7 @@ class ChannelState {
 
   template <class Caller>
   [[gnu::noinline]] bool receive_shared(std::optional<T>& item, Caller& receiver) {
-    if (lanes_.take(item)) return true;
+    if (lanes_.take(item, std::is_same_v<Caller, Receiver>)) return true;
     const Exclusive exclusive(*this);
     return take(item, receiver);
   }

@@ -19,6 +19,10 @@
 
 namespace leat::detail {
 
+/// Pauses for a moment, unless this thread has something else to do. A side that has caught up with
+/// the other would otherwise recall the lanes for every few items, and each recall stops both.
+void let_next_run_grow() noexcept;
+
 template <class T>
 class Lanes {
  public:
@@ -28,8 +32,8 @@ class Lanes {
   ~Lanes() { delete both(); }
 
   /// False if the senders' run is used up.
-  bool put(T& item) {
-    return use(&Both::in, [&](std::span<T> left) {
+  bool put(T& item, bool may_wait) {
+    return use(&Both::in, may_wait, [&](std::span<T> left) {
       // The receivers' core read these cells last, and each lock waits for the store before it.
       if (left.size() > cells_ahead) prefetch_for_writing(left.data() + cells_ahead);
       std::construct_at(left.data(), std::move(item));
@@ -37,8 +41,8 @@ class Lanes {
   }
 
   /// False if the receivers' run is used up.
-  bool take(std::optional<T>& item) {
-    return use(&Both::out, [&](std::span<T> left) {
+  bool take(std::optional<T>& item, bool may_wait) {
+    return use(&Both::out, may_wait, [&](std::span<T> left) {
       item.emplace(std::move(left.front()));
       std::destroy_at(left.data());
     });
@@ -61,6 +65,7 @@ class Lanes {
     if (Ring<T>::boxed || cells < fewest_cells || ++sends_ != sends_to_earn) return;
     ring.reserve(cells);
     auto* const lanes = new Both;
+    lanes->short_run = cells / 4;
     lanes->in.lock.lock();
     lanes->out.lock.lock();
     // Release, for the threads that read this without the queue's lock.
@@ -97,6 +102,7 @@ class Lanes {
   };
 
   struct Both {
+    std::size_t short_run = 0;
     Lane in;
     Lane out;
   };
@@ -105,15 +111,23 @@ class Lanes {
   [[nodiscard]] Both* both() const noexcept { return both_.load(std::memory_order_acquire); }
 
   template <class Use>
-  bool use(Lane Both::* side, Use use_first) {
+  bool use(Lane Both::* side, bool may_wait, Use use_first) {
     Both* const lanes = both();
     if (lanes == nullptr) return false;
     Lane& lane = lanes->*side;
-    const SpinLock::Held held(lane.lock);
-    if (lane.used == lane.cells.size()) return false;
-    use_first(lane.cells.subspan(lane.used));
-    ++lane.used;
-    return true;
+    std::size_t run = 0;
+    {
+      const SpinLock::Held held(lane.lock);
+      if (lane.used < lane.cells.size()) [[likely]] {
+        use_first(lane.cells.subspan(lane.used));
+        ++lane.used;
+        return true;
+      }
+      run = lane.used;
+    }
+    // A run of one is a request or its reply, which should not be delayed.
+    if (may_wait && run > 1 && run <= lanes->short_run) let_next_run_grow();
+    return false;
   }
 
   std::atomic<Both*> both_{nullptr};

@@ -28,8 +28,8 @@ class ThreadWork : public ListNode, public Job, Wait {
 
   /// Runs the function on this thread, and keeps what it throws.
   void execute() noexcept;
-  /// Sends the work back to its loop. It must not be touched afterwards.
-  void send_back() noexcept { home_->post(*this); }
+  /// The loop to send it back to. It must not be touched once it has been sent.
+  [[nodiscard]] Home& home() const noexcept { return *home_; }
 
   /// The thread that runs it, while one does. Guarded by the pool's lock.
   Parker* runner = nullptr;

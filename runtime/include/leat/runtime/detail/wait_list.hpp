@@ -80,7 +80,7 @@ class WaitListBase {
     if (lock_.is_shared()) outlast_pins();
   }
 
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] bool empty() const noexcept { return waiters_.empty(); }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   /// Parks the running fiber as `waiter`, at the back.
@@ -91,7 +91,7 @@ class WaitListBase {
   }
 
   /// Ends the wait of one whose operation has been completed. It must not be touched afterwards.
-  void wake(Waiter& waiter) noexcept {
+  [[gnu::always_inline]] void wake(Waiter& waiter) noexcept {
     unlink(waiter);
     lock_.wake(*waiter.fiber_);
   }

@@ -1,0 +1,12 @@
+#include <leat/runtime/detail/lanes.hpp>
+#include <leat/runtime/detail/this_thread.hpp>
+
+#include "sync/spin.hpp"
+
+namespace leat::detail {
+
+void let_next_run_grow() noexcept {
+  if (this_thread.ready.empty()) spin_for(std::chrono::microseconds(2));
+}
+
+}  // namespace leat::detail
