@@ -11,6 +11,7 @@ executable(
   'leat/channels.cpp',
   'leat/echo.cpp',
   'leat/files.cpp',
+  'leat/fork_join.cpp',
   'leat/pipeline.cpp',
   'leat/tasks.cpp',
   'leat/threads.cpp',

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -66,6 +67,15 @@ constexpr std::chrono::milliseconds nap(Number task) {
 }
 constexpr Number skynet_leaves(Number tasks) {
   return (tasks * (skynet_fanout - 1) + 1) / skynet_fanout;
+}
+
+/// The least `n` for which the recursive fib(n) makes at least `calls` calls.
+constexpr Number fib_argument(Number calls) {
+  Number n = 1;
+  for (Number before = 1, made = 1; made < calls; ++n) {
+    before = std::exchange(made, made + before + 1);
+  }
+  return n;
 }
 
 /// One of the pipeline's four stages.

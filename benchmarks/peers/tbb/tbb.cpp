@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <oneapi/tbb/concurrent_queue.h>
+#include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -66,12 +67,30 @@ Sample skynet(const Job& job) {
   return meter.read(skynet_node(0, skynet_leaves(job.count)));
 }
 
+Number fib_node(Number n) {
+  if (n < 2) return n;
+  Number left = 0;
+  Number right = 0;
+  // Quicker than a task_group here, since its tasks live on the stack.
+  tbb::parallel_invoke([&] { left = fib_node(n - 1); }, [&] { right = fib_node(n - 2); });
+  return left + right;
+}
+
+Sample fib(const Job& job) {
+  fib_node(15);  // Starts the worker threads.
+  const Meter meter;
+  return meter.read(fib_node(fib_argument(job.count)));
+}
+
 const Workload workloads[] = {
     {"pipeline", pipeline<light_step>},
     {"pipeline-across", pipeline<light_step>},
     {"pipeline-cpu", pipeline<heavy_step>},
     {"channel-across", channel_across},
     {"skynet", skynet},
+    {"skynet-one-loop", skynet},
+    {"fib-spawn", fib},
+    {"fib-when-all", fib},
 };
 
 }  // namespace

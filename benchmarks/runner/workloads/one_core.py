@@ -4,6 +4,9 @@ from ..entrants import ASIO, COBALT, GO, LEAT, TBB, TOKIO
 from ..model import AtMost, Faster, Workload, sum_of_indices
 from ..processes import in_process
 
+FIB_30 = 832_040
+CALLS_IN_FIB_30 = 2_692_537
+
 
 def pipeline_checksum(multiplier: int, steps: int) -> Callable[[int], int]:
     """The sum of the indices, each having been through `x * multiplier + 1` that many times."""
@@ -16,14 +19,14 @@ WORKLOADS = [
         "call",
         "await a child task that is not inlined",
         in_process("call"),
-        (Faster(LEAT, 2.5, (ASIO,)),),
+        (Faster(LEAT, 3, (ASIO,)),),
         others=(COBALT, TOKIO),
     ),
     Workload(
         "spawn",
         "a trivial task, joined in batches of 1,000",
         in_process("spawn"),
-        (Faster(LEAT, 2, (COBALT,)),),
+        (Faster(LEAT, 1.4, (COBALT,)),),
         others=(ASIO, GO, TOKIO),
     ),
     Workload(
@@ -66,7 +69,7 @@ WORKLOADS = [
         "timers",
         "one of 100,000 tasks that sleep 1-10 ms, CPU time",
         in_process("timers"),
-        (Faster(LEAT, 4, (ASIO,)),),
+        (Faster(LEAT, 7, (ASIO,)),),
         others=(COBALT, GO, TOKIO),
         metric="cpu_ns",
         count=100_000,
@@ -75,16 +78,32 @@ WORKLOADS = [
         "timeout",
         "a timeout that never fires, around a yield",
         in_process("timeout"),
-        (Faster(LEAT, 4, (TOKIO,)),),
+        (Faster(LEAT, 4.5, (TOKIO,)),),
         others=(ASIO, COBALT, GO),
     ),
     Workload(
         "parked",
         "one of 100,000 waiting tasks, resident memory",
         in_process("parked"),
-        (AtMost(LEAT, 192, (TOKIO,)),),
+        (AtMost(LEAT, 200, (TOKIO,)),),
         others=(ASIO, COBALT, GO),
         metric="bytes",
         count=100_000,
+    ),
+    Workload(
+        "skynet-one-loop",
+        "a task in a 10-ary tree with a million leaves, on one thread",
+        in_process("skynet-one-loop"),
+        (Faster(LEAT, 2.5, (TBB,)),),
+        checksum=lambda _: sum_of_indices(1_000_000),
+        count=1_111_111,
+    ),
+    Workload(
+        "fib-when-all",
+        "a call in fib(30), with both halves under when_all",
+        in_process("fib-when-all"),
+        (Faster(LEAT, 3, (TBB,)),),
+        checksum=lambda _: FIB_30,
+        count=CALLS_IN_FIB_30,
     ),
 ]

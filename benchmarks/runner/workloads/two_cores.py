@@ -3,7 +3,7 @@ from dataclasses import replace
 from ..entrants import ASIO, GO, LEAT, TBB, TOKIO
 from ..model import Faster, Workload, sum_of_indices
 from ..processes import in_process
-from .one_core import pipeline_checksum
+from .one_core import CALLS_IN_FIB_30, FIB_30, pipeline_checksum
 
 LEAT_ON_ONE_CORE = replace(LEAT, name="one core", cores=1)
 
@@ -36,10 +36,19 @@ WORKLOADS = [
         "skynet",
         "a task in a 10-ary tree with a million leaves",
         in_process("skynet"),
-        (Faster(LEAT, 2, (TBB,)),),
+        (Faster(LEAT, 2.7, (TBB,)),),
         others=(ASIO, GO, TOKIO),
         checksum=lambda _: sum_of_indices(1_000_000),
         count=1_111_111,
+        cores=2,
+    ),
+    Workload(
+        "fib-spawn",
+        "a call in fib(30), with one half under spawn_anywhere",
+        in_process("fib-spawn"),
+        (Faster(LEAT, 3, (TBB,)),),
+        checksum=lambda _: FIB_30,
+        count=CALLS_IN_FIB_30,
         cores=2,
     ),
     Workload(
