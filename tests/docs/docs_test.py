@@ -30,7 +30,8 @@ PIECE = re.compile(
     r"^```(?:cpp|c\+\+)\n(?P<code>.*?)^```|<!-- given\b(?P<given>.*?)-->", re.M | re.S
 )
 DEFINITION = re.compile(
-    r"(\s*//.*\n)*\s*(#include|(namespace|struct|class|template|TEST_CASE)\b|leat::Task<)"
+    r"(\s*//.*\n)*\s*"
+    r"(#include|(namespace|struct|class|template|TEST_CASE)\b|leat::(Task|Generator)<)"
 )
 # A block may show a result without using it.
 FRAGMENT_FLAGS = ["-Wno-unused", "-Wno-unused-parameter"]

@@ -1,4 +1,5 @@
-/* How a loop goes to sleep and is woken: runtime's inbox.cpp, Scheduler::sleep and Loop::offer.
+/* How a loop goes to sleep and is woken: runtime's inbox.cpp, Scheduler::sleep and
+ * UnstartedQueue::push. A lock stands for the deque's barriers here: work_deque.pml has those.
  *
  * Two threads each post a job. Another loop offers a task, and stays too busy to run it. The loop
  * runs all three once, and then destroys its driver, which nobody may still be using. */

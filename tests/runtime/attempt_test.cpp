@@ -62,7 +62,7 @@ SIMULATED_TEST("attempt throws nothing on the way for the library's own failures
   co_await check_quiet_failure(leat::when_all(forever(), channel.send(item)), leat::Errc::closed);
   co_await check_quiet_failure(leat::when_any(forever(), channel.send(item)), leat::Errc::closed);
 
-  leat::Pool<int> pool(Ints(1));
+  leat::Pool<int> pool(Ints(1), leat::Interrupted::reuse);
   pool.try_acquire()->discard();
   co_await check_quiet_failure(pool.acquire(), leat::Errc::closed);
   const leat::Promise<> promise;

@@ -57,7 +57,7 @@ SIMULATED_TEST("waking a waiter and cancelling it in the same turn loses nothing
     leat::Semaphore semaphore(0);
     co_await check_nothing_lost([&] { return semaphore.acquire(); }, [&] { semaphore.release(); },
                                 cancel_first);
-    leat::Pool<int> pool(Ints(1));
+    leat::Pool<int> pool(Ints(1), leat::Interrupted::reuse);
     auto lease = pool.try_acquire();
     co_await check_nothing_lost([&] { return pool.acquire(); }, [&] { lease.reset(); },
                                 cancel_first);

@@ -1,5 +1,7 @@
 #include <memory>
 
+#include <leat/io.hpp>
+
 #include "support/tasks.hpp"
 
 using namespace support;
@@ -56,7 +58,7 @@ SIMULATED_TEST("a pool of ready items fails its waiters once all are discarded")
   std::vector<Token> items;
   items.emplace_back(1);
   items.emplace_back(2);
-  leat::Pool<Token> pool(std::move(items));
+  leat::Pool<Token> pool(std::move(items), leat::Interrupted::reuse);
   pool.try_acquire()->discard();
   CHECK(pool.capacity() == 1);
   auto last = co_await pool.acquire();
@@ -66,5 +68,68 @@ SIMULATED_TEST("a pool of ready items fails its waiters once all are discarded")
 
 TEST_CASE("a pool without room is an error") {
   CHECK(error_of([] { leat::Pool<int> pool(0, [] { return 1; }); }) == leat::Errc::misuse);
-  CHECK(error_of([] { leat::Pool<int> pool(Ints{}); }) == leat::Errc::misuse);
+  CHECK(error_of([] { leat::Pool<int> pool(Ints{}, leat::Interrupted::reuse); }) ==
+        leat::Errc::misuse);
+}
+
+SIMULATED_TEST("the caller after a cancelled one does not get its reply") {
+  co_await leat::with_scope([](leat::Scope& scope) -> leat::Task<> {
+    const auto echo_slowly = [](leat::MemoryStream server) -> leat::Task<> {
+      std::string letter = "?";
+      while (true) {
+        if (co_await server.read(letter) == 0) co_return;
+        co_await leat::sleep(1s);
+        (void)co_await leat::attempt(server.write(letter));
+      }
+    };
+    leat::Pool<leat::MemoryStream> pool(1, [&] {
+      auto ends = leat::stream_pair(16);
+      scope.spawn(echo_slowly, std::move(ends.second));
+      return std::move(ends.first);
+    });
+    const auto ask = [&](std::string letter) -> leat::Task<std::string> {
+      const auto lease = co_await pool.acquire();
+      co_await lease->write(letter);
+      (void)co_await lease->read(letter);
+      co_return letter;
+    };
+    const auto first = co_await leat::timeout(1ms, ask("a"));
+    CHECK(first.timed_out());
+    const std::string second = co_await ask("b");
+    CHECK(second == "b");
+  });
+}
+
+SIMULATED_TEST("a lease that an exception destroys is discarded, also as a parameter") {
+  using Lease = leat::Pool<int>::Lease;
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  const auto hold_and_throw = [&]() -> leat::Task<> {
+    const Lease lease = co_await pool.acquire();
+    throw std::runtime_error("no");
+  };
+  const auto take_and_throw = [](Lease) -> leat::Task<> { co_await throw_after(1s, "no"); };
+  const auto take_and_return = [](Lease) -> leat::Task<> { co_return; };
+
+  (void)co_await leat::attempt(hold_and_throw());
+  Lease lease = co_await pool.acquire();
+  CHECK(*lease == 2);
+  (void)co_await leat::attempt(take_and_throw(std::move(lease)));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 3);
+  co_await take_and_return(std::move(lease));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 3);
+}
+
+SIMULATED_TEST("a pool of ready items does with an interrupted one as it was told") {
+  const auto hold = [](leat::Pool<int>& pool) -> leat::Task<> {
+    const auto lease = co_await pool.acquire();
+    co_await forever();
+  };
+  leat::Pool<int> reusing(Ints{1, 2}, leat::Interrupted::reuse);
+  leat::Pool<int> discarding(Ints{1, 2}, leat::Interrupted::discard);
+  (void)co_await leat::timeout(1s, leat::when_all(hold(reusing), hold(discarding)));
+  CHECK(reusing.capacity() == 2);
+  CHECK(discarding.capacity() == 1);
 }

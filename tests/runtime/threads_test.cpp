@@ -97,7 +97,7 @@ LOOPS_TEST(3, "a mutex and a pool keep loops and threads apart") {
   constexpr int each = 3000;
   leat::Mutex mutex;
   int count = 0;
-  leat::Pool<int> pool(Ints(1));
+  leat::Pool<int> pool(Ints(1), leat::Interrupted::reuse);
   const auto on_loop = [&]() -> leat::Task<> {
     for (int round = 0; round < each; ++round) {
       const auto lease = co_await pool.acquire();

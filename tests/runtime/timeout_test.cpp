@@ -107,3 +107,22 @@ SIMULATED_TEST("durations saturate") {
   co_await leat::sleep(std::chrono::duration<double, std::nano>(0.1));
   CHECK(watch.elapsed() == 1ns);
 }
+
+SIMULATED_TEST("asking for the value after a timeout names the limit and both places") {
+  const auto message_of = [](const leat::Timed<>& timed) {
+    try {
+      timed.value();
+    } catch (const std::system_error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const auto place = [](int line) { return fmt::format("timeout_test.cpp:{}", line); };
+  const int line = __LINE__;
+  const std::string message = message_of(co_await leat::timeout(20ms, forever()));
+  CHECK(message.find("the limit of 20 ms set at") != std::string::npos);
+  CHECK(message.find(place(line + 1)) != std::string::npos);
+  CHECK(message.find(place(line - 7)) != std::string::npos);
+  const std::string until = message_of(co_await leat::timeout(leat::now() + 1s, forever()));
+  CHECK(until.find("the deadline set at") != std::string::npos);
+}

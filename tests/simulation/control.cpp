@@ -29,20 +29,6 @@ leat::Task<> spend_budget(Place& here) {
   }
 }
 
-void spawn_block(Place& here) {
-  Place place = here.inner();
-  place.frame = here.enclosing->frame;
-  place.first_free = here.enclosing->first_free;
-  leat::Scope& scope = *here.enclosing->scope;
-  if (here.dice.one_in(2)) {
-    scope.spawn(run_block, place);
-  } else if (here.dice.one_in(2)) {
-    scope.spawn_anywhere(run_block, place);
-  } else {
-    scope.spawn_on(here.dice.below(leat::loop_count()), run_block, place);
-  }
-}
-
 leat::Task<> open_scope(Place& here) {
   Enclosing enclosing{nullptr, here.frame, here.first_free};
   co_await leat::with_scope([&](leat::Scope& scope) {
@@ -148,10 +134,11 @@ constexpr std::array<Step, 20> plain_steps{
     select_channel, poll_channel, use_event,     use_event,     use_promise,
     add_stock,      add_stock,    take_stock,    take_stock,    cancel_scope,
 };
-constexpr std::array<Step, 17> nesting_steps{
-    open_scope,    open_scope, spawn_late,   limit_time,   limit_time,   race_two,
-    race_two,      join_two,   join_range,   visit_loop,   raise_shield, clean_up_after,
-    catch_failure, hold_mutex, hold_permits, hold_permits, hold_tool,
+constexpr std::array<Step, 20> nesting_steps{
+    open_scope,   open_scope,     spawn_late,    limit_time,    limit_time,
+    race_two,     race_two,       join_two,      join_range,    visit_loop,
+    raise_shield, clean_up_after, catch_failure, hold_mutex,    hold_permits,
+    hold_permits, hold_tool,      bind_label,    lend_to_scope, read_generator,
 };
 
 Step choose_step(Place& place) {
@@ -179,10 +166,25 @@ leat::Task<> run_step(Step step, Place here) {
 
 }  // namespace
 
+void spawn_block(Place& here) {
+  Place place = here.inner();
+  place.frame = here.enclosing->frame;
+  place.first_free = here.enclosing->first_free;
+  leat::Scope& scope = *here.enclosing->scope;
+  if (here.dice.one_in(2)) {
+    scope.spawn(run_block, place);
+  } else if (here.dice.one_in(2)) {
+    scope.spawn_anywhere(run_block, place);
+  } else {
+    scope.spawn_on(here.dice.below(leat::loop_count()), run_block, place);
+  }
+}
+
 leat::Task<> run_block(Place place) {
   Frame frame(place.frame);
   place.frame = &frame;
   for (std::size_t left = 1 + place.dice.below(3); left > 0; --left) {
+    check_label(place);
     const Step step = choose_step(place);
     Place here = place;
     here.dice = Dice(place.dice.roll());

@@ -99,7 +99,9 @@ leat::Task<> hold_tool(Place& here) {
     const Share lent(world.tools_lent);
     expect(world.tools_lent.get() <= World::pool_size, "a pool lends more than it has");
     const Claim claim((*lease)->lent, "a pool lent one item twice");
+    expect(!std::exchange((*lease)->half_used, true), "a pool lent an item that was half used");
     co_await while_holding(here, Rank::none);
+    (*lease)->half_used = false;
   }
   if (here.dice.one_in(3)) lease->discard();
 }

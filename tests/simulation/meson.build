@@ -4,6 +4,7 @@ simulation = executable(
   'control.cpp',
   'graph.cpp',
   'items.cpp',
+  'lifetimes.cpp',
   'locks.cpp',
   'main.cpp',
   'recovery.cpp',

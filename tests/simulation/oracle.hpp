@@ -129,6 +129,7 @@ class Frame {
     parent_->children_.add(-1);
   }
 
+  [[nodiscard]] bool has_children() const { return children_.get() > 0; }
   void cancel() { cancels_.add(1); }
 
   /// True if the children have been cancelled, from here or from above.

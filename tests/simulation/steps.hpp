@@ -50,6 +50,8 @@ struct Place {
   int depth = 0;
   Rank first_free = Rank::mutex;
   const Enclosing* enclosing = nullptr;
+  /// The task-local value that is due here, or zero for none.
+  int label = 0;
   Counted counted{};
 };
 
@@ -58,6 +60,10 @@ leat::Task<> run_program(std::uint64_t seed, leat::Duration tick, bool on_virtua
 
 /// A few steps, one after another.
 leat::Task<> run_block(Place place);
+
+/// Spawns a block into the enclosing scope.
+void spawn_block(Place& here);
+void check_label(const Place& place);
 
 // The steps that control.cpp chooses from, beside its own.
 leat::Task<> send_items(Place& here);
@@ -76,6 +82,9 @@ leat::Task<> hold_permits(Place& here);
 leat::Task<> hold_tool(Place& here);
 leat::Task<> add_stock(Place& here);
 leat::Task<> take_stock(Place& here);
+leat::Task<> bind_label(Place& here);
+leat::Task<> lend_to_scope(Place& here);
+leat::Task<> read_generator(Place& here);
 leat::Task<> run_graph(Place& here);
 
 /// The `T` of an operation that gives nothing.

@@ -23,6 +23,8 @@ class World {
 
   struct Tool {
     bool lent = false;
+    /// Stays set if its user is cancelled or fails.
+    bool half_used = false;
     Counted counted{};
   };
 

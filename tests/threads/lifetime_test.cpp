@@ -72,7 +72,7 @@ LOOPS_TEST(1, "a task that a thread has woken may destroy the channel, event or 
 LOOPS_TEST(1, "a task may destroy the mutex and the pool that a thread has just given back") {
   struct Held {
     leat::Mutex mutex;
-    leat::Pool<int> pool{Ints{7}};
+    leat::Pool<int> pool{Ints{7}, leat::Interrupted::reuse};
   };
   Helper helper;
   for (int round = 0; round < lifetimes; ++round) {

@@ -6,6 +6,8 @@ threads_test = executable(
   'runtime_test.cpp',
   'stage_test.cpp',
   'tree_test.cpp',
+  'work_deque_test.cpp',
+  include_directories: '../../runtime/src',
   dependencies: test_dep,
   override_options: as_one_unit,
 )

@@ -34,6 +34,7 @@
 #include <leat/runtime/simulate.hpp>
 #include <leat/runtime/sleep.hpp>
 #include <leat/runtime/task.hpp>
+#include <leat/runtime/task_local.hpp>
 #include <leat/runtime/ticker.hpp>
 #include <leat/runtime/timeout.hpp>
 #include <leat/runtime/unwinding.hpp>

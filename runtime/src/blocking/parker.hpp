@@ -13,8 +13,8 @@ namespace leat::detail {
 class BlockedCall final : public Fiber {
  public:
   /// `client` is the fiber that waits for the code, if one does.
-  BlockedCall(Home& home, const Fiber* client) noexcept
-      : Fiber(client != nullptr ? client->group() : nullptr) {
+  BlockedCall(Home& home, const Fiber* client, const TaskContext* context) noexcept
+      : Fiber(client != nullptr ? client->group() : nullptr, context) {
     move_to(&home);
   }
 
@@ -53,6 +53,8 @@ class Parker {
   static inline thread_local Parker* current = nullptr;
   /// The fiber that waits for that function.
   const Fiber* client = nullptr;
+  /// What the function has inherited from that fiber.
+  const TaskContext* context = nullptr;
 
  protected:
   ~Parker() = default;

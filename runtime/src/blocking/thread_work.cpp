@@ -1,3 +1,4 @@
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/detail/thread_work.hpp>
 
 #include "blocking/parker.hpp"
@@ -20,7 +21,10 @@ bool ThreadWork::start() {
 }
 
 void ThreadWork::execute() noexcept {
-  Parker::current->client = fiber_;
+  Parker& parker = *Parker::current;
+  parker.client = fiber_;
+  parker.context = fiber_->context();
+  const OnExit forget([&] { parker.context = nullptr; });
   try {
     call();
   } catch (...) {

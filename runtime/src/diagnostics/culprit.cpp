@@ -12,6 +12,7 @@
 
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/detail/main_task.hpp>
+#include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/detail/text.hpp>
 
 #include "diagnostics/peek.hpp"
@@ -52,15 +53,21 @@ class Clues {
  public:
   explicit Clues(const Fiber* running) {
     const Fiber* next = running;
+    const TaskOwner* owner = nullptr;
     while (links_left_-- > 0) {
       const Peeked<Fiber> fiber(next);
       if (!fiber) break;
+      const Peeked<TaskContext> context(fiber->context());
+      const TaskOwner* const its_owner = context ? context->owner : nullptr;
+      if (next == running) owner = its_owner;
+      // What lies above a worker is the supervisor's, and would point away from the handler.
+      if (its_owner != owner) break;
       look_at(*fiber);
       const Peeked<Group> group(fiber->group());
       if (!group) break;
-      look_at(*group);
       next = &group->parent();
     }
+    look_at(owner);
   }
 
   [[nodiscard]] std::string text() const { return label_ + place_ + spawn_; }
@@ -89,12 +96,10 @@ class Clues {
     }
   }
 
-  void look_at(const Group& group) {
-    const Peeked<GroupLabel> label(group.label);
-    if (!label || !label_.empty()) return;
-    label_ = " of " + peek_text(label->name.data(), std::min(label->name.size(), longest_name));
-    // What lies above a worker is the supervisor's, and would point away from the handler.
-    links_left_ = 0;
+  void look_at(const TaskOwner* address) {
+    const Peeked<TaskOwner> owner(address);
+    if (!owner) return;
+    label_ = " of " + peek_text(owner->name.data(), std::min(owner->name.size(), longest_name));
   }
 
   int links_left_ = most_links;

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/detail/text.hpp>
 #include <leat/runtime/detail/wait_list.hpp>
 
@@ -68,6 +69,14 @@ std::string wording(const Likeness& task, std::size_t count) {
   return escape_controls(text);
 }
 
+/// Empty unless the task has another owner than its parent, whose line names that one already.
+std::string_view name_of_new_owner(const Fiber& fiber) noexcept {
+  const TaskOwner* const owner = owner_of(fiber.context());
+  const Group* const group = fiber.group();
+  const bool inherited = group != nullptr && owner == owner_of(group->parent().context());
+  return owner == nullptr || inherited ? std::string_view() : owner->name;
+}
+
 /// Tells what tasks are like, in terms of the user's code.
 class Observer {
  public:
@@ -77,9 +86,6 @@ class Observer {
     const Fiber& fiber = *entry.fiber;
     Likeness likeness;
     if (is_users(fiber.spawned_at())) likeness.spawned_at = fiber.spawned_at();
-    if (const Group* group = fiber.group(); group != nullptr && group->label != nullptr) {
-      likeness.label = group->label->name;
-    }
     if (entry.away_on != nullptr) {
       likeness.doing = Likeness::Doing::away;
       likeness.loop = entry.away_on->index;
@@ -89,6 +95,7 @@ class Observer {
       likeness.waits_for = "a free loop";
       return likeness;
     }
+    likeness.label = name_of_new_owner(fiber);
     if (&fiber == running_) likeness.doing = Likeness::Doing::running;
     likeness.waits_for = fiber.wait() != nullptr ? describe(*fiber.wait()) : "its turn";
     likeness.place = innermost_place(fiber);

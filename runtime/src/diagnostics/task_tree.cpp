@@ -12,7 +12,7 @@ namespace {
 
 TreeEntry locate(Fiber& member, std::size_t depth) {
   const Home* const home =
-      member.travels() ? static_cast<Traveller&>(member).destination() : this_thread.home;
+      member.may_be_remote() ? static_cast<RemoteChild&>(member).destination() : this_thread.home;
   if (home == this_thread.home) return {&member, depth};
   return {&member, depth, static_cast<const Loop*>(home), home == nullptr};
 }
@@ -42,7 +42,7 @@ std::vector<TreeEntry> task_tree(Fiber& root) {
 std::vector<TreeEntry> tasks_of(Loop& loop) {
   std::vector<TreeEntry> tree;
   if (loop.main != nullptr && !loop.main->ended()) append_tree(*loop.main, tree);
-  for (const Guest& guest : loop.guests) append_tree(guest.fiber, tree);
+  for (const RemoteChildLink& child : loop.remote_children) append_tree(child.fiber, tree);
   return tree;
 }
 

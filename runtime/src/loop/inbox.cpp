@@ -27,8 +27,8 @@ void Inbox::post(Job& job) noexcept {
 
 bool Inbox::interrupt_sleep() noexcept {
   Job* expected = &asleep_;
-  // The load only spares the cache line, and `Loop::offer` says why it is not stale. Acquire pairs
-  // with `begin_sleep`, to see the driver.
+  // The load only spares the cache line, and `UnstartedQueue` says why it is not stale. Acquire
+  // pairs with `begin_sleep`, to see the driver.
   if (top_.load(std::memory_order_relaxed) != expected ||
       !top_.compare_exchange_strong(expected, nullptr, std::memory_order_acquire)) {
     return false;

@@ -37,27 +37,15 @@ Loop::Entered::~Entered() {
   // Every task has ended, but a message that releases something may be left.
   while (loop_.collect_posts() || !this_thread.ready.empty() || !loop_.deferred.empty()) {
     while (Job* job = this_thread.ready.pop()) run_job(*job);
+    this_thread.fiber = nullptr;
     loop_.run_deferred();
   }
   loop_.inbox.close();
+  loop_.trimmer.disarm();
   close_free_lists();
   this_thread.home = nullptr;
   this_thread.fiber = nullptr;
   Parker::current = parker_before_;
-}
-
-void Loop::offer(Traveller& task) noexcept {
-  if (cluster.loops.size() == 1 || !unstarted.push(task)) {
-    task.claim(*this);
-    this_thread.ready.push(task);
-    return;
-  }
-  // A loop counts itself as a sleeper before it takes the queue's lock for a last look. So either
-  // it saw the task, or the lock has made its count visible here.
-  if (cluster.sleepers.load(std::memory_order_relaxed) == 0) return;
-  for (const auto& loop : cluster.loops) {
-    if (loop->inbox.interrupt_sleep()) return;
-  }
 }
 
 bool Loop::collect_posts() noexcept {
@@ -68,7 +56,10 @@ bool Loop::collect_posts() noexcept {
 
 void Loop::run_deferred() noexcept {
   JobQueue jobs = std::exchange(deferred, {});
-  while (Job* job = jobs.pop()) job->run();
+  while (Job* job = jobs.pop()) {
+    job->run();
+    this_thread.fiber = nullptr;
+  }
 }
 
 void MainFiber::launch() noexcept {

@@ -14,6 +14,7 @@
 #include "loop/inbox.hpp"
 #include "loop/timer_wheel.hpp"
 #include "loop/unstarted_queue.hpp"
+#include "memory/free_lists.hpp"
 
 namespace leat::detail {
 
@@ -56,9 +57,6 @@ class Loop final : public Home {
 
   void post(Job& job) noexcept override { inbox.post(job); }
 
-  /// Queues a task for whichever loop is free first.
-  void offer(Traveller& task) noexcept;
-
   /// Queues the jobs that other threads have posted. False if there were none.
   bool collect_posts() noexcept;
   void run_deferred() noexcept;
@@ -71,10 +69,11 @@ class Loop final : public Home {
   std::uint64_t random_draws = 0;
   JobQueue deferred;
   /// The tasks that run here for a scope of another loop.
-  List<Guest> guests;
+  List<RemoteChildLink> remote_children;
   TimerWheel timers;
+  MemoryTrimmer trimmer;
   Inbox inbox;
-  UnstartedQueue unstarted;
+  UnstartedQueue unstarted{*this};
 
   // For diagnostics.
   Vitals vitals;

@@ -27,7 +27,7 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
     loop_.timers.advance(time_);
     has_partner_ |= loop_.collect_posts();
 
-    if (this_thread.ready.empty() && loop_.unstarted.empty()) {
+    if (this_thread.ready.empty()) {
       wait_for_work();
     } else if (time_ - last_poll_ >= poll_interval) {
       poll_while_busy();
@@ -36,15 +36,16 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
 }
 
 void Scheduler::run_slice() noexcept {
-  for (int left = slice_; left > 0; --left) {
-    Job* job = this_thread.ready.pop();
+  this_thread.jobs_left = slice_;
+  while (this_thread.jobs_left > 0) {
+    Job* const job = this_thread.ready.pop();
     if (job == nullptr) [[unlikely]] {
-      if (loop_.unstarted.empty()) return;
-      job = loop_.unstarted.take(UnstartedQueue::End::newest, loop_);
-      if (job == nullptr) return;
+      break;
     }
+    --this_thread.jobs_left;
     run_job(*job);
   }
+  this_thread.fiber = nullptr;
 }
 
 // Reading the clock costs as much as several quick jobs, but a long run of slow jobs would make
@@ -61,12 +62,7 @@ void Scheduler::poll_while_busy() noexcept {
   loop_.run_deferred();
   loop_.driver->poll(Duration::zero());
   last_poll_ = time_;
-
-  // Tasks that are always ready must not keep the unstarted ones waiting for ever.
-  if (this_thread.ready.empty() || loop_.unstarted.empty()) return;
-  if (Job* task = loop_.unstarted.take(UnstartedQueue::End::oldest, loop_)) {
-    this_thread.ready.push(*task);
-  }
+  loop_.unstarted.tick();
 }
 
 void Scheduler::wait_for_work() noexcept {
@@ -114,8 +110,8 @@ void Scheduler::sleep() noexcept {
   if (loop_.cluster.loops.size() == 1) {
     loop_.driver->poll(patience);
   } else {
-    // Relaxed, since the locks of the queues order it: see `Loop::offer`.
-    loop_.cluster.sleepers.fetch_add(1, std::memory_order_relaxed);
+    // This must come before the last look: see `UnstartedQueue::wake_a_sleeper`.
+    loop_.cluster.sleepers.fetch_add(1, std::memory_order_seq_cst);
     loop_.driver->poll(take_unstarted(Look::certain) ? Duration::zero() : patience);
     loop_.cluster.sleepers.fetch_sub(1, std::memory_order_relaxed);
   }
@@ -126,8 +122,8 @@ bool Scheduler::take_unstarted(Look look) noexcept {
   const auto& loops = loop_.cluster.loops;
   for (std::size_t distance = 1; distance < loops.size(); ++distance) {
     UnstartedQueue& queue = loops[(loop_.index + distance) % loops.size()]->unstarted;
-    if (look == Look::quick && queue.empty()) continue;
-    if (Job* task = queue.take(UnstartedQueue::End::oldest, loop_)) {
+    if (look == Look::quick && queue.looks_empty()) continue;
+    if (Job* task = queue.steal(loop_)) {
       this_thread.ready.push(*task);
       has_partner_ = true;
       return true;

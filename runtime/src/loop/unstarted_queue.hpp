@@ -1,52 +1,53 @@
 #pragma once
 
-#include <atomic>
-#include <cstddef>
+// The tasks from `spawn_anywhere` that no loop has started. Their own loop takes the newest, which
+// walks a tree of tasks depth first and so keeps few of them alive. Other loops take the oldest,
+// which tends to be the largest piece of work.
+//
+// While there are any, the queue is itself one job in its loop's run queue, so they get a fair
+// share of a busy loop.
 
-#include <leat/runtime/detail/ring.hpp>
-#include <leat/runtime/detail/spin_lock.hpp>
-#include <leat/runtime/detail/traveller.hpp>
+#include <leat/runtime/detail/remote_child.hpp>
+
+#include "loop/work_deque.hpp"
 
 namespace leat::detail {
 
-/// The tasks from `spawn_anywhere` that no loop has started. Their own loop takes the newest, which
-/// walks a tree of tasks depth first and so keeps few of them alive. Others take the oldest, which
-/// tends to be the largest piece of work.
-class alignas(64) UnstartedQueue {
+class Loop;
+
+class UnstartedQueue final : Job {
  public:
-  enum class End : bool { oldest, newest };
+  explicit UnstartedQueue(Loop& loop) noexcept : loop_(loop) {}
 
-  /// Only a hint, unless `lock` is held.
-  [[nodiscard]] bool empty() const noexcept { return empty_.load(std::memory_order_relaxed); }
+  // For its own loop.
+  void push(RemoteChild& task) noexcept;
+  /// Starts the newest tasks inside this call, as long as they belong to `group`.
+  void start_members_of(const Group& group) noexcept;
+  /// To be called about every 100 µs while the loop is busy.
+  void tick() noexcept;
+  /// Moves every task to the run queue.
+  void schedule_all() noexcept;
+  void shrink() noexcept { deque_.shrink(); }
+  SpinLock::Held stop_thieves() noexcept { return deque_.stop_thieves(); }
 
-  /// False if there is no memory for it.
-  [[gnu::always_inline]] bool push(Traveller& task) noexcept {
-    const SpinLock::Held held(lock);
-    try {
-      tasks_.push(&task);
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
-    empty_.store(false, std::memory_order_relaxed);
-    return true;
+  // For other loops.
+  [[nodiscard]] bool looks_empty() const noexcept { return deque_.looks_empty(); }
+  /// Gives a task to `thief`, or returns null.
+  RemoteChild* steal(Home& thief) noexcept {
+    return deque_.steal([&](RemoteChild& task) { task.claim(thief); });
   }
-
-  /// Gives a task to `taker`, or returns null.
-  Traveller* take(End end, Home& taker) noexcept {
-    const SpinLock::Held held(lock);
-    if (tasks_.empty()) return nullptr;
-    Traveller* const task = end == End::oldest ? tasks_.front() : tasks_.back();
-    end == End::oldest ? tasks_.pop() : tasks_.pop_back();
-    empty_.store(tasks_.empty(), std::memory_order_relaxed);
-    task->claim(taker);
-    return task;
-  }
-
-  SpinLock lock;
 
  private:
-  Ring<Traveller*> tasks_;
-  std::atomic<bool> empty_{true};
+  void run() noexcept override;
+  bool start(RemoteChild& task) noexcept;
+  void schedule(RemoteChild& task) noexcept;
+  void wake_a_sleeper() noexcept;
+
+  Loop& loop_;
+  /// Whether this job is in the run queue, or is running.
+  bool scheduled_ = false;
+  unsigned ticks_ = 0;
+  WorkDeque<RemoteChild> deque_;
 };
 
 }  // namespace leat::detail

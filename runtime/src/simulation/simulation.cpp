@@ -77,7 +77,9 @@ class Simulation {
     loop_.collect_posts();
     if (Job* job = next_job()) {
       this_thread.budget = full_budget;
+      this_thread.jobs_left = starts_in_a_job();
       run_job(*job);
+      this_thread.fiber = nullptr;
       patience_ -= 1 + full_budget - std::max(this_thread.budget, 0);
       if (++jobs_run_ % jobs_in_a_turn == 0) end_busy_turn();
     } else if (!loop_.deferred.empty()) {
@@ -88,8 +90,12 @@ class Simulation {
     }
   }
 
+  /// How many tasks from `spawn_anywhere` the next job may start inside itself.
+  int starts_in_a_job() { return random_ && (*random_)() % 2 == 0 ? 0 : full_budget; }
+
   Job* next_job() {
     if (!random_) return this_thread.ready.pop();
+    loop_.unstarted.schedule_all();
     while (Job* job = this_thread.ready.pop()) shuffled_.push_back(job);
     if (shuffled_.empty()) return nullptr;
     // Not a standard distribution, whose results differ between libraries.
@@ -101,6 +107,7 @@ class Simulation {
 
   void end_busy_turn() {
     loop_.run_deferred();
+    loop_.unstarted.tick();
     loop_.timers.advance(*loop_.virtual_time);
     if (patience_ > 0) return;
     patience_ = operations_between_jumps;

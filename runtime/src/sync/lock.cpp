@@ -1,41 +1,15 @@
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <chrono>
-#include <thread>
 #include <utility>
 
 #include <leat/runtime/detail/lock.hpp>
 
+#include "sync/barrier.hpp"
 #include "sync/spin.hpp"
 
 namespace leat::detail {
-namespace {
-
-bool membarrier(int command) noexcept {
-  return syscall(SYS_membarrier, command, 0, 0) == 0;
-}
-
-/// Cleared if the call stops working, as under a filter that the program installs after start-up.
-/// Relaxed is enough: a thread that has not seen that only causes one more slow revocation.
-std::atomic<bool> can_revoke{true};
-
-void barrier_on_every_thread() noexcept {
-  if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return;
-  can_revoke.store(false, std::memory_order_relaxed);
-  // The locks that are owned already must still be revoked. Each core drains its stores at the
-  // latest when the scheduler's tick interrupts it, which is at least every 10 ms.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-  std::this_thread::sleep_for(std::chrono::milliseconds(20));
-}
-
-}  // namespace
 
 void allow_owning_locks() noexcept {
   static std::atomic<std::uint64_t> last_id{0};
-  // Registering is quick while the process has one thread, and takes milliseconds after that.
-  if (this_thread.id == 0 && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+  if (this_thread.id == 0 && register_for_barriers()) {
     // Relaxed, since the ids need only differ.
     this_thread.id = last_id.fetch_add(1, std::memory_order_relaxed) + 1;
   }
@@ -51,8 +25,7 @@ void Lock::enter_shared() noexcept {
 
 void Lock::settle_owner() noexcept {
   if (owner_.load(std::memory_order_relaxed) == unclaimed) {
-    const bool may_own = this_thread.home != nullptr && this_thread.id != 0 &&
-                         can_revoke.load(std::memory_order_relaxed);
+    const bool may_own = this_thread.home != nullptr && this_thread.id != 0 && has_quick_barrier();
     owner_.store(may_own ? this_thread.id : shared, std::memory_order_relaxed);
     return;
   }

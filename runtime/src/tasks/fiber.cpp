@@ -2,7 +2,9 @@
 #include <memory>
 #include <utility>
 
-#include <leat/runtime/detail/fiber.hpp>
+#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/task_context.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat::detail {
 
@@ -41,15 +43,29 @@ void Fiber::cancel() noexcept {
 
 void Fiber::unwind() noexcept {
   take_turn();
-  this_thread.unwinding = true;
+  const Teardown teardown(Teardown::Reason::cancellation);
   while (top_ != nullptr) {
+    if (top_->caller_ == nullptr && group_ != nullptr && group_->holds_back(*this)) return;
     StackEntry& entry = *std::exchange(top_, top_->caller_);
     const StackEntry::Frame frame = entry.frame();
     entry.state_ = StackEntry::State::unwound;
     frame.destroy();
   }
   end(Ending::unwound);
-  this_thread.unwinding = false;
+}
+
+void Fiber::run_group() noexcept {
+  static_cast<Group*>(wait_)->take_turn();
+}
+
+void Fiber::own_context(TaskContext context) {
+  context_ = new TaskContext(std::move(context));
+  owns_context_ = true;
+}
+
+void Fiber::drop_own_context() noexcept {
+  // A value's destructor may ask for a value, and must find none.
+  delete std::exchange(context_, nullptr);
 }
 
 }  // namespace leat::detail

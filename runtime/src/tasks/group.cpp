@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <utility>
 
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/log.hpp>
+
+#include "loop/loop.hpp"
 
 namespace leat::detail {
 namespace {
@@ -11,21 +14,31 @@ namespace {
 thread_local Group* groups_to_cancel = nullptr;
 thread_local bool cancelling = false;
 
-}  // namespace
+/// After this many turns of postponed groups, the outermost in a chain gets one of its own.
+constexpr unsigned turns_between_promotions = 4096;
+thread_local unsigned postponed_turns = 0;
 
-GroupLabel* nearest_label(const Fiber& fiber) noexcept {
-  const Group* group = fiber.group();
-  while (group != nullptr && group->label == nullptr) group = group->parent().group();
-  return group != nullptr ? group->label : nullptr;
-}
+}  // namespace
 
 TimePoint nearest_deadline(const Fiber& fiber) noexcept {
   TimePoint deadline = TimePoint::max();
   for (const Group* group = fiber.group(); group != nullptr; group = group->parent().group()) {
     deadline = std::min(deadline, group->deadline_.load(std::memory_order_relaxed));
-    if (group->shielded_) break;
+    if (group->rules_.shielded) break;
   }
   return deadline;
+}
+
+void Group::remove_cancelled(Fiber& member) noexcept {
+  cut_short_ = true;
+  remove_finished(member);
+}
+
+void Group::remove_failed(Fiber& member, Error error) noexcept {
+  member.unlink();
+  // First, so that a body which waits for this member is cancelled and not woken.
+  fail(std::move(error));
+  notice_departure();
 }
 
 void Group::cancel_members() noexcept {
@@ -48,6 +61,49 @@ void Group::fail(Error error) noexcept {
     log::warning("a task failed after another already had: {}", error.message());
   }
   cancel_members();
+}
+
+void Group::start_from_queue() noexcept {
+  Loop::here()->unstarted.start_members_of(*this);
+}
+
+// The join is tried again, and not just ended, since a task outside a scope can spawn into it
+// between the end of its last member and this turn.
+void Group::take_turn() noexcept {
+  parent_.take_turn();
+  parent_.park(*this);
+  if (postponed_ && !start_postponed()) return;
+  if (join()) parent_.resume();
+}
+
+// When the budget runs out in a recursion of forks, every fork on the stack has a branch left. If
+// each took a place in the run queue, the tree would be walked breadth first, and most of it would
+// be in memory at once. So only the innermost does, and the others wait behind it in a chain.
+void Group::postpone() noexcept {
+  postponed_ = true;
+  if (Group* const inner = std::exchange(this_thread.postponed, this)) {
+    inner->next_postponed_ = this;
+  } else {
+    parent_.schedule_group();
+  }
+}
+
+bool Group::start_postponed() noexcept {
+  postponed_ = false;
+  // A long recursion in one branch must not keep the branches around it from ever starting.
+  if (++postponed_turns % turns_between_promotions == 0 && next_postponed_ != nullptr) {
+    Group* last_but_one = this;
+    while (last_but_one->next_postponed_->next_postponed_ != nullptr) {
+      last_but_one = last_but_one->next_postponed_;
+    }
+    std::exchange(last_but_one->next_postponed_, nullptr)->parent_.schedule_group();
+  }
+
+  Group* const outer = std::exchange(next_postponed_, nullptr);
+  this_thread.postponed = nullptr;
+  const bool all_started = start_branches();
+  if (outer != nullptr) outer->postpone();
+  return all_started;
 }
 
 }  // namespace leat::detail

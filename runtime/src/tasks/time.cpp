@@ -1,3 +1,7 @@
+#include <string>
+
+#include <fmt/format.h>
+
 #include <leat/runtime/deadline.hpp>
 #include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/sleep.hpp>
@@ -27,6 +31,18 @@ Task<> sleep_until(Deadline& deadline) {
 }
 
 namespace detail {
+
+void Expiry::raise(std::source_location asked_at) const {
+  std::string text = fmt::format("Timed::value at {}:{}", asked_at.file_name(), asked_at.line());
+  if (place.line() != 0) {
+    const double seconds = std::chrono::duration<double>(limit).count();
+    const std::string what = seconds < 0   ? "the deadline"
+                             : seconds < 1 ? fmt::format("the limit of {:g} ms", seconds * 1000)
+                                           : fmt::format("the limit of {:g} s", seconds);
+    text += fmt::format(", after {} set at {}:{}", what, place.file_name(), place.line());
+  }
+  fail(Errc::timed_out, text);
+}
 
 void Timer::arm(TimePoint deadline) noexcept {
   disarm();

@@ -18,9 +18,9 @@ constexpr int deepest_look = 16;
 bool really_waits(const Fiber& fiber, int depth = 0) noexcept {
   if (fiber.wait() == nullptr) return false;
   Group* const group = fiber.wait()->as_group();
-  if (group == nullptr || group->members().empty() || depth == deepest_look) return true;
+  if (group == nullptr || group->awaits_message() || depth == deepest_look) return true;
   for (const Fiber& member : group->members()) {
-    if (member.travels() || really_waits(member, depth + 1)) return true;
+    if (member.may_be_remote() || really_waits(member, depth + 1)) return true;
   }
   return false;
 }

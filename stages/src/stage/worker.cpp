@@ -4,8 +4,10 @@
 #include <functional>
 #include <utility>
 
+#include <leat/runtime/attempt.hpp>
 #include <leat/runtime/blocking.hpp>
 #include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/detail/fork.hpp>
 #include <leat/runtime/simulate.hpp>
 
 #include "stage/dispatch.hpp"
@@ -86,14 +88,12 @@ class [[nodiscard]] Handle : public Operation<Handle> {
 /// Runs the handler of a call as a fiber of its own, which the caller can cancel.
 Task<> handle_call(Worker& worker, Invoker& invoker) {
   Handle handle(worker, invoker);
-  Group group;
-  Branch branch(group, handle);
-  worker.interruptible = &group;
-  branch.run();
-  if (worker.interrupted) group.cancel_members();
-  co_await group.join();
+  Fork fork({.always_returns = true}, handle);
+  worker.interruptible = &fork;
+  if (worker.interrupted) fork.cancel_members();
+  co_await fork;
   worker.interruptible = nullptr;
-  if (group.error()) group.error().raise();
+  if (fork.error()) fork.error().raise();
 }
 
 /// The parcel to deliver after `step`, or null.
@@ -175,7 +175,7 @@ Worker::~Worker() {
 }
 
 Worker* Worker::current() noexcept {
-  return static_cast<Worker*>(nearest_label(this_fiber()));
+  return static_cast<Worker*>(owner_of(current_context()));
 }
 
 void Worker::interrupt() noexcept {
@@ -188,13 +188,9 @@ void Worker::withdrawn() noexcept {
 }
 
 Task<> run_worker(std::unique_ptr<Worker> worker) {
-  Call life(work(*worker));
-  Group group;
-  group.label = worker.get();
-  Branch branch(group, life);
-  branch.run();
-  co_await group.join();
-  const Error& error = group.error();
+  const ContextChange change(*worker);
+  const Result<> outcome = co_await attempt(work(*worker));
+  const Error& error = outcome.failure();
   if (error && !worker->stage.port.is_interruption(error.exception())) error.raise();
 }
 

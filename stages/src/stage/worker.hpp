@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/detail/wait_list.hpp>
 #include <leat/runtime/task.hpp>
 #include <leat/stages/detail/parcel.hpp>
@@ -14,7 +15,7 @@ namespace leat::detail {
 
 /// One worker's place in its stage. It counts as a worker from its construction to its destruction,
 /// which accounts for whatever it holds then. As a waiter, it is idle.
-class Worker final : public Waiter, public GroupLabel {
+class Worker final : public Waiter, public TaskOwner {
  public:
   enum class State : std::uint8_t {
     starting,  ///< Its task has not come to the queue yet.

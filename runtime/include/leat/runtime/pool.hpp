@@ -14,8 +14,15 @@
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/detail/shortcut.hpp>
 #include <leat/runtime/semaphore.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat {
+
+/// What a pool does with an item whose lease is destroyed by a cancellation or an exception.
+enum class Interrupted : bool {
+  discard,  ///< For an item that may be in the middle of a conversation, such as a connection.
+  reuse,    ///< For one that is fit for the next caller whatever the last did, such as a buffer.
+};
 
 /// A bounded set of reusable items, such as connections. Waiters are served in order.
 /// It is safe from any loop, and from plain threads. It must outlive its leases.
@@ -30,10 +37,19 @@ class Pool {
   /// `T` or a `Task<T>`. It runs in the task that asks, so several calls may overlap.
   /// Fails with `Errc::misuse` if `capacity` is zero.
   template <class Factory>
-  Pool(std::size_t capacity, Factory factory);
+  Pool(std::size_t capacity, Factory factory, Interrupted interrupted = Interrupted::discard);
 
-  /// Lends `items`, and makes no others. Fails with `Errc::misuse` if there are none.
-  explicit Pool(std::vector<T> items);
+  /// Lends `items`, and makes no others, so each that is discarded leaves the pool smaller.
+  /// Fails with `Errc::misuse` if there are none.
+  Pool(std::vector<T> items, Interrupted interrupted);
+
+  template <class Never = void>
+  explicit Pool(std::vector<T> items) : Pool(std::move(items), Interrupted::discard) {
+    static_assert(detail::never<Never>,
+                  "a pool without a factory cannot replace an item, so say what becomes of one "
+                  "whose user is cancelled or fails: write Pool(items, leat::Interrupted::discard) "
+                  "or Pool(items, leat::Interrupted::reuse)");
+  }
 
   /// Waits for an item, and gives a `Lease`. Throws what the factory throws, and the next waiter
   /// then tries again. A pool without a factory fails with `Errc::closed` once every item has been
@@ -68,7 +84,8 @@ class Pool {
     Pool& pool;
   };
 
-  explicit Pool(std::size_t capacity) : capacity_(capacity) {
+  Pool(Interrupted interrupted, std::size_t capacity)
+      : capacity_(capacity), interrupted_(interrupted) {
     if (capacity == 0) detail::fail(Errc::misuse, "a pool needs room for at least one item");
   }
 
@@ -79,12 +96,14 @@ class Pool {
 
   mutable detail::Lock lock_;
   std::size_t capacity_;
+  Interrupted interrupted_;
   std::function<Task<T>()> make_;
   IdleList idle_;
   Semaphore permits_{capacity_, "an item from a pool"};
 };
 
-/// Points to an item, and returns it to the pool when it is destroyed, on whatever thread.
+/// Points to an item, and returns it to the pool when it is destroyed, on whatever thread. If a
+/// cancellation or an exception destroys it, the item is treated as the pool's `Interrupted` says.
 template <class T>
 class [[nodiscard(
     "the item goes back at once unless the lease is kept: write auto lease = ...")]] Pool<T>::
@@ -100,7 +119,10 @@ class [[nodiscard(
     return *this;
   }
 
-  ~Lease() { release(); }
+  ~Lease() {
+    if (node_ && pool_->interrupted_ == Interrupted::discard && failed_or_cancelled()) discard();
+    release();
+  }
 
   /// False once it has been released, discarded or moved from. It then points to nothing.
   explicit operator bool() const noexcept { return node_ != nullptr; }
@@ -138,7 +160,8 @@ class [[nodiscard(
 
 template <class T>
 template <class Factory>
-Pool<T>::Pool(std::size_t capacity, Factory factory) : Pool(capacity) {
+Pool<T>::Pool(std::size_t capacity, Factory factory, Interrupted interrupted)
+    : Pool(interrupted, capacity) {
   static_assert(std::is_invocable_v<Factory&>,
                 "a pool takes a function that makes an item: write [] { return T(...); }");
   // Shared only because std::function cannot hold a factory that cannot be copied.
@@ -148,7 +171,7 @@ Pool<T>::Pool(std::size_t capacity, Factory factory) : Pool(capacity) {
 }
 
 template <class T>
-Pool<T>::Pool(std::vector<T> items) : Pool(items.size()) {
+Pool<T>::Pool(std::vector<T> items, Interrupted interrupted) : Pool(interrupted, items.size()) {
   for (T& item : items) put_idle(std::make_unique<Node>(std::move(item)));
 }
 

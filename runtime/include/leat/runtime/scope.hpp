@@ -2,98 +2,95 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
 #include <leat/runtime/detail/fallible.hpp>
 #include <leat/runtime/detail/spawned.hpp>
+#include <leat/runtime/detail/with_scope.hpp>
 
 namespace leat {
 
-/// Starts tasks that `with_scope` waits for.
+/// Starts tasks that `with_scope` waits for, and owns what they share.
 ///
 /// The scope keeps `fn` and `args` alive for the task, by the rules of `std::thread`: they are
 /// copied or moved, and `std::ref` passes a reference. A new task never runs inside the call that
 /// spawns it, and one that is cancelled before its first turn never runs. Its result is discarded.
 ///
-/// Every call is safe from any loop or thread, while something keeps the scope from ending.
+/// Every call but `join` is safe from any loop or thread, while something keeps the scope from
+/// ending.
 class Scope {
  public:
-  /// For `with_scope`.
-  explicit Scope(detail::Group& group) noexcept : group_(group) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope() = default;
 
+  /// Makes a `T` from `args`, as `std::make_unique` does, for the scope's tasks to share. It is
+  /// destroyed after the last of them, however the scope ends. Later objects are destroyed first.
+  template <class T, class... Args>
+  [[nodiscard]] T& make(Args&&... args) {
+    static_assert(std::is_object_v<T> && std::is_constructible_v<T, Args...>,
+                  "make<T>(args...) calls T(args...), and there is no such constructor");
+    auto owned = std::make_unique<detail::OwnedValue<std::remove_const_t<T>>>();
+    T& value = owned->value.emplace(std::forward<Args>(args)...);
+    state_.own(*owned.release());
+    return value;
+  }
+
   /// Runs `fn(args...)` on the caller's loop, or from another thread on the scope's.
   template <class... Args>
   void spawn(detail::FunctionOf<Args...> fn, Args&&... args) {
-    fn.start(group_, home_, is_here() ? &home_ : &nearest_loop(), std::forward<Args>(args)...);
+    detail::Home& loop = state_.is_here() ? state_.home() : state_.nearest_loop();
+    fn.start(state_.group(), state_.home(), &loop, std::forward<Args>(args)...);
   }
 
   /// Runs `fn(args...)` on whichever loop is free first, in no particular order.
   /// Once started, it stays there.
   template <class... Args>
   void spawn_anywhere(detail::FunctionOf<Args...> fn, Args&&... args) {
-    fn.start(group_, home_, nullptr, std::forward<Args>(args)...);
+    fn.start(state_.group(), state_.home(), nullptr, std::forward<Args>(args)...);
   }
 
   /// Runs `fn(args...)` on loop `index`. Fails with `Errc::misuse` if there is no such loop.
   template <class... Args>
   void spawn_on(std::size_t index, detail::FunctionOf<Args...> fn, Args&&... args) {
-    fn.start(group_, home_, &detail::loop_at(home_, index), std::forward<Args>(args)...);
+    detail::Home& loop = detail::loop_at(state_.home(), index);
+    fn.start(state_.group(), state_.home(), &loop, std::forward<Args>(args)...);
   }
+
+  /// Waits until the scope has no tasks, so that the body's locals outlive them. More may be
+  /// spawned afterwards. If one of them fails, the body is cancelled here.
+  /// Fails with `Errc::misuse` outside the body, since a task would wait for itself.
+  /// Cancellation: stops the waiting at once, and leaves the tasks as they are.
+  detail::JoinTasks join() noexcept [[clang::lifetimebound]] { return detail::JoinTasks(state_); }
 
   /// Cancels the body and every task of the scope, later ones too. `with_scope` then returns.
-  void cancel();
+  void cancel() { state_.cancel(); }
 
  private:
-  [[nodiscard]] bool is_here() const noexcept { return &home_ == detail::this_thread.home; }
-  [[nodiscard]] detail::Home& nearest_loop() const noexcept;
+  template <class Body, class S>
+  friend class detail::ScopeFork;
 
-  detail::Group& group_;
-  detail::Home& home_ = *detail::this_thread.home;
+  Scope(detail::Group& group, detail::Fiber& body) noexcept : state_(group, body) {}
+
+  detail::ScopeState state_;
 };
-
-namespace detail {
-
-template <class Body, class T = typename Bound<Body, Scope&>::Value>
-Task<Result<T>> run_scope(Body body) {
-  Group group;
-  Scope scope(group);
-  Launch work(detail::bind(std::move(body), std::ref(scope)));
-  Branch branch(group, work);
-  branch.run();
-  co_await group.join();
-  // A task outside the scope can spawn into it between the end of its last task and this turn.
-  while (!group.idle()) {
-    group.reopen();
-    co_await group.join();
-  }
-
-  if (group.error()) co_return group.error();
-  if (group.cut_short()) co_await Checkpoint();
-  if (!std::is_void_v<T> && !branch.succeeded()) {
-    co_return Error(Errc::cancelled, "with_scope: the body was stopped before it had a result");
-  }
-  co_return success_of(work);
-}
-
-}  // namespace detail
 
 /// Runs `body(scope)`, waits for it and for every task spawned in the scope, and gives the body's
 /// result. The first exception cancels the others, and is thrown once they have ended. Any further
 /// ones are logged.
 ///
-/// The body's locals are gone when the body ends, which may be before its tasks do. Declare what
-/// they share outside the body.
-/// Cancellation: cancels the body and the tasks, and waits for them.
+/// A body that returns or throws loses its locals at once, which may be before its tasks end. So
+/// make what they share with `Scope::make`.
+/// Cancellation: cancels the body and the tasks, and waits for them. The body keeps its locals
+/// until the tasks have ended, as it does when one of them fails.
 template <class Body>
 auto with_scope(Body&& body) {
   static_assert(std::is_invocable_v<std::decay_t<Body>&, Scope&>,
                 "with_scope takes a function of the scope: write "
                 "[&](leat::Scope& scope) -> leat::Task<> { ... }");
-  return detail::Fallible(detail::run_scope<std::decay_t<Body>>(std::forward<Body>(body)));
+  return detail::WithScope<std::decay_t<Body>, Scope>(std::in_place, std::forward<Body>(body));
 }
 
 }  // namespace leat

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include <leat/runtime/detail/fallible.hpp>
-#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/fork.hpp>
 #include <leat/runtime/detail/launch.hpp>
 #include <leat/runtime/unwinding.hpp>
 
@@ -13,32 +13,22 @@ namespace detail {
 
 template <class Op>
 Task<Result<ValueOf<Op>>> run_shielded(Op operation) {
-  Group group(Group::Shielded::yes);
-  Branch branch(group, operation);
-  branch.run();
-  co_await group.join();
-
-  if (group.error()) co_return group.error();
-  // Only the end of a deadlocked simulation cancels through a shield.
-  if (!branch.succeeded()) co_await Checkpoint();
+  Fork fork({.shielded = true}, operation);
+  co_await fork;
+  if (fork.error()) co_return fork.error();
   co_return success_of(operation);
 }
 
 template <class Body, class Cleanup>
 Task<Result<ValueOf<Body>>> run_finally(Body body, Cleanup cleanup) {
-  Group main;
-  Branch main_branch(main, body);
-  main_branch.run();
-  co_await main.join();
-
-  Group after(Group::Shielded::yes);
-  Branch after_branch(after, cleanup);
-  after_branch.run();
-  co_await after.join();
+  Fork main({.always_returns = true}, body);
+  co_await main;
+  Fork after({.shielded = true, .always_returns = true}, cleanup);
+  co_await after;
 
   if (after.error()) main.fail(after.error());
   if (main.error()) co_return main.error();
-  if (!main_branch.succeeded()) co_await Checkpoint();
+  if (!main.branch().succeeded()) co_await Checkpoint();
   co_return success_of(body);
 }
 

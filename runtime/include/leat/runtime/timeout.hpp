@@ -1,14 +1,29 @@
 #pragma once
 
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
 #include <leat/runtime/deadline.hpp>
 #include <leat/runtime/detail/fallible.hpp>
-#include <leat/runtime/detail/group.hpp>
+#include <leat/runtime/detail/fork.hpp>
 #include <leat/runtime/detail/launch.hpp>
 
 namespace leat {
+
+namespace detail {
+
+/// Which timeout has passed.
+struct Expiry {
+  /// Negative if the limit was a time and not a length.
+  Duration limit{-1};
+  std::source_location place;
+
+  /// Fails with `Errc::timed_out`, for the call of `Timed::value` at `asked_at`.
+  [[noreturn]] void raise(std::source_location asked_at) const;
+};
+
+}  // namespace detail
 
 /// What `timeout` gives. It has no `operator bool`, which would be confused with the end of a
 /// stream.
@@ -17,6 +32,7 @@ class Timed {
  public:
   /// One that timed out.
   Timed() = default;
+  explicit Timed(detail::Expiry expiry) noexcept : expiry_(expiry) {}
 
   /// One that holds what `make` returns.
   template <class Make>
@@ -27,49 +43,59 @@ class Timed {
   /// True if the operation was cancelled, and so has no result.
   [[nodiscard]] bool timed_out() const noexcept { return !value_.full(); }
 
-  /// The operation's result. Fails with `Errc::timed_out` if there is none.
-  decltype(auto) value() & { return check(), value_.get(); }
-  [[nodiscard]] decltype(auto) value() const& { return check(), value_.get(); }
-  T value() && { return check(), value_.take(); }
+  /// The operation's result. If there is none, fails with `Errc::timed_out` and a message that
+  /// names the limit and the place of the timeout.
+  decltype(auto) value(std::source_location place = std::source_location::current()) & {
+    return check(place), value_.get();
+  }
+  [[nodiscard]] decltype(auto) value(
+      std::source_location place = std::source_location::current()) const& {
+    return check(place), value_.get();
+  }
+  T value(std::source_location place = std::source_location::current()) && {
+    return check(place), value_.take();
+  }
 
  private:
-  void check() const {
-    if (timed_out()) detail::fail(Errc::timed_out, "Timed::value");
+  void check(std::source_location place) const {
+    if (timed_out()) expiry_.raise(place);
   }
 
   detail::Slot<T> value_;
+  detail::Expiry expiry_;
 };
 
 namespace detail {
 
 template <class Limit, class Op>
-Task<Result<Timed<ValueOf<Op>>>> run_with_timeout(Limit limit, Op operation) {
+Task<Result<Timed<ValueOf<Op>>>> run_with_timeout(Limit limit, Op operation,
+                                                  std::source_location place = {}) {
   using T = ValueOf<Op>;
   // Otherwise a task that is ready could be sent to the run queue, and run out of time there.
   co_await TopUpBudget();
 
-  Group group;
-  Branch branch(group, operation);
-  const Alarm alarm(group, [&] {
+  Fork fork({}, operation);
+  const Alarm alarm(fork, [&] {
     if constexpr (std::is_same_v<Limit, Delay>) {
       return limit.after(now());
     } else {
       return limit;
     }
   }());
-  branch.run();
-  co_await group.join();
+  co_await fork;
 
-  if (group.error()) co_return group.error();
-  if (branch.succeeded())
+  if (fork.error()) co_return fork.error();
+  if (fork.branch().succeeded()) {
     co_return Timed<T>(std::in_place, [&]() -> T { return operation.value(); });
-  co_await Checkpoint();
-  co_return Timed<T>();
+  }
+  Expiry expiry{.place = place};
+  if constexpr (std::is_same_v<Limit, Delay>) expiry.limit = limit.length;
+  co_return Timed<T>(expiry);
 }
 
 template <class Limit, class A>
-auto make_timeout(Limit limit, A&& operation) {
-  return Fallible(run_with_timeout(limit, to_operation(std::forward<A>(operation))));
+auto make_timeout(Limit limit, A&& operation, std::source_location place) {
+  return Fallible(run_with_timeout(limit, to_operation(std::forward<A>(operation)), place));
 }
 
 }  // namespace detail
@@ -81,20 +107,23 @@ auto make_timeout(Limit limit, A&& operation) {
 /// So a timeout waits for disk I/O or a `blocking` function that has started.
 /// Cancellation: as for `operation`.
 template <class A>
-auto timeout(detail::Delay limit, A&& operation) {
-  return detail::make_timeout(limit, std::forward<A>(operation));
+auto timeout(detail::Delay limit, A&& operation,
+             std::source_location place = std::source_location::current()) {
+  return detail::make_timeout(limit, std::forward<A>(operation), place);
 }
 
 /// The same, until a time on the clock of `leat::now()`.
 template <class A>
-auto timeout(detail::Instant limit, A&& operation) {
-  return detail::make_timeout(limit.time, std::forward<A>(operation));
+auto timeout(detail::Instant limit, A&& operation,
+             std::source_location place = std::source_location::current()) {
+  return detail::make_timeout(limit.time, std::forward<A>(operation), place);
 }
 
 /// The same, until `limit` has passed, wherever it is moved meanwhile.
 template <class A>
-auto timeout(Deadline& limit [[clang::lifetimebound]], A&& operation) {
-  return detail::make_timeout(&limit, std::forward<A>(operation));
+auto timeout(Deadline& limit [[clang::lifetimebound]], A&& operation,
+             std::source_location place = std::source_location::current()) {
+  return detail::make_timeout(&limit, std::forward<A>(operation), place);
 }
 
 /// Waits until `deadline` has passed, wherever it is moved meanwhile.

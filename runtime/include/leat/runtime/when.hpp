@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <leat/runtime/detail/fork.hpp>
 #include <leat/runtime/scope.hpp>
 
 namespace leat {
@@ -35,7 +36,7 @@ template <class Op>
 using StoredValueOf = typename Storable<ValueOf<Op>>::type;
 
 template <class Op>
-StoredValueOf<Op> take_value(Branch<Op>& branch) {
+StoredValueOf<Op> take_value(Branch<Op&>& branch) {
   if constexpr (std::is_void_v<ValueOf<Op>>) {
     branch.operation().value();
     return {};
@@ -45,37 +46,19 @@ StoredValueOf<Op> take_value(Branch<Op>& branch) {
 }
 
 template <class Op>
-std::optional<StoredValueOf<Op>> take_value_if_any(Branch<Op>& branch) {
+std::optional<StoredValueOf<Op>> take_value_if_any(Branch<Op&>& branch) {
   if (!branch.succeeded()) return std::nullopt;
   return std::optional<StoredValueOf<Op>>(std::in_place, take_value(branch));
 }
 
-/// A `Branch` that a tuple can construct in place, from one argument.
-template <class Op>
-struct TupleBranch {
-  struct Arguments {
-    Group& group;
-    Op& operation;
-    typename Branch<Op>::Role role;
-  };
-  explicit TupleBranch(Arguments given) noexcept
-      : branch(given.group, given.operation, given.role) {}
-  Branch<Op> branch;
-};
-
 template <class... Ops>
 Task<Result<std::tuple<StoredValueOf<Ops>...>>> run_all(Ops... operations) {
-  Group group;
-  std::tuple<TupleBranch<Ops>...> branches(
-      typename TupleBranch<Ops>::Arguments{group, operations, Branch<Ops>::Role::partner}...);
-  std::apply([](auto&... each) { (each.branch.run(), ...); }, branches);
-  co_await group.join();
-
-  if (group.error()) co_return group.error();
-  if (group.cut_short()) co_await Checkpoint();
+  Fork<Ops&...> fork({}, operations...);
+  co_await fork;
+  if (fork.error()) co_return fork.error();
   co_return std::apply(
-      [](auto&... each) { return std::tuple<StoredValueOf<Ops>...>(take_value(each.branch)...); },
-      branches);
+      [](auto&... each) { return std::tuple<StoredValueOf<Ops>...>(take_value(each)...); },
+      fork.branches());
 }
 
 template <class... Ops>
@@ -83,21 +66,14 @@ Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... op
   // Otherwise a branch that is ready could be sent to the run queue, and be overtaken.
   co_await TopUpBudget();
 
-  Group group;
-  std::tuple<TupleBranch<Ops>...> branches(
-      typename TupleBranch<Ops>::Arguments{group, operations, Branch<Ops>::Role::rival}...);
-  std::apply([](auto&... each) { (each.branch.run(), ...); }, branches);
-  co_await group.join();
-
-  if (group.error()) co_return group.error();
-  if (!std::apply([](auto&... each) { return (each.branch.succeeded() || ...); }, branches)) {
-    co_await Checkpoint();
-  }
+  Fork<Ops&...> fork({.race = true}, operations...);
+  co_await fork;
+  if (fork.error()) co_return fork.error();
   co_return std::apply(
       [](auto&... each) {
-        return std::tuple<std::optional<StoredValueOf<Ops>>...>(take_value_if_any(each.branch)...);
+        return std::tuple<std::optional<StoredValueOf<Ops>>...>(take_value_if_any(each)...);
       },
-      branches);
+      fork.branches());
 }
 
 template <class R>
@@ -154,7 +130,7 @@ Task<std::conditional_t<std::is_void_v<T>, void, std::vector<typename Storable<T
 }  // namespace detail
 
 /// Awaits all of `operations` at once, and gives a tuple of their results, with `std::monostate`
-/// for `void`. A failure cancels the rest, and is thrown once they have ended.
+/// for `void`. They start in order. A failure cancels the rest, and is thrown once they have ended.
 /// Cancellation: cancels them all. The results of those that had finished are destroyed.
 template <class... As>
 auto when_all(As&&... operations) {

@@ -3,7 +3,8 @@
 // A fiber is a stack of task frames: what the loop schedules, and what cancellation stops.
 //
 // Invariants:
-// - A fiber is running, or parked on one `Wait`, or in one queue.
+// - A fiber is running, or parked on one `Wait`, or in one queue. Only a fiber that waits for its
+//   `Group` may be both parked and queued.
 // - Whoever parks a fiber sees to it that exactly one of `wake` and `abort` follows.
 // - Only the fiber's own thread touches it, apart from `wake`.
 // - Frames are resumed and destroyed by a loop over the stack, never by recursion.
@@ -20,6 +21,7 @@
 namespace leat::detail {
 
 class Group;
+struct TaskContext;
 
 /// What a parked fiber waits for.
 class Wait {
@@ -44,12 +46,13 @@ class Wait {
 };
 
 /// A base of its own, so that it fits the padding at the end of `Job`.
-struct CancelledFlag {
+struct FiberFlags {
   bool cancelled_ = false;
+  bool owns_context_ = false;
 };
 
 /// `Job::run` starts a fiber. The list node links it among the members of its group.
-class Fiber : public Job, CancelledFlag, public ListNode {
+class Fiber : public Job, FiberFlags, public ListNode {
  public:
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
@@ -80,10 +83,12 @@ class Fiber : public Job, CancelledFlag, public ListNode {
 
   /// The group that the fiber works for. Null at the root of a task tree.
   [[nodiscard]] Group* group() const noexcept { return group_; }
+  /// Its task-local values and its owner. Null if it has neither.
+  [[nodiscard]] const TaskContext* context() const noexcept { return context_; }
   /// Empty for a fiber that no `spawn` made.
   [[nodiscard]] std::source_location spawned_at() const noexcept { return spawned_at_; }
   /// Whether it may run on another loop than its group's, which then must not look into it.
-  [[nodiscard]] virtual bool travels() const noexcept { return false; }
+  [[nodiscard]] virtual bool may_be_remote() const noexcept { return false; }
 
   [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
   [[nodiscard]] bool is_local() const noexcept { return home_ == this_thread.home; }
@@ -121,11 +126,15 @@ class Fiber : public Job, CancelledFlag, public ListNode {
   /// Destroys the frames, innermost first. Called by the loop.
   void unwind() noexcept;
 
+  /// Gives the turn to the group that the fiber waits for. Called by the loop.
+  void run_group() noexcept;
+
  protected:
   enum class Ending : bool { finished, unwound };
 
-  explicit Fiber(Group* group = nullptr, std::source_location spawned_at = {}) noexcept
-      : group_(group), spawned_at_(spawned_at) {}
+  explicit Fiber(Group* group = nullptr, const TaskContext* context = nullptr,
+                 std::source_location spawned_at = {}) noexcept
+      : group_(group), context_(context), spawned_at_(spawned_at) {}
   ~Fiber() = default;
 
   /// Called once the stack is empty. May destroy the fiber.
@@ -142,7 +151,21 @@ class Fiber : public Job, CancelledFlag, public ListNode {
   /// Only before the fiber has started.
   void move_to(Home* home) noexcept { home_ = home; }
 
+  /// Replaces the context that it has borrowed, until `drop_own_context`.
+  void own_context(TaskContext context);
+  void drop_own_context() noexcept;
+  [[nodiscard]] bool owns_context() const noexcept { return owns_context_; }
+
  private:
+  friend class ContextChange;
+  friend Group;
+
+  /// Queues the fiber for `run_group`, and leaves it parked.
+  void schedule_group() noexcept {
+    step = Step::run_group;
+    this_thread.ready.push(*this);
+  }
+
   void enqueue(Step next_step) noexcept {
     wait_ = nullptr;
     step = next_step;
@@ -153,6 +176,7 @@ class Fiber : public Job, CancelledFlag, public ListNode {
   StackEntry* top_ = nullptr;
   Wait* wait_ = nullptr;
   Group* group_;
+  const TaskContext* context_;
   std::source_location spawned_at_;
 };
 
@@ -160,7 +184,10 @@ inline void run_job(Job& job) noexcept {
   if (job.step == Job::Step::resume) [[likely]] {
     static_cast<Fiber&>(job).resume();
   } else if (job.step == Job::Step::run) {
+    this_thread.fiber = nullptr;
     job.run();
+  } else if (job.step == Job::Step::run_group) {
+    static_cast<Fiber&>(job).run_group();
   } else {
     static_cast<Fiber&>(job).unwind();
   }

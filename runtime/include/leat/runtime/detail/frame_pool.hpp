@@ -1,8 +1,8 @@
 #pragma once
 
 // Coroutine frames and fibers come from free lists, one for each size, that belong to the thread.
-// Each block is an ordinary heap block, so any thread may free it. The lists are bounded, and have
-// room only while the thread runs a loop.
+// The lists are bounded, and have room only while the thread runs a loop. Behind them is a depot
+// that all threads share, so any thread may free a block.
 
 #include <array>
 #include <cstddef>
@@ -12,29 +12,33 @@
 
 namespace leat::detail {
 
+struct FreeBlock {
+  FreeBlock* next;
+};
+
 struct FreeList {
-  struct Block {
-    Block* next;
-  };
-  Block* first = nullptr;
+  FreeBlock* first = nullptr;
   /// How many more blocks it may keep.
   std::size_t room = 0;
 };
 
-inline constexpr std::size_t free_list_count = 64;
+inline constexpr std::size_t size_step = 8;
+inline constexpr std::size_t size_class_count = 128;
+inline constexpr std::size_t largest_pooled_size = size_class_count * size_step;
 
-[[gnu::visibility("default"),
-  gnu::tls_model(
-      "initial-exec")]] inline constinit thread_local std::array<FreeList, free_list_count>
-    free_lists;
+[[gnu::visibility(
+    "default")]] inline constinit thread_local std::array<FreeList, size_class_count> free_lists;
 
-/// Sizes step as malloc's do (16 bytes, less a header of 8), so rounding up wastes nothing.
 constexpr std::size_t size_class(std::size_t size) noexcept {
-  return (size + 7) / 16;
+  return (size - 1) / size_step;
 }
 constexpr std::size_t class_size(std::size_t index) noexcept {
-  return index * 16 + 8;
+  return (index + 1) * size_step;
 }
+
+/// For when this thread's list is empty, and for when it is full.
+void* refill_and_allocate(std::size_t index);
+void drain_and_free(void* block, std::size_t index) noexcept;
 
 /// Out of line and cold, so that a coroutine saves no registers for the sake of this call.
 #if __has_cpp_attribute(clang::preserve_most)
@@ -42,18 +46,18 @@ constexpr std::size_t class_size(std::size_t index) noexcept {
 #endif
 [[gnu::noinline, gnu::cold]] inline void*
 new_block(std::size_t index) {
-  return ::operator new(class_size(index));
+  return refill_and_allocate(index);
 }
 
-/// A base class that makes `new` and `delete` use the free lists.
+/// A base class that makes `new` and `delete` use the free lists. A block is aligned to 16 bytes if
+/// its size is a multiple of that, and otherwise to 8.
 struct Pooled {
   static void* operator new(std::size_t size) {
-    const std::size_t index = size_class(size);
-    if (index >= free_list_count) return ::operator new(size);
-    FreeList& list = free_lists[index];
-    FreeList::Block* block = list.first;
+    if (size > largest_pooled_size) return ::operator new(size);
+    FreeList& list = free_lists[size_class(size)];
+    FreeBlock* block = list.first;
     if (block == nullptr) [[unlikely]] {
-      return new_block(index);
+      return new_block(size_class(size));
     }
     list.first = block->next;
     ++list.room;
@@ -61,14 +65,16 @@ struct Pooled {
   }
 
   static void operator delete(void* memory, std::size_t size) noexcept {
-    const std::size_t index = size_class(size);
-    // A block that is kept would hide a use after free from the sanitizer.
-    if (address_sanitizer || index >= free_list_count || free_lists[index].room == 0) {
+    if (size > largest_pooled_size) {
       ::operator delete(memory);
       return;
     }
-    FreeList& list = free_lists[index];
-    list.first = ::new (memory) FreeList::Block{list.first};
+    FreeList& list = free_lists[size_class(size)];
+    if (list.room == 0) [[unlikely]] {
+      drain_and_free(memory, size_class(size));
+      return;
+    }
+    list.first = ::new (memory) FreeBlock{list.first};
     --list.room;
   }
 
@@ -80,7 +86,14 @@ struct Pooled {
   }
 };
 
-void open_free_lists() noexcept;
-void close_free_lists() noexcept;
+/// The same for a coroutine's promise. A frame may need an alignment of 16 whatever its size is.
+struct PooledFrame {
+  static void* operator new(std::size_t size) { return Pooled::operator new(padded(size)); }
+  static void operator delete(void* memory, std::size_t size) noexcept {
+    Pooled::operator delete(memory, padded(size));
+  }
+
+  static constexpr std::size_t padded(std::size_t size) noexcept { return (size + 15) / 16 * 16; }
+};
 
 }  // namespace leat::detail

@@ -1,61 +1,41 @@
 #pragma once
 
-// A group is the fibers that one parent fiber has started and must outlive. Scopes, timeouts and
-// races are each a group with a rule for when to cancel it.
+// A group is the fibers that one parent fiber has started and must outlive. Every group is part of
+// a `Fork`, which is how a parent makes one, starts it and waits for it.
 //
 // Invariants:
-// - The parent awaits nothing between making a group and joining it, and always joins it. For all
-//   that time the group is the parent's `Wait`, which is how cancellation flows down.
+// - From the fork's start to its end the group is the parent's `Wait`, which is how cancellation
+//   flows down. That holds even while the parent is in the run queue, for the group's own turn.
 // - Only the parent's thread touches a group, apart from `expect_message`.
 
 #include <atomic>
 #include <cstdint>
-#include <exception>
 #include <string_view>
-#include <utility>
 
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/operation.hpp>
 
 namespace leat::detail {
 
-/// Marks a group, so that the code under it can find out whose work it does.
-struct GroupLabel {
-  /// Such as "stage 'parse'", for diagnostics.
-  std::string_view name;
-};
-
-/// The label of the innermost group above `fiber` that has one, or null. Safe from any thread.
-GroupLabel* nearest_label(const Fiber& fiber) noexcept;
-
 /// When the first of the timeouts around `fiber` will cancel it, as far as is known now, or
 /// `TimePoint::max()`. Safe from any thread.
 TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
-class Group final : public Wait {
+/// By default, cancelling the parent cancels the members, and if that stops any of them the parent
+/// stops too. A member that fails always cancels the others.
+struct GroupRules {
+  /// Cancelling the parent leaves the members alone.
+  bool shielded = false;
+  /// The first branch to finish cancels the others, and its result is delivered in any case.
+  bool race = false;
+  /// The parent goes on even if it was cancelled, up to its next operation.
+  bool always_returns = false;
+};
+
+class Group : public Wait {
  public:
-  /// Whether cancelling the parent cancels the members.
-  enum class Shielded : bool { no, yes };
-
-  /// Waits until no member is left. It is not a cancellation point.
-  class [[nodiscard("write co_await")]] Join : public Operation<Join> {
-   public:
-    explicit Join(Group& group) noexcept : group_(group) {}
-
-    bool begin() noexcept {
-      group_.joining_ = !group_.idle();
-      if (!group_.joining_) group_.parent_.unpark();
-      return !group_.joining_;
-    }
-
-   private:
-    Group& group_;
-  };
-
-  explicit Group(Shielded shielded = Shielded::no) noexcept
-      : shielded_(shielded == Shielded::yes), cancelled_(!shielded_ && parent_.cancelled()) {
-    parent_.park(*this);
-  }
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
 
   void add(Fiber& member) noexcept {
     members_.push_back(member);
@@ -64,30 +44,21 @@ class Group final : public Wait {
     }
   }
 
-  /// `finished` is false for a member that cancellation stopped, or kept from starting.
-  void remove(Fiber& member, bool finished) noexcept {
+  /// Each member leaves by one of these three.
+  void remove_finished(Fiber& member) noexcept {
     member.unlink();
-    if (!finished) cut_short_ = true;
-    end_join_if_idle();
+    notice_departure();
   }
+  /// For a member that cancellation stopped, or kept from starting.
+  void remove_cancelled(Fiber& member) noexcept;
+  void remove_failed(Fiber& member, Error error) noexcept;
 
   /// Keeps the group open for a message to its loop, until `message_arrived`. Safe from any thread.
   /// Relaxed is enough: whatever holds the group open meanwhile orders this before its own end.
   void expect_message() noexcept { messages_.fetch_add(1, std::memory_order_relaxed); }
   void message_arrived() noexcept {
     messages_.fetch_sub(1, std::memory_order_relaxed);
-    end_join_if_idle();
-  }
-
-  /// True if there is nothing to wait for.
-  [[nodiscard]] bool idle() const noexcept {
-    return members_.empty() && messages_.load(std::memory_order_relaxed) == 0;
-  }
-
-  /// Lets the parent join again, for a member that was added as the last join ended.
-  void reopen() noexcept {
-    parent_.park(*this);
-    if (parent_.cancelled()) cancel(parent_);
+    notice_departure();
   }
 
   /// Cancels the members, and those that are added later.
@@ -96,35 +67,113 @@ class Group final : public Wait {
   /// Keeps the first failure, logs the later ones, and cancels the members.
   void fail(Error error) noexcept;
 
-  Join join() noexcept { return Join(*this); }
-
-  [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
-  [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
-  [[nodiscard]] const Error& error() const noexcept { return error_; }
-  List<Fiber>& members() noexcept { return members_; }
-  [[nodiscard]] const Fiber& parent() const noexcept { return parent_; }
-
   /// Says when the group is going to be cancelled. It is only a hint, so relaxed is enough.
   void expect_cancellation(TimePoint time) noexcept {
     deadline_.store(time, std::memory_order_relaxed);
   }
 
-  /// Set before the first member starts.
-  GroupLabel* label = nullptr;
+  /// Says that a member has gone to the loop's `UnstartedQueue`.
+  void note_unstarted() noexcept { may_have_unstarted_ = true; }
+  /// Runs such members inside this call, for as long as the running fiber's turn lasts.
+  void start_unstarted() noexcept {
+    if (may_have_unstarted_) start_from_queue();
+  }
+
+  [[nodiscard]] bool awaits_message() const noexcept {
+    return messages_.load(std::memory_order_relaxed) != 0;
+  }
+
+  /// True if there is nothing to wait for. A parent that is still parked then has its turn coming.
+  [[nodiscard]] bool idle() const noexcept { return members_.empty() && !awaits_message(); }
+  /// True if there is nothing to wait for but the one member who asks.
+  [[nodiscard]] bool has_one_left() const noexcept {
+    return members_.has_at_most_one() && !awaits_message();
+  }
+  /// Has `on_one_left` called whenever that becomes so.
+  void watch_for_one_left() noexcept { watched_ = true; }
+
+  [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
+  /// Whether cancellation has stopped a member.
+  [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
+  [[nodiscard]] const Error& error() const noexcept { return error_; }
+  List<Fiber>& members() noexcept { return members_; }
+  [[nodiscard]] const Fiber& parent() const noexcept { return parent_; }
+
+  /// Asked when a member that is being unwound is down to its outermost frame. If this says yes, it
+  /// has parked the member, and aborts it again later.
+  virtual bool holds_back(Fiber& /*member*/) noexcept { return false; }
+
+ protected:
+  explicit Group(GroupRules rules) noexcept : rules_(rules) {}
+  ~Group() = default;
+
+  /// Before the first member is added.
+  void open() noexcept {
+    parent_.park(*this);
+    if (parent_.cancelled() && !rules_.shielded) cancelled_ = true;
+  }
+
+  /// True if the parent may go straight on. Otherwise it will be resumed or unwound.
+  bool join() noexcept {
+    start_unstarted();
+    if (!idle()) {
+      joining_ = true;
+      return false;
+    }
+    parent_.unpark();
+    on_joined();
+    if (cut_short_ && stops_parent()) [[unlikely]] {
+      parent_.abort();
+      return false;
+    }
+    return true;
+  }
+
+  /// False if the next branch must wait for a later turn, which has then been arranged.
+  bool may_start_branch() noexcept {
+    if (this_thread.budget >= budget_for_a_branch || rules_.race || cancelled_) [[likely]] {
+      return true;
+    }
+    postpone();
+    return false;
+  }
+
+  /// Starts the branches that have not started, in order. False if some are still left.
+  virtual bool start_branches() noexcept = 0;
+  virtual void on_one_left() noexcept {}
+  /// Called as the parent, when the last member has left.
+  virtual void on_joined() noexcept {}
 
  private:
   template <class Op>
   friend class Branch;
+  friend Fiber;
   friend TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
-  void end_join_if_idle() noexcept {
-    if (!joining_ || !idle()) return;
-    joining_ = false;
-    parent_.schedule();
+  /// Enough that a branch gets going, and is not overtaken by the next.
+  static constexpr int budget_for_a_branch = 32;
+
+  void notice_departure() noexcept {
+    if (!has_one_left()) return;
+    if (!members_.empty()) {
+      if (watched_) on_one_left();
+    } else if (joining_) {
+      joining_ = false;
+      parent_.schedule_group();
+    }
   }
 
+  [[nodiscard]] bool stops_parent() const noexcept {
+    return parent_.cancelled() && !error_ && !won_ && !rules_.always_returns;
+  }
+
+  void take_turn() noexcept;
+  void postpone() noexcept;
+  bool start_postponed() noexcept;
+  void start_from_queue() noexcept;
+
   void cancel(Fiber& /*parent*/) noexcept override {
-    if (!shielded_) cancel_members();
+    if (!rules_.shielded) cancel_members();
   }
   [[nodiscard]] std::string_view describe() const noexcept override { return "its children"; }
   Group* as_group() noexcept override { return this; }
@@ -133,63 +182,18 @@ class Group final : public Wait {
   List<Fiber> members_;
   Error error_;
   Group* next_to_cancel_ = nullptr;
-  std::atomic<TimePoint> deadline_{TimePoint::max()};
+  /// While this one is postponed: the group around it that is to go on after it.
+  Group* next_postponed_ = nullptr;
   std::atomic<std::uint32_t> messages_{0};
-  bool shielded_;
-  bool cancelled_;
+  GroupRules rules_;
+  bool cancelled_ = false;
   bool joining_ = false;
   bool cut_short_ = false;
-};
-
-/// A member that runs one operation, and lives beside its group in the parent's frame.
-template <class Op>
-class Branch final : public Fiber {
- public:
-  /// What the branch does to the others by finishing. By failing, it always cancels them.
-  enum class Role : bool { partner, rival };
-
-  Branch(Group& group, Op& operation, Role role = Role::partner) noexcept
-      : Fiber(&group), operation_(operation), role_(role) {}
-
-  /// Runs the operation now, up to its first wait, unless the group is cancelled already.
-  void run() noexcept override {
-    Group& group = *this->group();
-    if (group.cancelled_) {
-      group.cut_short_ = true;
-      return;
-    }
-    group.add(*this);
-    this_thread.fiber = this;
-    try {
-      if (operation_.begin()) end(Ending::finished);
-    } catch (...) {
-      group.fail(Error(std::current_exception()));
-      group.remove(*this, true);
-    }
-    this_thread.fiber = &group.parent_;
-  }
-
-  /// True if the operation has a value to take.
-  [[nodiscard]] bool succeeded() const noexcept { return succeeded_; }
-  Op& operation() noexcept { return operation_; }
-
- private:
-  void end(Ending ending) noexcept override {
-    Group& group = *this->group();
-    const bool finished = ending == Ending::finished;
-    group.remove(*this, finished);
-    if (!finished) return;
-    if (operation_.failed()) {
-      group.fail(operation_.error());
-      return;
-    }
-    succeeded_ = true;
-    if (role_ == Role::rival) group.cancel_members();
-  }
-
-  Op& operation_;
-  Role role_;
-  bool succeeded_ = false;
+  bool won_ = false;
+  bool postponed_ = false;
+  bool watched_ = false;
+  bool may_have_unstarted_ = false;
+  std::atomic<TimePoint> deadline_{TimePoint::max()};
 };
 
 }  // namespace leat::detail

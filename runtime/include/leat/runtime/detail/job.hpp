@@ -7,8 +7,8 @@ namespace leat::detail {
 /// Something for a loop to do: a fiber's next step, or a message from another thread.
 class Job {
  public:
-  /// The loop calls a fiber's `resume` and `unwind` directly, which saves a virtual call a switch.
-  enum class Step : std::uint8_t { run, resume, unwind };
+  /// The loop calls a fiber's functions of these names directly, which saves a virtual call.
+  enum class Step : std::uint8_t { run, resume, unwind, run_group };
 
   /// May destroy the job.
   virtual void run() noexcept = 0;
@@ -24,6 +24,8 @@ class Job {
 class JobQueue {
  public:
   [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
+  /// Null when the queue is empty.
+  [[nodiscard]] const Job* last() const noexcept { return empty() ? nullptr : last_; }
 
   void push(Job& job) noexcept {
     job.next = nullptr;

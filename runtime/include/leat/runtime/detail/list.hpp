@@ -44,6 +44,7 @@ class List {
   ~List() = default;
 
   [[nodiscard]] bool empty() const noexcept { return ends_.later == &ends_; }
+  [[nodiscard]] bool has_at_most_one() const noexcept { return ends_.later == ends_.earlier; }
   T& front() noexcept { return static_cast<T&>(*ends_.later); }
   T& back() noexcept { return static_cast<T&>(*ends_.earlier); }
   Iterator begin() noexcept { return Iterator(ends_.later); }

@@ -10,7 +10,7 @@
 
 #include <leat/runtime/detail/child.hpp>
 #include <leat/runtime/detail/launch.hpp>
-#include <leat/runtime/detail/traveller.hpp>
+#include <leat/runtime/detail/remote_child.hpp>
 
 namespace leat::detail {
 
@@ -26,7 +26,12 @@ class Spawned final : public Child {
 
  private:
   void run() noexcept override {
-    if (begin(work_)) finish(Ending::finished);
+    if (cancelled()) [[unlikely]] {
+      unwind();
+      return;
+    }
+    take_turn();
+    if (work_.begin()) finish(Ending::finished);
   }
   void end(Ending ending) noexcept override { finish(ending); }
 
@@ -38,20 +43,16 @@ class Spawned final : public Child {
   Launch<B> work_;
 };
 
+/// One that may run on another.
 template <class B>
-class SpawnedAway final : public Traveller {
+class SpawnedRemote final : public RemoteChild {
  public:
-  SpawnedAway(Group& group, Home& origin, std::source_location place, B&& bound)
-      : Traveller(group, origin, place), work_(std::in_place, std::move(bound)) {}
+  SpawnedRemote(Group& group, Home& origin, std::source_location place, B&& bound)
+      : RemoteChild(group, origin, place), work_(std::in_place, std::move(bound)) {}
 
  private:
-  void run() noexcept override {
-    if (is_message()) [[unlikely]] {
-      arrive();
-      return;
-    }
-    if (!is_at_origin()) check_in();
-    if (begin(*work_)) finish(Ending::finished);
+  void start() noexcept override {
+    if (work_->begin()) finish(Ending::finished);
   }
   void end(Ending ending) noexcept override { finish(ending); }
 
@@ -95,7 +96,7 @@ class Spawner {
     if (destination == &origin && &origin == this_thread.home) {
       new Spawned(group, place, std::move(bound));
     } else {
-      (new SpawnedAway(group, origin, place, std::move(bound)))->depart(destination);
+      (new SpawnedRemote(group, origin, place, std::move(bound)))->launch(destination);
     }
   }
 

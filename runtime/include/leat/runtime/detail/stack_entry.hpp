@@ -11,7 +11,7 @@
 namespace leat::detail {
 
 /// The part of a coroutine's promise that does not depend on its result.
-struct PromiseBase : Pooled {
+struct PromiseBase : PooledFrame {
   /// For task dumps: the `co_await` at which the frame last suspended, or else its function.
   std::source_location suspended_at;
 };

@@ -19,7 +19,6 @@ class Tally {
 };
 
 /// How many this thread has made for I/O, for `LoopStats`.
-[[gnu::visibility("default"),
-  gnu::tls_model("initial-exec")]] inline constinit thread_local Tally system_calls;
+[[gnu::visibility("default")]] inline constinit thread_local Tally system_calls;
 
 }  // namespace leat::detail

@@ -7,6 +7,7 @@
 namespace leat::detail {
 
 class Fiber;
+class Group;
 
 /// How many operations a fiber may finish before it must let the others have a turn.
 inline constexpr int full_budget = 256;
@@ -19,16 +20,22 @@ struct ThreadState {
   /// Whether what is being destroyed belongs to a task that was cancelled, or to one that failed.
   bool unwinding = false;
   bool failing = false;
+  /// Null between slices, and in a job that is no fiber.
   Fiber* fiber = nullptr;
   /// This thread's loop. Null on a plain thread.
   Home* home = nullptr;
   JobQueue ready;
+  /// How many more jobs the loop runs before it looks at the clock.
+  int jobs_left = 0;
+  /// The outermost group that the running branch has left with branches to start, if any.
+  Group* postponed = nullptr;
   /// Unique among all threads that ever ran a loop, and zero for the others.
   std::uint64_t id = 0;
 };
 
-[[gnu::visibility("default"),
-  gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+// Not `initial-exec`, which can make `dlopen` fail. A program that links leat statically reaches it
+// just as quickly without that.
+[[gnu::visibility("default")]] inline constinit thread_local ThreadState this_thread;
 
 /// False when the fiber must go through the run queue, or unwind, before it does more.
 inline bool spend_budget(int cost = 1) noexcept {

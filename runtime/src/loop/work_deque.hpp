@@ -1,0 +1,174 @@
+#pragma once
+
+// A deque whose owner pushes and pops at the tail without a lock, while thieves take from the head
+// under one. It follows the THE protocol of Cilk-5 (Frigo, Leiserson and Randall, 1998).
+//
+// The owner lowers `tail_` and then reads `head_`. A thief raises `head_` and then reads `tail_`.
+// If they are after the same item, one of them must see the other's write, which takes a full
+// barrier on both sides. Most of the time there is no thief, so the owner pays for its barrier only
+// while `contended_` is set. The thief that sets it runs a barrier on every thread, for the sake of
+// a push or pop that read the flag just before.
+//
+// tests/models/work_deque.pml is a model of this.
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <utility>
+#include <vector>
+
+#include <leat/runtime/detail/spin_lock.hpp>
+
+#include "sync/barrier.hpp"
+
+namespace leat::detail {
+
+template <class T>
+class alignas(64) WorkDeque {
+ public:
+  /// Only a hint, which may be wrong either way while a thief is at work.
+  [[nodiscard]] bool looks_empty() const noexcept {
+    return head_.load(std::memory_order_relaxed) >= tail_.load(std::memory_order_relaxed);
+  }
+
+  /// No item is stolen for as long as the result is kept.
+  SpinLock::Held stop_thieves() noexcept { return SpinLock::Held(lock_); }
+
+  // For the owner.
+
+  enum class Pushed : std::uint8_t {
+    /// No thief is about, and one that comes will see the item.
+    quietly,
+    /// A barrier followed the push, so the owner will see a thief that announced its sleep.
+    with_barrier,
+    no_memory,
+  };
+
+  Pushed push(T& item) noexcept {
+    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+    // One slot stays free, since a thief raises the head before it reads its item. Acquire orders
+    // the reads of earlier thieves before this write.
+    if (tail - head_.load(std::memory_order_acquire) >= mask_ && !grow()) [[unlikely]] {
+      return Pushed::no_memory;
+    }
+    slot(tail) = &item;
+    return publish_tail(tail + 1) ? Pushed::with_barrier : Pushed::quietly;
+  }
+
+  /// What `pop` would give, though a thief may be taking it. Only unless `looks_empty`.
+  T* newest() noexcept { return slot(tail_.load(std::memory_order_relaxed) - 1); }
+
+  /// Takes the newest item. Null means that the deque really is empty.
+  T* pop() noexcept {
+    const std::int64_t last = tail_.load(std::memory_order_relaxed) - 1;
+    publish_tail(last);
+    if (head_.load(std::memory_order_seq_cst) <= last) [[likely]] {
+      return slot(last);
+    }
+    // A thief may be about to give up, and only the lock tells.
+    const SpinLock::Held held(lock_);
+    if (head_.load(std::memory_order_relaxed) <= last) return slot(last);
+    tail_.store(last + 1, std::memory_order_release);
+    return nullptr;
+  }
+
+  /// Takes the oldest item, or gives null.
+  T* pop_oldest() noexcept {
+    const SpinLock::Held held(lock_);
+    return take_head();
+  }
+
+  /// Stops paying for barriers, if no thief has come since the last call and `nobody_waits()`,
+  /// which is asked under the lock.
+  template <class NobodyWaits>
+  void calm_down(NobodyWaits nobody_waits) noexcept {
+    if (!contended_.load(std::memory_order_relaxed)) return;
+    const SpinLock::Held held(lock_);
+    if (!std::exchange(visited_, false) && nobody_waits()) {
+      contended_.store(false, std::memory_order_relaxed);
+    }
+  }
+
+  /// Gives back the memory of a deque that has grown and is empty again.
+  void shrink() noexcept {
+    const SpinLock::Held held(lock_);
+    if (!looks_empty()) return;
+    slots_ = std::vector<T*>();
+    mask_ = -1;
+  }
+
+  // For any other thread.
+
+  /// Takes the oldest item, and calls `claim(item)` before the lock is released. Null if there is
+  /// none, and then every push uses a barrier until the owner has calmed down.
+  template <class Claim>
+  T* steal(Claim claim) noexcept {
+    const SpinLock::Held held(lock_);
+    visited_ = true;
+    if (!contended_.load(std::memory_order_relaxed)) {
+      contended_.store(true, std::memory_order_seq_cst);
+      barrier_on_every_thread();
+    }
+    T* const item = take_head();
+    if (item != nullptr) claim(*item);
+    return item;
+  }
+
+ private:
+  T*& slot(std::int64_t index) noexcept { return slots_[static_cast<std::size_t>(index & mask_)]; }
+
+  /// True if it used a barrier.
+  bool publish_tail(std::int64_t tail) noexcept {
+    // Release publishes the items.
+    tail_.store(tail, std::memory_order_release);
+    // Only the compiler is held back here. A first thief supplies the processor's barrier.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (!contended_.load(std::memory_order_relaxed)) [[likely]] {
+      return false;
+    }
+    // A store and not a fence, which TSan would not understand.
+    tail_.store(tail, std::memory_order_seq_cst);
+    return true;
+  }
+
+  T* take_head() noexcept {
+    const std::int64_t head = head_.load(std::memory_order_relaxed);
+    head_.store(head + 1, std::memory_order_seq_cst);
+    if (head < tail_.load(std::memory_order_seq_cst)) return slot(head);
+    head_.store(head, std::memory_order_release);
+    return nullptr;
+  }
+
+  [[gnu::noinline]] bool grow() noexcept {
+    std::vector<T*> larger;
+    try {
+      larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    const std::int64_t mask = std::ssize(larger) - 1;
+    const SpinLock::Held held(lock_);
+    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+    for (std::int64_t index = head_.load(std::memory_order_relaxed); index < tail; ++index) {
+      larger[static_cast<std::size_t>(index & mask)] = slot(index);
+    }
+    slots_.swap(larger);
+    mask_ = mask;
+    return true;
+  }
+
+  std::atomic<std::int64_t> head_{0};
+  std::atomic<std::int64_t> tail_{0};
+  /// The owner changes these two under the lock. The size is a power of two.
+  std::vector<T*> slots_;
+  std::int64_t mask_ = -1;
+  /// Changed under the lock. It starts set, so that a program which never pushes costs its idle
+  /// loops no barrier on every thread.
+  std::atomic<bool> contended_{true};
+  bool visited_ = false;
+  SpinLock lock_;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,168 @@
+#include "memory/depot.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <new>
+#include <utility>
+
+namespace leat::detail {
+namespace {
+
+constexpr std::size_t slab_size = std::size_t{64} << 10;
+constexpr std::size_t slabs_in_a_mapping = 16;
+
+/// 32 MiB. Spares beyond these are released at once, and the rest when the burst is over.
+constexpr std::size_t most_spares = 512;
+
+/// A size with this many slabs is likely to fill the next.
+constexpr std::size_t slabs_before_populating = 4;
+
+/// MADV_POPULATE_WRITE, which older headers lack. Kernels before 5.14 refuse it, to no harm.
+constexpr int populate_for_writing = 23;
+
+std::size_t offset_in_slab(const void* address) noexcept {
+  return reinterpret_cast<std::uintptr_t>(address) % slab_size;
+}
+
+}  // namespace
+
+/// The header at the start of a slab.
+class alignas(64) Slab : public ListNode {
+ public:
+  explicit Slab(std::size_t index) noexcept : index_(index) {}
+
+  static Slab& of(FreeBlock& block) noexcept {
+    return *reinterpret_cast<Slab*>(reinterpret_cast<std::byte*>(&block) - offset_in_slab(&block));
+  }
+
+  std::byte* bytes() noexcept { return reinterpret_cast<std::byte*>(this); }
+  [[nodiscard]] std::size_t index() const noexcept { return index_; }
+  [[nodiscard]] bool unused() const noexcept { return lent_ == 0; }
+  [[nodiscard]] bool exhausted() const noexcept {
+    return returned_ == nullptr && uncut_ + class_size(index_) > slab_size;
+  }
+
+  FreeBlock& take() noexcept {
+    ++lent_;
+    if (returned_ != nullptr) return *std::exchange(returned_, returned_->next);
+    return *::new (bytes() + std::exchange(uncut_, uncut_ + class_size(index_))) FreeBlock;
+  }
+
+  void give(FreeBlock& block) noexcept {
+    --lent_;
+    block.next = std::exchange(returned_, &block);
+  }
+
+ private:
+  std::size_t index_;
+  std::size_t lent_ = 0;
+  FreeBlock* returned_ = nullptr;
+  /// Blocks are cut as they are needed, so that a slab which is hardly used takes up one page.
+  std::size_t uncut_ = sizeof(Slab);
+};
+
+Depot& Depot::instance() noexcept {
+  // Never destroyed, since a static object may hold a task.
+  alignas(Depot) static std::array<std::byte, sizeof(Depot)> room;
+  static auto* const depot = ::new (room.data()) Depot;
+  return *depot;
+}
+
+Depot::Depot() noexcept {
+  // Otherwise a child could inherit the lock from a thread that it does not have.
+  const auto unlock = [] { instance().mutex_.unlock(); };
+  pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+}
+
+Depot::Batch Depot::take(std::size_t index, std::size_t most) {
+  std::unique_lock guard(mutex_);
+  List<Slab>& open = classes_[index].open;
+  if (open.empty()) add_slab(index, guard);
+
+  Slab& slab = open.front();
+  Batch batch;
+  FreeBlock** end = &batch.first;
+  for (; batch.count < most && !slab.exhausted(); ++batch.count) {
+    *end = &slab.take();
+    end = &(*end)->next;
+  }
+  *end = nullptr;
+  if (slab.exhausted()) slab.unlink();
+  return batch;
+}
+
+std::size_t Depot::give(FreeBlock*& list, std::size_t most) noexcept {
+  std::unique_lock guard(mutex_);
+  std::size_t count = 0;
+  for (; count < most && list != nullptr; ++count) {
+    FreeBlock& block = *std::exchange(list, list->next);
+    Slab& slab = Slab::of(block);
+    SizeClass& size = classes_[slab.index()];
+    slab.give(block);
+    if (!slab.linked()) size.open.push_back(slab);
+    if (!slab.unused()) continue;
+    slab.unlink();
+    --size.slab_count;
+    spares_.push_back(slab);
+    ++spare_count_;
+  }
+  const bool too_many = spare_count_ > most_spares;
+  guard.unlock();
+  if (too_many) release_spares_beyond(most_spares);
+  return count;
+}
+
+void Depot::add_slab(std::size_t index, std::unique_lock<std::mutex>& guard) {
+  SizeClass& size = classes_[index];
+  std::byte* bytes = nullptr;
+  if (!spares_.empty()) {
+    // The last one is the most likely to be in the cache.
+    Slab& spare = spares_.back();
+    spare.unlink();
+    --spare_count_;
+    bytes = spare.bytes();
+  } else {
+    if (vacant_.empty()) map_more();
+    bytes = vacant_.back();
+    vacant_.pop_back();
+    if (size.slab_count >= slabs_before_populating) {
+      // One call costs much less than a fault for each page.
+      guard.unlock();
+      madvise(bytes, slab_size, populate_for_writing);
+      guard.lock();
+    }
+  }
+  ++size.slab_count;
+  size.open.push_back(*::new (bytes) Slab(index));
+}
+
+void Depot::map_more() {
+  const std::size_t needed = mapped_count_ + slabs_in_a_mapping;
+  if (vacant_.capacity() < needed) vacant_.reserve(2 * needed);
+  // One slab more than is needed, to have room for aligning them.
+  void* const mapping = mmap(nullptr, (slabs_in_a_mapping + 1) * slab_size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  std::byte* const first = static_cast<std::byte*>(mapping) + (slab_size - offset_in_slab(mapping));
+  for (std::size_t left = slabs_in_a_mapping; left > 0; --left) {
+    vacant_.push_back(first + (left - 1) * slab_size);
+  }
+  mapped_count_ = needed;
+}
+
+void Depot::release_spares_beyond(std::size_t kept) noexcept {
+  std::unique_lock guard(mutex_);
+  while (spare_count_ > kept) {
+    std::byte* const bytes = spares_.pop_front().bytes();
+    --spare_count_;
+    guard.unlock();
+    // Not `munmap`, whose holes would count against the process's limit on mappings.
+    madvise(bytes, slab_size, MADV_DONTNEED);
+    guard.lock();
+    vacant_.push_back(bytes);
+  }
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+// Where every thread's free lists get their blocks, and leave those that they have no room for.
+//
+// Blocks are cut from slabs of 64 KiB. A slab holds one size and is aligned to its length, so a
+// block needs no header. Once all of a slab's blocks are back it is a spare, which can be cut to
+// any size or have its memory given back to the system. Its addresses are kept for later.
+
+#include <array>
+#include <cstddef>
+#include <mutex>
+#include <vector>
+
+#include <leat/runtime/detail/frame_pool.hpp>
+#include <leat/runtime/detail/list.hpp>
+
+namespace leat::detail {
+
+class Slab;
+
+/// Safe from any thread.
+class Depot {
+ public:
+  struct Batch {
+    FreeBlock* first = nullptr;
+    std::size_t count = 0;
+  };
+
+  static Depot& instance() noexcept;
+
+  /// Gives from one to `most` blocks of a size class. Throws `std::bad_alloc`.
+  Batch take(std::size_t index, std::size_t most);
+
+  /// Takes up to `most` blocks off the front of `list`, and says how many.
+  std::size_t give(FreeBlock*& list, std::size_t most) noexcept;
+
+  /// Gives the memory of all spare slabs back to the system.
+  static void release_spares() noexcept { instance().release_spares_beyond(0); }
+
+ private:
+  struct SizeClass {
+    /// The slabs that have a block to give.
+    List<Slab> open;
+    std::size_t slab_count = 0;
+  };
+
+  Depot() noexcept;
+
+  void add_slab(std::size_t index, std::unique_lock<std::mutex>& guard);
+  void map_more();
+  void release_spares_beyond(std::size_t kept) noexcept;
+
+  std::mutex mutex_;
+  std::array<SizeClass, size_class_count> classes_;
+  List<Slab> spares_;
+  std::size_t spare_count_ = 0;
+  /// Slabs that have addresses but no memory. It has room for every slab that was ever mapped.
+  std::vector<std::byte*> vacant_;
+  std::size_t mapped_count_ = 0;
+};
+
+}  // namespace leat::detail
