@@ -33,6 +33,8 @@ class Category final : public std::error_category {
         return "exception";
       case Errc::lagged:
         return "fell behind";
+      case Errc::command_failed:
+        return "command failed";
     }
     return "unknown error";
   }

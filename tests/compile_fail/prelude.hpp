@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include <leat/io.hpp>
 #include <leat/stages.hpp>
 
 using namespace std::chrono_literals;

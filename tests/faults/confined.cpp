@@ -27,7 +27,7 @@ bool refuse_as_a_container_does() {
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
   bool done = filter != nullptr;
   for (const int call : {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter),
-                         SCMP_SYS(io_uring_register), SCMP_SYS(membarrier)}) {
+                         SCMP_SYS(io_uring_register), SCMP_SYS(membarrier), SCMP_SYS(pidfd_open)}) {
     done = done && seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), call, 0) == 0;
   }
   done = done && seccomp_load(filter) == 0;

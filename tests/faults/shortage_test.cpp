@@ -90,6 +90,20 @@ Task<bool> use_files(const std::string& path) {
   co_return arrived.view() == long_line;
 }
 
+Task<bool> use_commands() {
+  const CommandResult copy = co_await Command("cat").input_text(long_line).run();
+  const auto stop_early = [](Process& child) -> Task<> {
+    co_await child.input().write(long_line);
+    throw std::logic_error("enough");
+  };
+  try {
+    co_await Command("cat").input(Stdio::pipe).run(stop_early);
+  } catch (const std::logic_error&) {
+    co_return copy.out == long_line;
+  }
+  co_return false;
+}
+
 /// A first stage that passes items on to a second, which fails some of them.
 struct Pipeline {
   bool run(RunsOn runs_on) {
@@ -167,6 +181,14 @@ TEST_CASE("tasks, channels and timeouts fail cleanly at any allocation") {
 TEST_CASE("loops and the pool fail cleanly at any allocation, thread or descriptor") {
   for (const Resource resource : {Resource::memory, Resource::thread, Resource::descriptor}) {
     refuse_each(resource, [] { return run({.threads = 3}, use_threads); });
+  }
+}
+
+TEST_CASE("commands fail cleanly at any allocation, thread or descriptor, and leave no child") {
+  for (const Resource resource : {Resource::memory, Resource::thread, Resource::descriptor}) {
+    refuse_each(
+        resource, [] { return run(use_commands); },
+        [] { CHECK(waitpid(-1, nullptr, WNOHANG) == -1); });
   }
 }
 

@@ -1,8 +1,10 @@
 io_test = executable(
   'io_test',
   'address_test.cpp',
+  'command_test.cpp',
   'driver_test.cpp',
   'file_test.cpp',
+  'lines_test.cpp',
   'log_test.cpp',
   'process_test.cpp',
   'reader_test.cpp',

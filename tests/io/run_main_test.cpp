@@ -34,6 +34,19 @@ Task<> print_for_ever() {
   });
 }
 
+/// True if SIGTERM ends a fork of this process.
+bool terminate_a_fork() {
+  const pid_t pid = fork();
+  if (pid == 0) {
+    std::this_thread::sleep_for(10s);
+    _exit(0);
+  }
+  kill(pid, SIGTERM);
+  int status = 0;
+  waitpid(pid, &status, 0);
+  return WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+}
+
 }  // namespace
 
 TEST_CASE("run_main takes options and arguments, and gives the exit status") {
@@ -135,26 +148,23 @@ TEST_CASE("run_main leaves a signal alone while it is awaited, and if it is igno
 }
 
 TEST_CASE("the fork of a process that listens for SIGTERM is ended by it") {
-  const auto terminate_a_fork = [] {
-    const pid_t pid = fork();
-    while (pid == 0) pause();
-    kill(pid, SIGTERM);
-    int status = 0;
-    waitpid(pid, &status, 0);
-    return WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
-  };
-  Child listener([&] {
+  Child listener([] {
     Signals signals(SIGTERM);
     if (!terminate_a_fork()) return 1;
     raise(SIGTERM);
     return run([&] { return signals.next(); });
   });
   CHECK(listener.wait() == SIGTERM);
-  Child program([&] { return run_main([&] { return terminate_a_fork() ? 0 : 1; }); });
+}
+
+// In the fork of a process with threads, TSan runs no signal handler and lets no thread start.
+
+TEST_CASE("the fork of a process in run_main is ended by SIGTERM" *
+          doctest::skip(thread_sanitizer)) {
+  Child program([] { return run_main([] { return terminate_a_fork() ? 0 : 1; }); });
   CHECK(program.wait() == 0);
 }
 
-// TSan does not let the fork of a process with threads start any.
 TEST_CASE("the fork of a process that listens for a signal can listen for it too" *
           doctest::skip(thread_sanitizer)) {
   Child parent([] {

@@ -13,17 +13,18 @@ namespace leat {
 
 /// The failures that are leat's own. The kernel's keep their `errno` values.
 enum class Errc {
-  closed = 1,  ///< The channel, stage or stream has been closed.
-  overloaded,  ///< The item waited too long, and was shed.
-  timed_out,   ///< The value of a `Timed` that timed out was asked for.
-  cancelled,   ///< Told to code that cannot be unwound, such as a thread or a `std::future`.
-  deadlock,    ///< Tasks could only ever wait for one another.
-  misuse,      ///< The call breaks a rule of the library. The message says which.
-  too_large,   ///< Input is past a stated limit.
-  truncated,   ///< The stream ended in the middle of a message.
-  malformed,   ///< Input does not follow its format or protocol.
-  exception,   ///< An exception that is not a `std::system_error`.
-  lagged,      ///< A subscriber fell too far behind, and missed items.
+  closed = 1,      ///< The channel, stage or stream has been closed.
+  overloaded,      ///< The item waited too long, and was shed.
+  timed_out,       ///< The value of a `Timed` that timed out was asked for.
+  cancelled,       ///< Told to code that cannot be unwound, such as a thread or a `std::future`.
+  deadlock,        ///< Tasks could only ever wait for one another.
+  misuse,          ///< The call breaks a rule of the library. The message says which.
+  too_large,       ///< Input is past a stated limit.
+  truncated,       ///< The stream ended in the middle of a message.
+  malformed,       ///< Input does not follow its format or protocol.
+  exception,       ///< An exception that is not a `std::system_error`.
+  lagged,          ///< A subscriber fell too far behind, and missed items.
+  command_failed,  ///< A child process ended with a status other than 0.
 };
 
 /// The category of `Errc`, which is named "leat".

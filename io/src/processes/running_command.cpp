@@ -1,0 +1,204 @@
+#include "running_command.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/attempt.hpp>
+#include <leat/runtime/blocking.hpp>
+#include <leat/runtime/shield.hpp>
+#include <leat/runtime/simulate.hpp>
+#include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
+#include <leat/runtime/when.hpp>
+
+namespace leat::detail {
+namespace {
+
+/// As `Command` and `Process` call them.
+constexpr std::array<std::string_view, 3> stream_names{"input", "output", "errors"};
+
+/// How much of a captured stream is kept when there is a body, and so only a failure shows it.
+constexpr std::size_t tail_size = 4096;
+
+/// A process that SIGKILL has not ended by then is stuck in the kernel.
+constexpr std::chrono::seconds time_to_die{1};
+
+std::shared_ptr<OpenFile> copy_for_child(int fd, std::string_view name) {
+  const int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (copy < 0) errno_error("pass on", name).raise();
+  return own(copy);
+}
+
+std::shared_ptr<OpenFile> take_for_child(std::shared_ptr<OpenFile> file, std::string_view name) {
+  return file->fd > STDERR_FILENO ? std::move(file) : copy_for_child(file->fd, name);
+}
+
+/// Reads until the end, or until a read fails.
+Task<> discard_all_of(PipeStream& stream) {
+  while (stream.is_open()) {
+    const Result<Buffer> bytes = co_await attempt(stream.receive());
+    if (!bytes || bytes->empty()) co_return;
+  }
+}
+
+}  // namespace
+
+RunningCommand::RunningCommand(CommandSpec spec, Body body)
+    : spec_(std::move(spec)), body_(std::move(body)) {
+  if (is_simulated())
+    fail(Errc::misuse, fmt::format("start {} (simulate has no processes)", program()));
+  if (!spec_.streams[STDOUT_FILENO]) {
+    spec_.streams[STDOUT_FILENO] = body_ ? Stdio::pipe : Stdio::capture;
+  }
+  for (std::size_t fd = 0; fd < pipes_.size(); ++fd) {
+    if (body_ || kind_of(fd) != Stdio::pipe) continue;
+    fail(Errc::misuse, fmt::format("nobody would use the pipe for the {} of {} (give run a body)",
+                                   stream_names[fd], program()));
+  }
+}
+
+Task<CommandResult> RunningCommand::run() {
+  co_return co_await finally(run_to_end(), stop());
+}
+
+PipeStream& RunningCommand::lend_pipe(std::size_t fd) {
+  if (kind_of(fd) != Stdio::pipe) {
+    fail(Errc::misuse, fmt::format("{0} has no pipe for its {1} (write .{1}(leat::Stdio::pipe))",
+                                   program(), stream_names[fd]));
+  }
+  lent_.set(fd);
+  return pipes_[fd];
+}
+
+void RunningCommand::signal(int number) {
+  if (!child_->signal(number)) errno_error("send a signal to", program()).raise();
+  expected_signals_.set(static_cast<std::size_t>(number));
+}
+
+Task<CommandResult> RunningCommand::run_to_end() {
+  co_await start();
+  CommandResult result;
+  co_await when_all(feed_input(), capture(STDOUT_FILENO, result.out),
+                    capture(STDERR_FILENO, result.err), run_body());
+  const ChildEnding ending = co_await child_->wait();
+  result.status = ending.status;
+  result.signal = ending.signal;
+  if (spec_.checks_status && !is_expected(ending))
+    throw CommandFailed(program(), std::move(result));
+  child_->reap();
+  complete_ = true;
+  co_return std::move(result);
+}
+
+Task<> RunningCommand::start() {
+  ChildStreams streams;
+  for (std::size_t fd = 0; fd < streams.size(); ++fd) streams[fd] = open_stream(fd, streams);
+  // In a group of its own, a child would be stopped for reading from the terminal.
+  const bool has_terminal = std::any_of(streams.begin(), streams.end(),
+                                        [](const auto& file) { return isatty(file->fd) == 1; });
+  const ProcessGroup group = has_terminal ? ProcessGroup::ours : ProcessGroup::its_own;
+  const pid_t id = co_await blocking(spawn_process, std::cref(spec_), std::cref(streams), group);
+  child_.emplace(id, group);
+}
+
+std::shared_ptr<OpenFile> RunningCommand::open_stream(std::size_t fd, const ChildStreams& earlier) {
+  const std::string name = fmt::format("the {} of {}", stream_names[fd], program());
+  const StreamSpec& stream = *spec_.streams[fd];
+  if (stream.kind == Stdio::output) return earlier[STDOUT_FILENO];
+  if (stream.kind == Stdio::inherit) {
+    const Resource* const borrowed = stream.borrowed;
+    return copy_for_child(borrowed != nullptr ? borrowed->native_handle() : static_cast<int>(fd),
+                          name);
+  }
+  if (stream.kind == Stdio::null) {
+    const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0) errno_error("open /dev/null for", name).raise();
+    return take_for_child(own(null), name);
+  }
+
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) errno_error("make a pipe for", name).raise();
+  auto [read_end, write_end] = wrap_both(ends[0], ends[1], name);
+  const bool child_reads = fd == STDIN_FILENO;
+  pipes_[fd] = PipeStream(std::move(child_reads ? write_end : read_end));
+  return take_for_child((child_reads ? read_end : write_end)->file(), name);
+}
+
+Task<> RunningCommand::feed_input() {
+  if (!spec_.input_text) co_return;
+  PipeStream& input = pipes_[STDIN_FILENO];
+  const Result<> written = co_await attempt(input.write(*spec_.input_text));
+  // Whether it matters that the child stopped reading is for its status to say.
+  if (!written && written.error() != std::errc::broken_pipe) written.failure().raise();
+  input.close();
+}
+
+Task<> RunningCommand::capture(std::size_t fd, std::string& into) {
+  if (kind_of(fd) != Stdio::capture) co_return;
+  while (true) {
+    const Buffer bytes = co_await pipes_[fd].receive();
+    if (bytes.empty()) co_return;
+    if (!body_ && bytes.size() > spec_.max_capture - into.size()) {
+      fail(Errc::too_large, fmt::format("capture the {} of {} (max_capture is {} bytes)",
+                                        stream_names[fd], program(), spec_.max_capture));
+    }
+    into += bytes.view();
+    if (body_ && into.size() > tail_size) into.erase(0, into.size() - tail_size);
+  }
+}
+
+Task<> RunningCommand::run_body() {
+  if (!body_) co_return;
+  Process process(*this);
+  co_await body_(process);
+  // A body can return although it has been cancelled, and then the input must stay open.
+  co_await Checkpoint();
+
+  if (kind_of(STDIN_FILENO) == Stdio::pipe) pipes_[STDIN_FILENO].close();
+  const auto finish_output = [this](std::size_t fd) -> Task<> {
+    if (kind_of(fd) != Stdio::pipe) co_return;
+    // A child that writes what nobody wanted must not be ended by that, with its work half done.
+    if (lent_[fd]) {
+      expected_signals_.set(SIGPIPE);
+    } else {
+      co_await discard_all_of(pipes_[fd]);
+    }
+    pipes_[fd].close();
+  };
+  co_await when_all(finish_output(STDOUT_FILENO), finish_output(STDERR_FILENO));
+}
+
+bool RunningCommand::is_expected(const ChildEnding& ending) const noexcept {
+  // By the status, since that is how a shell passes on the signal that ended its own child.
+  const int number = ending.status - 128;
+  return ending.status == 0 ||
+         (number > 0 && number < NSIG && expected_signals_[static_cast<std::size_t>(number)]);
+}
+
+Task<> RunningCommand::stop() {
+  if (!child_ || complete_) co_return;
+  child_->signal(SIGTERM);
+  // A process that has been stopped would not see it.
+  child_->signal(SIGCONT);
+  // The child may write as it cleans up, and a full pipe would hold it up.
+  const auto orderly = co_await attempt(
+      timeout(spec_.grace, when_any(child_->wait_for_group(), discard_outputs_for_ever())));
+  if (orderly && !orderly->timed_out()) co_return;
+
+  child_->signal(SIGKILL);
+  // A child that has become another user takes no signal, and only these can still end it.
+  for (PipeStream& pipe : pipes_) pipe.close();
+  co_await child_->wait_and_reap();
+  co_await timeout(time_to_die, child_->wait_for_group());
+}
+
+Task<> RunningCommand::discard_outputs_for_ever() {
+  co_await when_all(discard_all_of(pipes_[STDOUT_FILENO]), discard_all_of(pipes_[STDERR_FILENO]));
+  co_await sleep(Duration::max());
+}
+
+}  // namespace leat::detail

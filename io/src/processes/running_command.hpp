@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <csignal>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <leat/io/command.hpp>
+
+#include "child.hpp"
+
+namespace leat::detail {
+
+/// One run of a command: its child, this side of its pipes, and the order in which they end.
+class RunningCommand {
+ public:
+  using Body = std::function<Task<>(Process&)>;
+
+  /// `body` may be empty.
+  RunningCommand(CommandSpec spec, Body body);
+
+  Task<CommandResult> run();
+
+  // For `Process`.
+  ChildProcess& child() noexcept { return *child_; }
+  PipeStream& lend_pipe(std::size_t fd);
+  void signal(int number);
+
+ private:
+  [[nodiscard]] const std::string& program() const noexcept { return spec_.arguments.front(); }
+  [[nodiscard]] Stdio kind_of(std::size_t fd) const noexcept { return spec_.streams[fd]->kind; }
+
+  Task<CommandResult> run_to_end();
+  Task<> start();
+  std::shared_ptr<OpenFile> open_stream(std::size_t fd, const ChildStreams& earlier);
+
+  // These run side by side.
+  Task<> feed_input();
+  Task<> capture(std::size_t fd, std::string& into);
+  Task<> run_body();
+
+  [[nodiscard]] bool is_expected(const ChildEnding& ending) const noexcept;
+  /// Ends the child and its group, unless the run is complete.
+  Task<> stop();
+  Task<> discard_outputs_for_ever();
+
+  CommandSpec spec_;
+  Body body_;
+  /// By the child's descriptor. Before the child, so that they are closed after it has gone.
+  std::array<PipeStream, 3> pipes_;
+  std::bitset<3> lent_;
+  /// The signals that the body has sent or caused.
+  std::bitset<NSIG> expected_signals_;
+  std::optional<ChildProcess> child_;
+  bool complete_ = false;
+};
+
+}  // namespace leat::detail
