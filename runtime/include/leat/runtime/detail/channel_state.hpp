@@ -114,9 +114,8 @@ class ChannelState {
     if (items_.size() < plain_room_) [[likely]] {
       items_.push_into_room(std::move(item));
     } else if (!receivers_.empty()) {
-      Receiver& receiver = receivers_.front();
-      receiver.item.emplace(std::move(item));
-      receivers_.wake(receiver);
+      receivers_.front().item.emplace(std::move(item));
+      receivers_.wake_front();
     } else if (!closed_ && items_.size() < capacity_) {
       push_and_measure_room(item);
     } else {
@@ -157,7 +156,7 @@ class ChannelState {
     Sender& sender = senders_.front();
     items_.push(std::move(*sender.kept));
     sender.kept = nullptr;
-    senders_.wake(sender);
+    senders_.wake_front();
   }
 
   std::size_t capacity_;

@@ -60,7 +60,11 @@ class List {
 
   T& pop_front() noexcept {
     T& element = front();
-    ends_.later->unlink();
+    ListNode& node = element;
+    // Not `unlink`, which would have to load the address of `ends_` before it could store to it.
+    ends_.later = node.later;
+    node.later->earlier = &ends_;
+    node.later = nullptr;
     return element;
   }
 

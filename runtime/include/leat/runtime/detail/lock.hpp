@@ -31,7 +31,7 @@ class Lock {
 
   /// Wakes `fiber`; the lock must be held. One on another thread could destroy the lock as soon as
   /// it runs, so it is woken only after the release.
-  void wake(Fiber& fiber) noexcept {
+  [[gnu::always_inline]] void wake(Fiber& fiber) noexcept {
     if (fiber.is_local()) [[likely]] {
       fiber.schedule();
     } else {

@@ -96,11 +96,19 @@ class WaitListBase {
     lock_.wake(*waiter.fiber_);
   }
 
+  /// `wake`, for the one that has waited longest.
+  [[gnu::always_inline]] void wake_front() noexcept {
+    Waiter& waiter = waiters_.pop_front();
+    waiter.set_list(nullptr);
+    --size_;
+    lock_.wake(*waiter.fiber_);
+  }
+
   /// Takes a waiter out and leaves its fiber parked, for the caller to deal with.
   void remove(Waiter& waiter) noexcept { unlink(waiter); }
 
   void wake_all() noexcept {
-    while (!empty()) wake(waiters_.front());
+    while (!empty()) wake_front();
   }
 
  protected:
