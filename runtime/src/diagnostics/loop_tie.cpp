@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include <leat/runtime/detail/loop_tie.hpp>
+#include <leat/runtime/log.hpp>
 
 #include "diagnostics/roster.hpp"
 #include "loop/loop.hpp"
@@ -14,6 +15,7 @@ void LoopTie::refuse(const char* what) const noexcept {
   for (const Listing& owner : roster.listings) {
     if (&owner.loop != loop_) continue;
     const Loop* user = Loop::here();
+    log::flush();
     // Not to the log, which may be off, or may hold lines back.
     std::fprintf(stderr,
                  "leat: assertion failed: %s was used from the wrong loop: it is in use on %s, and "
