@@ -26,6 +26,7 @@ class Promise {
   Promise(const Promise& other) noexcept : state_(other.state_) { state_->add_copy(); }
 
   /// Takes the place of `other`, which can still be used, but no longer counts as a copy.
+  // NOLINTNEXTLINE(performance-move-constructor-init)
   Promise(Promise&& other) noexcept : state_(other.state_) { replace(other); }
 
   Promise& operator=(const Promise& other) noexcept {
