@@ -50,6 +50,32 @@ SIMULATED_TEST("a dump says what each task waits for, where, and where it was sp
   CHECK(count_of(dump, "a task is running") == 1);
 }
 
+SIMULATED_TEST("a dump shows where a generator waits, and a join, and a body that is held back") {
+  static const leat::TaskLocal<int> number;
+  const int sleep_line = __LINE__ + 2;
+  const auto generate = []() -> leat::Generator<int> {
+    co_await leat::sleep(1h);
+    co_yield 1;
+  };
+  const auto read = [&]() -> leat::Task<> { (void)co_await generate().next(); };
+  const auto join = [&](leat::Scope& scope) -> leat::Task<> {
+    scope.spawn([&] { return number.with(7, read); });
+    co_await scope.join();
+  };
+  const auto cancel = [](leat::Scope& scope) -> leat::Task<> {
+    scope.spawn([] { return leat::shield(leat::sleep(1s)); });
+    co_await leat::yield();
+    scope.cancel();
+    co_await forever();
+  };
+  const std::string dump = co_await dump_after([&](leat::Scope& scope) {
+    scope.spawn([&] { return leat::when_all(leat::with_scope(join), leat::with_scope(cancel)); });
+  });
+  CHECK_SAYS(dump, "waits for the end of a sleep at " + PLACE(sleep_line));
+  CHECK_SAYS(dump, "waits for the tasks of its scope at " + PLACE(sleep_line + 6));
+  CHECK_SAYS(dump, "waits for the other tasks of its cancelled scope to end");
+}
+
 SIMULATED_TEST("a dump names a broadcast and a shared mutex") {
   leat::Broadcast<int> news(1);
   auto subscriber = news.subscribe();

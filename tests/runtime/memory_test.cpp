@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <thread>
 
 #include "support/loops.hpp"
@@ -51,12 +51,12 @@ LOOPS_TEST(1, "the memory of a burst of tasks goes back to the system") {
   CHECK(count_resident(frames) <= frames.size() / 10);
 }
 
-SIMULATED_TEST("a local that needs 16 bytes of alignment has it in every frame") {
+SIMULATED_TEST("a local of any ordinary type is aligned in every frame") {
   const auto check = [](int) -> leat::Task<> {
-    alignas(16) std::array<char, 24> local{};
-    char* volatile address = local.data();
+    std::max_align_t local{};
+    void* volatile address = &local;
     co_await leat::yield();
-    CHECK(reinterpret_cast<std::uintptr_t>(address) % 16 == 0);
+    CHECK(reinterpret_cast<std::uintptr_t>(address) % alignof(std::max_align_t) == 0);
   };
   co_await leat::when_all(Ints(4), check);
 }

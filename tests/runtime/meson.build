@@ -54,3 +54,10 @@ foreach backend : ['uring', 'epoll']
     timeout: 300,
   )
 endforeach
+
+test(
+  'dlopen',
+  executable('dlopen_host', 'dlopen/host.cpp', dependencies: cpp.find_library('dl', required: false)),
+  args: shared_module('dlopen_plugin', 'dlopen/plugin.cpp', dependencies: leat_dep),
+  suite: 'runtime',
+)

@@ -76,3 +76,26 @@ SIMULATED_TEST("when_any delivers every branch that took effect") {
   CHECK(std::get<0>(std::get<0>(both)).value() == 1);
   CHECK(std::get<1>(std::get<0>(both)).value() == 2);
 }
+
+SIMULATED_TEST("an operation that a function returns keeps a small item that was a temporary") {
+  leat::Channel<int> channel(0);
+  const Ints ids{1, 2, 3};
+  Ints received;
+  const auto receive_later = [&]() -> leat::Task<> {
+    co_await leat::sleep(1s);
+    while (received.size() < ids.size()) received.push_back((co_await channel.receive()).value());
+  };
+  co_await leat::when_all(leat::when_all(ids, [&](int id) { return channel.send(id + 1); }),
+                          receive_later);
+  CHECK(received == Ints{2, 3, 4});
+}
+
+SIMULATED_TEST("a when_all that fails lets go of its results at once, though it is an operand") {
+  leat::Mutex mutex;
+  const auto lock_later = [&]() -> leat::Task<> {
+    co_await leat::sleep(2s);
+    CHECK(mutex.try_lock().has_value());
+  };
+  co_await leat::when_all(leat::attempt(leat::when_all(mutex.lock(), throw_after(1s, "no"))),
+                          lock_later);
+}

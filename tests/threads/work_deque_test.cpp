@@ -54,10 +54,12 @@ TEST_CASE("each item of a deque is taken once, while thieves come and go and it 
       const std::size_t end = std::min(items.size(), next + (round % 999 == 0 ? 300 : round % 3));
       for (; next < end; ++next) {
         items[next].written = true;
+        if (!deque.has_room()) REQUIRE(deque.grow());
         (void)deque.push(items[next]);
       }
       while (round == 0 && stolen.load(std::memory_order_relaxed) == 0) std::this_thread::yield();
       if (round % 7 == 0) take(deque.pop_oldest());
+      if (round % 5 == 0) take(deque.pop_if([](const DequeItem& item) { return item.written; }));
       while (take(deque.pop())) continue;
       if (round % 16 == 0) deque.calm_down([&] { return may_calm_down; });
       if (round % 2500 == 0) deque.shrink();

@@ -14,6 +14,10 @@ constexpr Duration poll_interval = 100us;
 
 constexpr int longest_slice = 128;
 
+/// How many unstarted tasks a slice may start for each of its jobs. Stopping costs them more than
+/// it does a job, since the tasks that were starting them must all be suspended.
+constexpr int starts_for_a_job = 2;
+
 }  // namespace
 
 void Scheduler::run_until_ended(const MainFiber& main) noexcept {
@@ -24,6 +28,7 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
 
     const TimePoint started = std::exchange(time_, Clock::now());
     adapt_slice(time_ - started);
+    loop_.unstarted.allow_starts(starts_for_a_job * slice_);
     loop_.timers.advance(time_);
     has_partner_ |= loop_.collect_posts();
 
@@ -36,13 +41,11 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
 }
 
 void Scheduler::run_slice() noexcept {
-  this_thread.jobs_left = slice_;
-  while (this_thread.jobs_left > 0) {
+  for (int left = slice_; left > 0; --left) {
     Job* const job = this_thread.ready.pop();
     if (job == nullptr) [[unlikely]] {
       break;
     }
-    --this_thread.jobs_left;
     run_job(*job);
   }
   this_thread.fiber = nullptr;
@@ -110,7 +113,7 @@ void Scheduler::sleep() noexcept {
   if (loop_.cluster.loops.size() == 1) {
     loop_.driver->poll(patience);
   } else {
-    // This must come before the last look: see `UnstartedQueue::wake_a_sleeper`.
+    // This must come before the last look: see `UnstartedQueue::announce`.
     loop_.cluster.sleepers.fetch_add(1, std::memory_order_seq_cst);
     loop_.driver->poll(take_unstarted(Look::certain) ? Duration::zero() : patience);
     loop_.cluster.sleepers.fetch_sub(1, std::memory_order_relaxed);

@@ -1,7 +1,5 @@
 #include "loop/unstarted_queue.hpp"
 
-#include <leat/runtime/task.hpp>
-
 #include "loop/loop.hpp"
 
 namespace leat::detail {
@@ -11,32 +9,20 @@ namespace {
 /// started opens another path through the tree, so this is done seldom.
 constexpr unsigned ticks_between_oldest = 64;
 
-/// A task that starts inside another job counts as a job of the slice all the same, so that a run
-/// of slow ones does not make timers late.
-bool turn_has_room() noexcept {
-  return this_thread.budget >= call_cost && this_thread.jobs_left > 0;
-}
-
 }  // namespace
 
-void UnstartedQueue::push(RemoteChild& task) noexcept {
-  using Pushed = WorkDeque<RemoteChild>::Pushed;
-  const Pushed pushed = deque_.push(task);
-  if (pushed == Pushed::no_memory) [[unlikely]] {
-    schedule(task);
-    return;
-  }
-  if (!scheduled_) {
-    scheduled_ = true;
-    this_thread.ready.push(*this);
-  }
-  if (pushed == Pushed::with_barrier) wake_a_sleeper();
+void UnstartedQueue::grow_and_push(RemoteChild& task) noexcept {
+  deque_.grow() ? push(task) : schedule(task);
 }
 
-// A loop counts itself as a sleeper before it tries to steal for the last time, and pushes use a
-// barrier from then on. So either it saw the task, or its count is seen here.
-void UnstartedQueue::wake_a_sleeper() noexcept {
-  if (loop_.cluster.sleepers.load(std::memory_order_seq_cst) == 0) return;
+void UnstartedQueue::announce(bool to_sleepers) noexcept {
+  if (state_ == State::empty) {
+    state_ = State::scheduled;
+    this_thread.ready.push(*this);
+  }
+  // A loop counts itself as a sleeper before it tries to steal for the last time, and pushes use a
+  // barrier from then on. So either it saw the task, or its count is seen here.
+  if (!to_sleepers || loop_.cluster.sleepers.load(std::memory_order_seq_cst) == 0) return;
   for (const auto& loop : loop_.cluster.loops) {
     if (loop->inbox.interrupt_sleep()) return;
   }
@@ -45,8 +31,9 @@ void UnstartedQueue::wake_a_sleeper() noexcept {
 void UnstartedQueue::start_members_of(const Group& group) noexcept {
   Fiber* const caller = this_thread.fiber;
   // A stolen task is freed on this loop, after which the deque is seen without it.
-  while (turn_has_room() && !deque_.looks_empty() && deque_.newest()->group() == &group) {
-    RemoteChild* const task = deque_.pop();
+  const auto is_member = [&](const RemoteChild& task) { return task.group() == &group; };
+  while (turn_has_room()) {
+    RemoteChild* const task = deque_.pop_if(is_member);
     if (task == nullptr || !start(*task)) break;
   }
   this_thread.fiber = caller;
@@ -54,25 +41,38 @@ void UnstartedQueue::start_members_of(const Group& group) noexcept {
 
 void UnstartedQueue::run() noexcept {
   this_thread.budget = full_budget;
-  RemoteChild* task = deque_.pop();
-  while (task != nullptr && start(*task) && turn_has_room()) task = deque_.pop();
-  scheduled_ = task != nullptr;
-  if (scheduled_) this_thread.ready.push(*this);
+  while (turn_has_room()) {
+    RemoteChild* const task = deque_.pop();
+    if (task == nullptr) {
+      state_ = State::empty;
+      return;
+    }
+    if (!start(*task)) break;
+  }
+  if (starts_left_ > 0) {
+    this_thread.ready.push(*this);
+  } else {
+    state_ = State::paused;
+  }
 }
 
 /// False if that has put something in the run queue. It then goes before any further task, or a
 /// tree of tasks that yield would be walked breadth first.
-bool UnstartedQueue::start(RemoteChild& task) noexcept {
+[[gnu::always_inline]] inline bool UnstartedQueue::start(RemoteChild& task) noexcept {
   if (task.cancelled()) [[unlikely]] {
     schedule(task);
     return false;
   }
-  const Job* const last_in_line = this_thread.ready.last();
-  --this_thread.jobs_left;
+  const Job* const last_in_line = this_thread.ready.latest();
+  --starts_left_;
+  this_thread.budget -= call_cost;
   task.claim(loop_);
   this_thread.fiber = &task;
   task.start();
-  return this_thread.ready.last() == last_in_line;
+  // The stack is back where it was, so the task has cost only one operation. A budget that is spent
+  // stays so, since that may stand for a cancellation.
+  if (this_thread.budget > 0) this_thread.budget += call_cost - 1;
+  return this_thread.ready.latest() == last_in_line;
 }
 
 void UnstartedQueue::schedule(RemoteChild& task) noexcept {
@@ -81,12 +81,12 @@ void UnstartedQueue::schedule(RemoteChild& task) noexcept {
 }
 
 void UnstartedQueue::schedule_all() noexcept {
-  if (!scheduled_) return;
+  if (state_ == State::empty) return;
   while (RemoteChild* task = deque_.pop_oldest()) schedule(*task);
 }
 
 void UnstartedQueue::tick() noexcept {
-  if (!scheduled_) return;
+  if (state_ == State::empty) return;
   const Cluster& cluster = loop_.cluster;
   deque_.calm_down([&] {
     // Relaxed, since a sleeper takes the deque's lock after it has counted itself.

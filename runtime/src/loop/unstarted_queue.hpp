@@ -7,6 +7,8 @@
 // While there are any, the queue is itself one job in its loop's run queue, so they get a fair
 // share of a busy loop.
 
+#include <cstdint>
+
 #include <leat/runtime/detail/remote_child.hpp>
 
 #include "loop/work_deque.hpp"
@@ -20,9 +22,23 @@ class UnstartedQueue final : Job {
   explicit UnstartedQueue(Loop& loop) noexcept : loop_(loop) {}
 
   // For its own loop.
-  void push(RemoteChild& task) noexcept;
+  void push(RemoteChild& task) noexcept {
+    if (!deque_.has_room()) [[unlikely]] {
+      return grow_and_push(task);
+    }
+    const bool used_barrier = deque_.push(task);
+    if (used_barrier || state_ == State::empty) announce(used_barrier);
+  }
   /// Starts the newest tasks inside this call, as long as they belong to `group`.
   void start_members_of(const Group& group) noexcept;
+  /// Says how many tasks may start until the next call. Those start inside other jobs, so without
+  /// a limit a run of slow ones would make timers late.
+  void allow_starts(int count) noexcept {
+    starts_left_ = count;
+    if (state_ != State::paused) return;
+    state_ = State::scheduled;
+    this_thread.ready.push(*this);
+  }
   /// To be called about every 100 µs while the loop is busy.
   void tick() noexcept;
   /// Moves every task to the run queue.
@@ -38,14 +54,27 @@ class UnstartedQueue final : Job {
   }
 
  private:
+  enum class State : std::uint8_t {
+    empty,
+    /// This job is in the run queue, or is running.
+    scheduled,
+    /// It waits for `allow_starts`.
+    paused,
+  };
+
+  [[nodiscard]] bool turn_has_room() const noexcept {
+    return this_thread.budget >= call_cost && starts_left_ > 0;
+  }
+
+  [[gnu::noinline]] void grow_and_push(RemoteChild& task) noexcept;
+  [[gnu::noinline]] void announce(bool to_sleepers) noexcept;
   void run() noexcept override;
   bool start(RemoteChild& task) noexcept;
   void schedule(RemoteChild& task) noexcept;
-  void wake_a_sleeper() noexcept;
 
   Loop& loop_;
-  /// Whether this job is in the run queue, or is running.
-  bool scheduled_ = false;
+  State state_ = State::empty;
+  int starts_left_ = 0;
   unsigned ticks_ = 0;
   WorkDeque<RemoteChild> deque_;
 };

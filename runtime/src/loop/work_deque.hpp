@@ -38,40 +38,53 @@ class alignas(64) WorkDeque {
 
   // For the owner.
 
-  enum class Pushed : std::uint8_t {
-    /// No thief is about, and one that comes will see the item.
-    quietly,
-    /// A barrier followed the push, so the owner will see a thief that announced its sleep.
-    with_barrier,
-    no_memory,
-  };
-
-  Pushed push(T& item) noexcept {
-    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+  [[nodiscard]] bool has_room() const noexcept {
     // One slot stays free, since a thief raises the head before it reads its item. Acquire orders
-    // the reads of earlier thieves before this write.
-    if (tail - head_.load(std::memory_order_acquire) >= mask_ && !grow()) [[unlikely]] {
-      return Pushed::no_memory;
-    }
-    slot(tail) = &item;
-    return publish_tail(tail + 1) ? Pushed::with_barrier : Pushed::quietly;
+    // the reads of earlier thieves before the next push.
+    return tail_.load(std::memory_order_relaxed) - head_.load(std::memory_order_acquire) < mask_;
   }
 
-  /// What `pop` would give, though a thief may be taking it. Only unless `looks_empty`.
-  T* newest() noexcept { return slot(tail_.load(std::memory_order_relaxed) - 1); }
+  /// Makes room. False if there is no memory for it.
+  bool grow() noexcept {
+    std::vector<T*> larger;
+    try {
+      larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    const std::int64_t mask = std::ssize(larger) - 1;
+    const SpinLock::Held held(lock_);
+    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+    for (std::int64_t index = head_.load(std::memory_order_relaxed); index < tail; ++index) {
+      larger[static_cast<std::size_t>(index & mask)] = slot(index);
+    }
+    slots_.swap(larger);
+    mask_ = mask;
+    return true;
+  }
+
+  /// Only if there is room. True if a barrier followed, so that the owner will see a thief that has
+  /// announced its sleep. Otherwise no thief is about, and one that comes will see the item.
+  bool push(T& item) noexcept {
+    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+    slot(tail) = &item;
+    return publish_tail(tail + 1);
+  }
 
   /// Takes the newest item. Null means that the deque really is empty.
   T* pop() noexcept {
     const std::int64_t last = tail_.load(std::memory_order_relaxed) - 1;
-    publish_tail(last);
-    if (head_.load(std::memory_order_seq_cst) <= last) [[likely]] {
-      return slot(last);
-    }
-    // A thief may be about to give up, and only the lock tells.
-    const SpinLock::Held held(lock_);
-    if (head_.load(std::memory_order_relaxed) <= last) return slot(last);
-    tail_.store(last + 1, std::memory_order_release);
-    return nullptr;
+    return take_last(last) ? slot(last) : nullptr;
+  }
+
+  /// Takes the newest item if it is `wanted`, which may be asked about one that a thief is taking.
+  /// It may miss an item while a thief is at work.
+  template <class Predicate>
+  T* pop_if(Predicate wanted) noexcept {
+    const std::int64_t last = tail_.load(std::memory_order_relaxed) - 1;
+    if (head_.load(std::memory_order_relaxed) > last) return nullptr;
+    T* const item = slot(last);
+    return wanted(*item) && take_last(last) ? item : nullptr;
   }
 
   /// Takes the oldest item, or gives null.
@@ -133,30 +146,25 @@ class alignas(64) WorkDeque {
     return true;
   }
 
+  bool take_last(std::int64_t last) noexcept {
+    publish_tail(last);
+    return head_.load(std::memory_order_seq_cst) <= last || take_last_under_lock(last);
+  }
+
+  // A thief may be about to give up, and only the lock tells.
+  [[gnu::noinline, gnu::cold]] bool take_last_under_lock(std::int64_t last) noexcept {
+    const SpinLock::Held held(lock_);
+    if (head_.load(std::memory_order_relaxed) <= last) return true;
+    tail_.store(last + 1, std::memory_order_release);
+    return false;
+  }
+
   T* take_head() noexcept {
     const std::int64_t head = head_.load(std::memory_order_relaxed);
     head_.store(head + 1, std::memory_order_seq_cst);
     if (head < tail_.load(std::memory_order_seq_cst)) return slot(head);
     head_.store(head, std::memory_order_release);
     return nullptr;
-  }
-
-  [[gnu::noinline]] bool grow() noexcept {
-    std::vector<T*> larger;
-    try {
-      larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
-    const std::int64_t mask = std::ssize(larger) - 1;
-    const SpinLock::Held held(lock_);
-    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
-    for (std::int64_t index = head_.load(std::memory_order_relaxed); index < tail; ++index) {
-      larger[static_cast<std::size_t>(index & mask)] = slot(index);
-    }
-    slots_.swap(larger);
-    mask_ = mask;
-    return true;
   }
 
   std::atomic<std::int64_t> head_{0};

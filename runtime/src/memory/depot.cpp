@@ -22,6 +22,13 @@ constexpr std::size_t slabs_before_populating = 4;
 /// MADV_POPULATE_WRITE, which older headers lack. Kernels before 5.14 refuse it, to no harm.
 constexpr int populate_for_writing = 23;
 
+/// Where in its page the first block of a size starts. If that were the same for all, a task's
+/// fiber and its frames would agree in their low address bits, and the processor would take them
+/// for one.
+constexpr std::size_t first_gap(std::size_t index) noexcept {
+  return index * 23 % 61 * 64;
+}
+
 std::size_t offset_in_slab(const void* address) noexcept {
   return reinterpret_cast<std::uintptr_t>(address) % slab_size;
 }
@@ -31,7 +38,7 @@ std::size_t offset_in_slab(const void* address) noexcept {
 /// The header at the start of a slab.
 class alignas(64) Slab : public ListNode {
  public:
-  explicit Slab(std::size_t index) noexcept : index_(index) {}
+  Slab(std::size_t index, std::size_t gap) noexcept : index_(index), uncut_(sizeof(Slab) + gap) {}
 
   static Slab& of(FreeBlock& block) noexcept {
     return *reinterpret_cast<Slab*>(reinterpret_cast<std::byte*>(&block) - offset_in_slab(&block));
@@ -60,7 +67,7 @@ class alignas(64) Slab : public ListNode {
   std::size_t lent_ = 0;
   FreeBlock* returned_ = nullptr;
   /// Blocks are cut as they are needed, so that a slab which is hardly used takes up one page.
-  std::size_t uncut_ = sizeof(Slab);
+  std::size_t uncut_;
 };
 
 Depot& Depot::instance() noexcept {
@@ -134,8 +141,8 @@ void Depot::add_slab(std::size_t index, std::unique_lock<std::mutex>& guard) {
       guard.lock();
     }
   }
-  ++size.slab_count;
-  size.open.push_back(*::new (bytes) Slab(index));
+  const std::size_t gap = size.slab_count++ == 0 ? first_gap(index) : 0;
+  size.open.push_back(*::new (bytes) Slab(index, gap));
 }
 
 void Depot::map_more() {

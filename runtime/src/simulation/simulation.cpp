@@ -75,9 +75,9 @@ class Simulation {
  private:
   void step() {
     loop_.collect_posts();
+    loop_.unstarted.allow_starts(starts_in_a_job());
     if (Job* job = next_job()) {
       this_thread.budget = full_budget;
-      this_thread.jobs_left = starts_in_a_job();
       run_job(*job);
       this_thread.fiber = nullptr;
       patience_ -= 1 + full_budget - std::max(this_thread.budget, 0);

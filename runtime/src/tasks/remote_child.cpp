@@ -1,8 +1,30 @@
-#include <leat/runtime/detail/remote_child.hpp>
+#include <memory>
+#include <utility>
 
+#include <leat/runtime/detail/remote_child.hpp>
+#include <leat/runtime/detail/task_context.hpp>
+
+#include "blocking/parker.hpp"
 #include "loop/loop.hpp"
 
 namespace leat::detail {
+
+void RemoteChild::take_values_of_spawner() {
+  // A plain thread is no task, so what it spawns has the values of the scope.
+  if (this_thread.fiber == nullptr && Parker::current == nullptr) return;
+  Bindings values = values_of(current_context());
+  if (values != values_of(context())) own_context({std::move(values), owner_of(context())});
+}
+
+void RemoteChild::send_to(Home* loop) noexcept {
+  move_to(loop);
+  is_at_origin() ? join() : send_to_origin(Phase::joining);
+}
+
+void RemoteChild::offer() noexcept {
+  group()->add_unstarted(*this);
+  static_cast<Loop&>(origin_).unstarted.push(*this);
+}
 
 void RemoteChild::run() noexcept {
   if (phase_ == Phase::leaving) {
@@ -14,9 +36,10 @@ void RemoteChild::run() noexcept {
     join();
     group.message_arrived();
   } else {
-    if (!is_at_origin()) Loop::here()->remote_children.push_back(link_.emplace(*this));
-    take_turn();
-    cancelled() ? unwind() : start();
+    if (!is_at_origin()) Loop::here()->remote_children.push_back(*std::construct_at(&link_, *this));
+    if (cancelled()) return unwind();
+    take_first_turn();
+    start();
   }
 }
 
@@ -28,15 +51,9 @@ void RemoteChild::send_to_origin(Phase phase) noexcept {
 }
 
 void RemoteChild::join() noexcept {
+  if (home() == nullptr) return offer();
   group()->add(*this);
-  if (home() == nullptr) {
-    group()->note_unstarted();
-    static_cast<Loop&>(origin_).unstarted.push(*this);
-  } else if (home() == &origin_) {
-    this_thread.ready.push(*this);
-  } else {
-    home()->post(*this);
-  }
+  home() == &origin_ ? this_thread.ready.push(*this) : home()->post(*this);
 }
 
 const Home* RemoteChild::destination() noexcept {
@@ -45,15 +62,16 @@ const Home* RemoteChild::destination() noexcept {
 }
 
 void RemoteChild::go_back(Ending ending, std::exception_ptr exception) noexcept {
-  link_->unlink();
+  link_.unlink();
   ending_ = ending;
-  outcome_.exception = std::move(exception);
+  std::construct_at(&exception_, std::move(exception));
   send_to_origin(Phase::leaving);
 }
 
 void RemoteChild::count_return() noexcept {
-  if (++returned_ < (cancel_ ? 2 : 1)) return;
-  leave_group(ending_, outcome_);
+  if (++returned_ < (cancel_sent_ ? 2 : 1)) return;
+  leave_group(ending_, Error(exception_));
+  std::destroy_at(&exception_);
   delete this;
 }
 
@@ -71,7 +89,8 @@ void RemoteChild::request_cancel() noexcept {
   if (runs_on == &origin_) {
     cancel();
   } else {
-    cancel_.emplace(*this).send(*runs_on, origin_);
+    cancel_sent_ = true;
+    std::construct_at(&cancel_, *this)->send(*runs_on, origin_);
   }
 }
 

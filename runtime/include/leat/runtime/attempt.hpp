@@ -44,7 +44,9 @@ class [[nodiscard("write co_await")]] Attempt : public Operation<Attempt<Op>> {
 /// Cancellation: as for `operation`. It is not a failure, and cannot be caught.
 template <class A>
 auto attempt(A&& operation) {
-  return detail::Attempt(std::in_place, detail::to_operation(std::forward<A>(operation)));
+  using Attempt = detail::Attempt<detail::OperationOf<A>>;
+  return detail::MadeOf<Attempt, A>(std::in_place,
+                                    detail::to_operation(std::forward<A>(operation)));
 }
 
 }  // namespace leat

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/detail/borrowing.hpp>
 #include <leat/runtime/detail/channel_state.hpp>
 #include <leat/runtime/detail/operation.hpp>
 
@@ -51,10 +52,12 @@ class Channel {
 
   /// Queues `item`, waiting while the channel is full. Fails with `Errc::closed` once it is closed.
   /// Cancellation, and failure: the item is either accepted or still the caller's.
-  Send<T&> send(T&& item [[clang::lifetimebound]]) [[clang::lifetimebound]] {
-    return {*this, item};
+  Send<T&> send(T&& item [[clang::lifetimebound]])
+      [[clang::lifetimebound]] requires(!detail::CheapItem<T>) {
+        return {*this, item};
+      } Send<T> send(const T& item) [[clang::lifetimebound]] {
+    return {*this, detail::copy_item(item)};
   }
-  Send<T> send(const T& item) [[clang::lifetimebound]] { return {*this, detail::copy_item(item)}; }
 
   /// Gives the next item as a `std::optional<T>`, waiting for one. That is empty once the channel
   /// is closed and drained. Cancellation: the item is either delivered or still in the channel.
@@ -95,6 +98,8 @@ template <class Held>
 class [[nodiscard("write co_await")]] Channel<T>::Send final : public detail::Operation<Send<Held>>,
                                                                State::Sender {
  public:
+  static constexpr bool borrows_item = std::is_reference_v<Held>;
+
   Send(Channel& channel, Held&& held) : state_(channel.state_), held_(std::forward<Held>(held)) {}
 
   [[gnu::always_inline]] bool start() {

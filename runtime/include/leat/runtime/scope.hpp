@@ -40,23 +40,22 @@ class Scope {
 
   /// Runs `fn(args...)` on the caller's loop, or from another thread on the scope's.
   template <class... Args>
-  void spawn(detail::FunctionOf<Args...> fn, Args&&... args) {
-    detail::Home& loop = state_.is_here() ? state_.home() : state_.nearest_loop();
-    fn.start(state_.group(), state_.home(), &loop, std::forward<Args>(args)...);
+  void spawn(detail::FunctionOf<detail::Placement::callers_loop, Args...> fn, Args&&... args) {
+    fn.start(state_, nullptr, std::forward<Args>(args)...);
   }
 
   /// Runs `fn(args...)` on whichever loop is free first, in no particular order.
   /// Once started, it stays there.
   template <class... Args>
-  void spawn_anywhere(detail::FunctionOf<Args...> fn, Args&&... args) {
-    fn.start(state_.group(), state_.home(), nullptr, std::forward<Args>(args)...);
+  void spawn_anywhere(detail::FunctionOf<detail::Placement::any_loop, Args...> fn, Args&&... args) {
+    fn.start(state_, nullptr, std::forward<Args>(args)...);
   }
 
   /// Runs `fn(args...)` on loop `index`. Fails with `Errc::misuse` if there is no such loop.
   template <class... Args>
-  void spawn_on(std::size_t index, detail::FunctionOf<Args...> fn, Args&&... args) {
-    detail::Home& loop = detail::loop_at(state_.home(), index);
-    fn.start(state_.group(), state_.home(), &loop, std::forward<Args>(args)...);
+  void spawn_on(std::size_t index, detail::FunctionOf<detail::Placement::given_loop, Args...> fn,
+                Args&&... args) {
+    fn.start(state_, &detail::loop_at(state_.home(), index), std::forward<Args>(args)...);
   }
 
   /// Waits until the scope has no tasks, so that the body's locals outlive them. More may be

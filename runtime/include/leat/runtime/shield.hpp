@@ -38,7 +38,8 @@ Task<Result<ValueOf<Body>>> run_finally(Body body, Cleanup cleanup) {
 /// stops at its next operation. A `timeout` inside the shield still works, and bounds the wait.
 template <class A>
 auto shield(A&& operation) {
-  return detail::Fallible(detail::run_shielded(detail::to_operation(std::forward<A>(operation))));
+  return detail::fallible_of<A>(
+      detail::run_shielded(detail::to_operation(std::forward<A>(operation))));
 }
 
 /// Awaits `body` and then, whether that returned, failed or was cancelled, awaits `cleanup` under a
@@ -46,7 +47,7 @@ auto shield(A&& operation) {
 /// If both fail, the body's failure is thrown and the clean-up's is logged.
 template <class Body, class Cleanup>
 auto finally(Body&& body, Cleanup&& cleanup) {
-  return detail::Fallible(
+  return detail::fallible_of<Body, Cleanup>(
       detail::run_finally(detail::to_operation(std::forward<Body>(body)),
                           detail::to_operation(std::forward<Cleanup>(cleanup))));
 }

@@ -62,9 +62,6 @@ inline constexpr bool is_task<Task<T>> = true;
 template <class A>
 concept Awaitable = is_task<std::remove_cvref_t<A>> || IsOperation<A> || HasAwaiter<A>;
 
-/// What a call takes from the budget. Calls nest on the thread's stack, which this bounds.
-inline constexpr int call_cost = 4;
-
 /// Runs the frame on top of the running fiber's stack. True if it ended or yielded without waiting.
 /// It runs inside this call, and not by symmetric transfer, which GCC makes a tail call only in
 /// optimised builds.

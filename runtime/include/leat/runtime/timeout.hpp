@@ -95,7 +95,7 @@ Task<Result<Timed<ValueOf<Op>>>> run_with_timeout(Limit limit, Op operation,
 
 template <class Limit, class A>
 auto make_timeout(Limit limit, A&& operation, std::source_location place) {
-  return Fallible(run_with_timeout(limit, to_operation(std::forward<A>(operation)), place));
+  return fallible_of<A>(run_with_timeout(limit, to_operation(std::forward<A>(operation)), place));
 }
 
 }  // namespace detail

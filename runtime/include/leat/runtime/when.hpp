@@ -51,15 +51,50 @@ std::optional<StoredValueOf<Op>> take_value_if_any(Branch<Op&>& branch) {
   return std::optional<StoredValueOf<Op>>(std::in_place, take_value(branch));
 }
 
+/// It needs no coroutine of its own, since recursive work has one at every level.
 template <class... Ops>
-Task<Result<std::tuple<StoredValueOf<Ops>...>>> run_all(Ops... operations) {
-  Fork<Ops&...> fork({}, operations...);
-  co_await fork;
-  if (fork.error()) co_return fork.error();
-  co_return std::apply(
-      [](auto&... each) { return std::tuple<StoredValueOf<Ops>...>(take_value(each)...); },
-      fork.branches());
-}
+class [[nodiscard("write co_await")]] WhenAll : public Operation<WhenAll<Ops...>> {
+  using Operands = std::optional<std::tuple<Ops...>>;
+
+ public:
+  explicit WhenAll(std::in_place_t /*tag*/, Ops&&... operations)
+      : operands_(std::in_place, std::move(operations)...) {}
+  /// Operations move only before they start.
+  WhenAll(WhenAll&& other) noexcept(std::is_nothrow_move_constructible_v<Operands>)
+      : operands_(std::move(other.operands_)) {}
+  WhenAll& operator=(WhenAll&&) = delete;
+  ~WhenAll() = default;
+
+  [[gnu::always_inline]] bool begin() noexcept {
+    return fork_.emplace(operands_, std::index_sequence_for<Ops...>()).begin();
+  }
+
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(fork_->error()); }
+  Error error() noexcept { return fork_->error(); }
+
+  std::tuple<StoredValueOf<Ops>...> value() {
+    return std::apply(
+        [](auto&... each) { return std::tuple<StoredValueOf<Ops>...>(take_value(each)...); },
+        fork_->branches());
+  }
+
+ private:
+  class Running final : public Fork<Ops&...> {
+   public:
+    template <std::size_t... indices>
+    Running(Operands& operands, std::index_sequence<indices...> /*all*/) noexcept
+        : Fork<Ops&...>({}, std::get<indices>(*operands)...), operands_(operands) {}
+
+   private:
+    // Nobody will take the results, and this may be the operand of something that lasts longer.
+    void on_joined() noexcept override { operands_.reset(); }
+
+    Operands& operands_;
+  };
+
+  Operands operands_;
+  std::optional<Running> fork_;
+};
 
 template <class... Ops>
 Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... operations) {
@@ -133,8 +168,10 @@ Task<std::conditional_t<std::is_void_v<T>, void, std::vector<typename Storable<T
 /// for `void`. They start in order. A failure cancels the rest, and is thrown once they have ended.
 /// Cancellation: cancels them all. The results of those that had finished are destroyed.
 template <class... As>
-auto when_all(As&&... operations) {
-  return detail::Fallible(detail::run_all(detail::to_operation(std::forward<As>(operations))...));
+[[gnu::always_inline]] inline auto when_all(As&&... operations) {
+  using All = detail::WhenAll<detail::OperationOf<As>...>;
+  return detail::MadeOf<All, As...>(std::in_place,
+                                    detail::to_operation(std::forward<As>(operations))...);
 }
 
 /// Awaits `fn(element)` for all elements of `range` at once, and gives a vector of the results in
@@ -152,7 +189,8 @@ auto when_all(R&& range, F&& fn) {
 template <class... As>
 auto when_any(As&&... operations) {
   static_assert(sizeof...(As) > 0, "when_any needs at least one operation");
-  return detail::Fallible(detail::run_any(detail::to_operation(std::forward<As>(operations))...));
+  return detail::fallible_of<As...>(
+      detail::run_any(detail::to_operation(std::forward<As>(operations))...));
 }
 
 }  // namespace leat

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/runtime/detail/borrowing.hpp>
 #include <leat/runtime/task.hpp>
 
 namespace leat::detail {
@@ -54,6 +55,9 @@ struct Awaited {
 };
 template <Awaitable R>
 struct Awaited<R> {
+  static_assert(!BorrowsItem<R>,
+                "this function returns an operation that only borrows its item, which may be gone "
+                "by then: write -> leat::Task<T> { co_return co_await ...; }");
   using type = ValueOf<decltype(TaskPromiseBase::await_transform(std::declval<R>()))>;
 };
 

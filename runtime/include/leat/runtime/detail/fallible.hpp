@@ -3,6 +3,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/runtime/detail/borrowing.hpp>
 #include <leat/runtime/result.hpp>
 #include <leat/runtime/task.hpp>
 
@@ -30,6 +31,12 @@ class [[nodiscard("write co_await")]] Fallible : public Operation<Fallible<T>> {
 
 template <class T>
 Fallible(Task<Result<T>>&&) -> Fallible<T>;
+
+/// The operation of a coroutine that has taken over `Operands`.
+template <class... Operands, class T>
+auto fallible_of(Task<Result<T>>&& task) {
+  return MadeOf<Fallible<T>, Operands...>(std::move(task));
+}
 
 /// The result of an operation that finished and did not fail.
 template <class Op>

@@ -100,6 +100,11 @@ class Fiber : public Job, FiberFlags, public ListNode {
     top_ = &entry;
   }
 
+  void push_root(StackEntry& entry) noexcept {
+    entry.caller_ = nullptr;
+    top_ = &entry;
+  }
+
   /// For the innermost frame, as it returns or yields. Its entry no longer owns it.
   void pop() noexcept {
     StackEntry& entry = *top_;
@@ -134,7 +139,7 @@ class Fiber : public Job, FiberFlags, public ListNode {
 
   explicit Fiber(Group* group = nullptr, const TaskContext* context = nullptr,
                  std::source_location spawned_at = {}) noexcept
-      : group_(group), context_(context), spawned_at_(spawned_at) {}
+      : ListNode(Unset{}), group_(group), context_(context), spawned_at_(spawned_at) {}
   ~Fiber() = default;
 
   /// Called once the stack is empty. May destroy the fiber.
@@ -145,6 +150,12 @@ class Fiber : public Job, FiberFlags, public ListNode {
     wait_ = nullptr;
     this_thread.fiber = this;
     this_thread.budget = cancelled_ ? 0 : full_budget;
+  }
+
+  /// The same for a fiber that is not cancelled, and starts with `push_root`.
+  void take_first_turn() noexcept {
+    this_thread.fiber = this;
+    this_thread.budget = full_budget - call_cost;
   }
 
   [[nodiscard]] Home* home() const noexcept { return home_; }
@@ -183,7 +194,7 @@ class Fiber : public Job, FiberFlags, public ListNode {
 inline void run_job(Job& job) noexcept {
   if (job.step == Job::Step::resume) [[likely]] {
     static_cast<Fiber&>(job).resume();
-  } else if (job.step == Job::Step::run) {
+  } else if (job.step == Job::Step::run) [[likely]] {
     this_thread.fiber = nullptr;
     job.run();
   } else if (job.step == Job::Step::run_group) {

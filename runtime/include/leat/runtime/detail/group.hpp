@@ -30,6 +30,8 @@ struct GroupRules {
   bool race = false;
   /// The parent goes on even if it was cancelled, up to its next operation.
   bool always_returns = false;
+  /// Any task may add members, up to the moment that the parent goes on.
+  bool scope = false;
 };
 
 class Group : public Wait {
@@ -37,11 +39,10 @@ class Group : public Wait {
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
 
+  /// For a member that has not started.
   void add(Fiber& member) noexcept {
     members_.push_back(member);
-    if (cancelled_) [[unlikely]] {
-      member.cancel();
-    }
+    member.cancelled_ = cancelled_;
   }
 
   /// Each member leaves by one of these three.
@@ -72,8 +73,11 @@ class Group : public Wait {
     deadline_.store(time, std::memory_order_relaxed);
   }
 
-  /// Says that a member has gone to the loop's `UnstartedQueue`.
-  void note_unstarted() noexcept { may_have_unstarted_ = true; }
+  /// `add`, for a member that goes to the loop's `UnstartedQueue`.
+  void add_unstarted(Fiber& member) noexcept {
+    may_have_unstarted_ = true;
+    add(member);
+  }
   /// Runs such members inside this call, for as long as the running fiber's turn lasts.
   void start_unstarted() noexcept {
     if (may_have_unstarted_) start_from_queue();
@@ -121,6 +125,7 @@ class Group : public Wait {
       return false;
     }
     parent_.unpark();
+    if (ends_plainly()) return true;
     on_joined();
     if (cut_short_ && stops_parent()) [[unlikely]] {
       parent_.abort();
@@ -141,17 +146,24 @@ class Group : public Wait {
   /// Starts the branches that have not started, in order. False if some are still left.
   virtual bool start_branches() noexcept = 0;
   virtual void on_one_left() noexcept {}
-  /// Called as the parent, when the last member has left.
+  /// Called as the parent when the last member has left, in a scope or if any was cut short or
+  /// failed.
   virtual void on_joined() noexcept {}
 
  private:
   template <class Op>
   friend class Branch;
+  friend class Child;
   friend Fiber;
   friend TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
   /// Enough that a branch gets going, and is not overtaken by the next.
   static constexpr int budget_for_a_branch = 32;
+
+  /// Whether the parent can simply go on, once the last member has left.
+  [[nodiscard]] bool ends_plainly() const noexcept {
+    return !rules_.scope && !cut_short_ && !error_;
+  }
 
   void notice_departure() noexcept {
     if (!has_one_left()) return;
@@ -159,7 +171,7 @@ class Group : public Wait {
       if (watched_) on_one_left();
     } else if (joining_) {
       joining_ = false;
-      parent_.schedule_group();
+      ends_plainly() ? parent_.schedule() : parent_.schedule_group();
     }
   }
 

@@ -24,8 +24,8 @@ class Job {
 class JobQueue {
  public:
   [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
-  /// Null when the queue is empty.
-  [[nodiscard]] const Job* last() const noexcept { return empty() ? nullptr : last_; }
+  /// The job that was pushed last. It may be gone, so this is only for comparing.
+  [[nodiscard]] const Job* latest() const noexcept { return last_; }
 
   void push(Job& job) noexcept {
     job.next = nullptr;

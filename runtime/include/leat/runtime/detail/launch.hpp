@@ -31,14 +31,13 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
     }
   }
 
-  [[gnu::always_inline]] bool begin() noexcept {
-    try {
-      call_.hold(bound_.task());
-    } catch (...) {
-      call_.set_exception(std::current_exception());
-      return true;
-    }
-    return call_.begin();
+  [[gnu::always_inline]] bool begin() noexcept { return !make_task() || call_.begin(); }
+
+  /// The same as the first thing that `fiber` does, when its budget is known to allow for it.
+  [[gnu::always_inline]] bool begin_as_root(Fiber& fiber) noexcept {
+    if (!make_task()) return true;
+    fiber.push_root(call_);
+    return run_frame(call_);
   }
 
   [[nodiscard]] bool failed() const noexcept { return call_.failed(); }
@@ -46,6 +45,17 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
   typename B::Value value() { return call_.value(); }
 
  private:
+  /// False if that has failed.
+  [[gnu::always_inline]] bool make_task() noexcept {
+    try {
+      call_.hold(bound_.task());
+      return true;
+    } catch (...) {
+      call_.set_exception(std::current_exception());
+      return false;
+    }
+  }
+
   [[gnu::noinline, gnu::cold]] void destroy_cut_short() noexcept {
     const Teardown teardown(call_.failed() ? Teardown::Reason::failure
                                            : Teardown::Reason::cancellation);
@@ -79,5 +89,8 @@ auto to_operation(A&& operand) {
     return Checkpoint();
   }
 }
+
+template <class A>
+using OperationOf = decltype(to_operation(std::declval<A>()));
 
 }  // namespace leat::detail

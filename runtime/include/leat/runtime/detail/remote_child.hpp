@@ -1,6 +1,7 @@
 #pragma once
 
-// A child that may run on another loop than its group's, which is called its origin.
+// A child that may run on another loop than its group's, which is called its origin. It also serves
+// for one that has task-local values of its own, so that `Spawned` need not.
 //
 // It joins and leaves the group on the origin, and goes there as a message to do so. Its stack, its
 // wait and its cancelled flag belong to the loop that it runs on. If a `RemoteCancel` has been sent
@@ -9,10 +10,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
-#include <optional>
 
 #include <leat/runtime/detail/child.hpp>
 #include <leat/runtime/detail/remote_cancel.hpp>
+#include <leat/runtime/detail/scope_state.hpp>
 
 namespace leat::detail {
 
@@ -24,21 +25,31 @@ struct RemoteChildLink : ListNode {
 
 class RemoteChild : public Child {
  public:
-  RemoteChild(Group& group, Home& origin, std::source_location place)
-      : Child(group, place), origin_(origin) {}
-  virtual ~RemoteChild() = default;
-
-  /// Joins the group and starts on `destination`, or with null on the first loop that is free.
-  /// Safe from any thread. The child owns itself from here on.
-  void launch(Home* destination) noexcept {
-    move_to(destination);
-    is_at_origin() ? join() : send_to_origin(Phase::joining);
+  [[gnu::always_inline]] RemoteChild(const ScopeState& scope, std::source_location place) noexcept
+      : Child(scope.group(), scope.context(), place), origin_(scope.home()) {
+    move_to(nullptr);
   }
+
+  virtual ~RemoteChild() {
+    if (owns_context()) [[unlikely]] {
+      drop_own_context();
+    }
+  }
+
+  /// Before it is sent. Throws `std::bad_alloc`.
+  void take_values_of_spawner();
+
+  /// Joins the group, and starts on `loop`, or with null on the first that is free. Safe from any
+  /// thread. The child owns itself from here on.
+  void send_to(Home* loop) noexcept;
+  /// The same as `send_to(nullptr)`, on the origin.
+  void offer() noexcept;
 
   /// Says which loop has taken it from the `UnstartedQueue`.
   void claim(Home& loop) noexcept { move_to(&loop); }
 
-  /// Runs the work up to its first wait, as the running fiber. It may be gone on return.
+  /// Runs the work up to its first wait, as the running fiber, whose budget has paid for a call.
+  /// The child may be gone on return.
   virtual void start() noexcept = 0;
 
   [[nodiscard]] bool may_be_remote() const noexcept final { return true; }
@@ -54,12 +65,6 @@ class RemoteChild : public Child {
  private:
   enum class Phase : std::uint8_t { working, joining, leaving };
 
-  struct Outcome {
-    [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(exception); }
-    [[nodiscard]] Error error() const noexcept { return Error(exception); }
-    std::exception_ptr exception;
-  };
-
   struct Cancel final : RemoteCancel {
     explicit Cancel(RemoteChild& target) noexcept : child(target) {}
     void deliver() noexcept override { child.cancel(); }
@@ -74,13 +79,21 @@ class RemoteChild : public Child {
   void count_return() noexcept;
 
   Home& origin_;
-  Outcome outcome_;
   Phase phase_ = Phase::working;
   Ending ending_ = Ending::finished;
-  /// How many of the child and its `Cancel` have come back.
+  /// How many of the child and its `Cancel` have come back, and whether there is one.
   std::uint8_t returned_ = 0;
-  std::optional<Cancel> cancel_;
-  std::optional<RemoteChildLink> link_;
+  bool cancel_sent_ = false;
+  // Most children never leave, so these are not set up until they are needed.
+  union {
+    /// While it works on another loop.
+    RemoteChildLink link_;
+    /// From then until it has left the group.
+    std::exception_ptr exception_;
+  };
+  union {
+    Cancel cancel_;
+  };
 };
 
 /// Loop `index` of the runtime that `member` is a loop of. Fails if there is none.

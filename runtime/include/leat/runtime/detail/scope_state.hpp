@@ -61,6 +61,13 @@ class ScopeState {
   [[nodiscard]] Group& group() const noexcept { return group_; }
   [[nodiscard]] Home& home() const noexcept { return home_; }
   [[nodiscard]] bool is_here() const noexcept { return &home_ == this_thread.home; }
+  [[nodiscard]] const TaskContext* context() const noexcept { return context_; }
+
+  /// Whether the caller is a task on the scope's loop, with nothing of its own to pass on.
+  [[nodiscard]] bool is_callers_own() const noexcept {
+    return is_here() && this_thread.fiber != nullptr && this_fiber().context() == context_;
+  }
+
   /// The caller's loop if that is of the same runtime, and otherwise the scope's.
   [[nodiscard]] Home& nearest_loop() const noexcept;
 
@@ -87,6 +94,7 @@ class ScopeState {
   Group& group_;
   Fiber& body_;
   Home& home_ = *this_thread.home;
+  const TaskContext* context_ = group_.parent().context();
   std::atomic<Owned*> owned_{nullptr};
   /// There may be several, in branches of the body.
   JoinTasks* joins_ = nullptr;

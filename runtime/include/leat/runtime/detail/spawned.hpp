@@ -2,8 +2,8 @@
 
 // The fibers that a scope starts, and how a call of `spawn` becomes one.
 
+#include <cstdint>
 #include <memory>
-#include <optional>
 #include <source_location>
 #include <type_traits>
 #include <utility>
@@ -11,6 +11,7 @@
 #include <leat/runtime/detail/child.hpp>
 #include <leat/runtime/detail/launch.hpp>
 #include <leat/runtime/detail/remote_child.hpp>
+#include <leat/runtime/detail/scope_state.hpp>
 
 namespace leat::detail {
 
@@ -18,9 +19,9 @@ namespace leat::detail {
 template <class B>
 class Spawned final : public Child {
  public:
-  Spawned(Group& group, std::source_location place, B&& bound)
-      : Child(group, place), work_(std::move(bound)) {
-    group.add(*this);
+  [[gnu::always_inline]] Spawned(const ScopeState& scope, std::source_location place, B&& bound)
+      : Child(scope.group(), scope.context(), place), work_(std::move(bound)) {
+    scope.group().add(*this);
     this_thread.ready.push(*this);
   }
 
@@ -30,13 +31,14 @@ class Spawned final : public Child {
       unwind();
       return;
     }
-    take_turn();
-    if (work_.begin()) finish(Ending::finished);
+    take_first_turn();
+    if (!work_.begin_as_root(*this)) return;
+    work_.failed() ? end(Ending::finished) : leave_and([this] { delete this; });
   }
-  void end(Ending ending) noexcept override { finish(ending); }
 
-  [[gnu::always_inline]] void finish(Ending ending) noexcept {
-    leave_group(ending, work_);
+  [[gnu::noinline]] void end(Ending ending) noexcept override {
+    if (ending == Ending::finished && !work_.failed()) return leave_and([this] { delete this; });
+    leave_group(ending, work_.error());
     delete this;
   }
 
@@ -47,33 +49,46 @@ class Spawned final : public Child {
 template <class B>
 class SpawnedRemote final : public RemoteChild {
  public:
-  SpawnedRemote(Group& group, Home& origin, std::source_location place, B&& bound)
-      : RemoteChild(group, origin, place), work_(std::in_place, std::move(bound)) {}
+  [[gnu::always_inline]] SpawnedRemote(const ScopeState& scope, std::source_location place,
+                                       B&& bound)
+      : RemoteChild(scope, place), work_(std::move(bound)) {}
+
+  // NOLINTNEXTLINE(modernize-use-equals-default): the work has been destroyed by now.
+  ~SpawnedRemote() override {}
+
+  void destroy() noexcept {
+    std::destroy_at(&work_);
+    delete this;
+  }
 
  private:
   void start() noexcept override {
-    if (work_->begin()) finish(Ending::finished);
+    if (!work_.begin_as_root(*this)) return;
+    work_.failed() || !is_at_origin() ? end(Ending::finished) : leave_and([this] { destroy(); });
   }
-  void end(Ending ending) noexcept override { finish(ending); }
 
-  [[gnu::always_inline]] void finish(Ending ending) noexcept {
-    if (is_at_origin()) [[likely]] {
-      leave_group(ending, *work_);
-      delete this;
-      return;
+  [[gnu::noinline]] void end(Ending ending) noexcept override {
+    if (is_at_origin()) {
+      leave_group(ending, work_.error());
+      return destroy();
     }
     // The work is destroyed on the loop that ran it.
-    std::exception_ptr exception = work_->error().exception();
-    work_.reset();
+    std::exception_ptr exception = work_.error().exception();
+    std::destroy_at(&work_);
     go_back(ending, std::move(exception));
   }
 
-  std::optional<Launch<B>> work_;
+  union {
+    Launch<B> work_;
+  };
 };
+
+/// Where a task is to run. Each has code of its own, so that a call compiles only what it needs.
+enum class Placement : std::uint8_t { callers_loop, given_loop, any_loop };
 
 /// Borrows the function that is to be spawned, and notes the place of the call. A default argument
 /// cannot follow `args...`, so it is this conversion that has one.
-template <class... Args>
+template <Placement placement, class... Args>
 class Spawner {
  public:
   template <class F>
@@ -82,31 +97,47 @@ class Spawner {
         start_(&start_as<F>),
         place_(place) {}
 
-  /// Starts a member of `group`, whose loop is `origin`, on `destination`. Null means any loop.
-  void start(Group& group, Home& origin, Home* destination, Args&&... args) const {
-    start_(fn_, place_, group, origin, destination, std::forward<Args>(args)...);
+  /// `loop` is only for `Placement::given_loop`.
+  [[gnu::always_inline]] void start(ScopeState& scope, Home* loop, Args&&... args) const {
+    start_(fn_, place_, scope, loop, std::forward<Args>(args)...);
   }
 
  private:
   template <class F>
-  static void start_as(void* erased, std::source_location place, Group& group, Home& origin,
-                       Home* destination, Args&&... args) {
+  static void start_as(void* erased, std::source_location place, ScopeState& scope, Home* loop,
+                       Args&&... args) {
     auto&& fn = static_cast<F&&>(*reinterpret_cast<std::remove_reference_t<F>*>(erased));
     auto bound = detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
-    if (destination == &origin && &origin == this_thread.home) {
-      new Spawned(group, place, std::move(bound));
+    const bool is_for_other_loop = placement == Placement::given_loop && loop != &scope.home();
+    if (is_for_other_loop || !scope.is_callers_own()) [[unlikely]] {
+      start_the_long_way(place, scope, loop, std::move(bound));
+    } else if constexpr (placement == Placement::any_loop) {
+      (new SpawnedRemote(scope, place, std::move(bound)))->offer();
     } else {
-      (new SpawnedRemote(group, origin, place, std::move(bound)))->launch(destination);
+      new Spawned(scope, place, std::move(bound));
     }
   }
 
+  template <class B>
+  [[gnu::noinline]] static void start_the_long_way(std::source_location place, ScopeState& scope,
+                                                   Home* loop, B bound) {
+    auto* const child = new SpawnedRemote(scope, place, std::move(bound));
+    try {
+      child->take_values_of_spawner();
+    } catch (...) {
+      child->destroy();
+      throw;
+    }
+    child->send_to(placement == Placement::callers_loop ? &scope.nearest_loop() : loop);
+  }
+
   void* fn_;
-  void (*start_)(void*, std::source_location, Group&, Home&, Home*, Args&&...);
+  void (*start_)(void*, std::source_location, ScopeState&, Home*, Args&&...);
   std::source_location place_;
 };
 
 /// Any function of `Args`, as a parameter from which nothing is deduced.
-template <class... Args>
-using FunctionOf = std::type_identity_t<Spawner<Args...>>;
+template <Placement placement, class... Args>
+using FunctionOf = std::type_identity_t<Spawner<placement, Args...>>;
 
 }  // namespace leat::detail

@@ -12,6 +12,9 @@ class Group;
 /// How many operations a fiber may finish before it must let the others have a turn.
 inline constexpr int full_budget = 256;
 
+/// What a call takes from the budget. Calls nest on the thread's stack, which this bounds.
+inline constexpr int call_cost = 4;
+
 /// The state that every operation touches. It is here and not in the loop to save a load.
 struct ThreadState {
   /// What is left of the running fiber's turn. It is zero for a cancelled fiber, so that the fast
@@ -25,8 +28,6 @@ struct ThreadState {
   /// This thread's loop. Null on a plain thread.
   Home* home = nullptr;
   JobQueue ready;
-  /// How many more jobs the loop runs before it looks at the clock.
-  int jobs_left = 0;
   /// The outermost group that the running branch has left with branches to start, if any.
   Group* postponed = nullptr;
   /// Unique among all threads that ever ran a loop, and zero for the others.

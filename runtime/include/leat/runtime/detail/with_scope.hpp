@@ -37,7 +37,7 @@ class ScopeFork final : public Fork<Launch<BodyCall<Body, S>>> {
 
  public:
   explicit ScopeFork(std::optional<Body>& body) noexcept
-      : Fork<Work>({}, Work({std::addressof(*body), &scope_})), body_(body) {}
+      : Fork<Work>({.scope = true}, Work({std::addressof(*body), &scope_})), body_(body) {}
 
  private:
   bool holds_back(Fiber& member) noexcept override { return scope_.state_.holds_back(member); }
