@@ -2,7 +2,8 @@
  * TAKEN is the SpinLock inside it.
  *
  * Two loops and a plain thread each take it several times. At most one is inside, each sees what
- * the one before wrote there, and none waits for ever. */
+ * the one before wrote there, and none waits for ever. The plain thread may come as a visitor,
+ * after which a loop claims the lock again. */
 
 #define THREADS 3
 #define PLAIN_THREAD 2
@@ -22,6 +23,8 @@
 /* What is really so, whatever the buffers hold. */
 byte holders;
 byte sections;
+/* Stands for `former_owner_`, which only the holder of TAKEN touches. */
+byte claimant;
 
 inline leave_as_owner() {
 #ifdef WITHOUT_RELEASE_BY_OWNER
@@ -54,14 +57,24 @@ inline membarrier() {
 #endif
 }
 
+inline take_from_owner(next) {
+  store_release(OWNER, next);
+  fence(me);
+  membarrier();
+  !LOAD(INSIDE)
+}
+
+inline enter_as_visitor() {
+  take_spin_lock(TAKEN);
+  if :: LOAD(OWNER) != SHARED && LOAD(OWNER) != UNCLAIMED -> take_from_owner(UNCLAIMED) :: else fi
+}
+
 inline settle_owner() {
   if
-  :: LOAD(OWNER) == UNCLAIMED -> store_relaxed(OWNER, (me == PLAIN_THREAD -> SHARED : MY_ID))
-  :: else ->
-    store_release(OWNER, SHARED);
-    fence(me);
-    membarrier();
-    !LOAD(INSIDE)
+  :: LOAD(OWNER) == UNCLAIMED ->
+    store_relaxed(OWNER, (me == PLAIN_THREAD || (claimant != 0 && claimant != MY_ID) -> SHARED : MY_ID));
+    claimant = MY_ID
+  :: else -> take_from_owner(SHARED)
   fi
 }
 
@@ -76,7 +89,11 @@ proctype user(byte me; byte rounds) {
   :: rounds == 0 -> break
   :: else ->
     enter_as_owner();
-    if :: !as_owner -> enter_shared() :: else fi;
+    if
+    :: !as_owner -> enter_shared()
+    :: !as_owner && me == PLAIN_THREAD -> enter_as_visitor()
+    :: else
+    fi;
 
     d_step { holders++; assert(holders == 1); assert(LOAD(DATA) == sections) };
     d_step { sections++; store_relaxed(DATA, sections); holders--; rounds-- };

@@ -23,14 +23,29 @@ void Lock::enter_shared() noexcept {
   }
 }
 
+void Lock::enter_as_visitor() noexcept {
+  shared_lock_.lock();
+  const std::uint64_t owner = owner_.load(std::memory_order_relaxed);
+  if (owner == shared || owner == unclaimed) return;
+  former_owner_ = owner;
+  take_from_owner(unclaimed);
+}
+
 void Lock::settle_owner() noexcept {
   if (owner_.load(std::memory_order_relaxed) == unclaimed) {
-    const bool may_own = this_thread.home != nullptr && this_thread.id != 0 && has_quick_barrier();
+    // A former owner's tasks may still wait on it, and only that loop can wake them cheaply.
+    const bool may_own = this_thread.home != nullptr && this_thread.id != 0 &&
+                         (former_owner_ == unclaimed || former_owner_ == this_thread.id) &&
+                         has_quick_barrier();
     owner_.store(may_own ? this_thread.id : shared, std::memory_order_relaxed);
-    return;
+  } else {
+    take_from_owner(shared);
   }
+}
+
+void Lock::take_from_owner(std::uint64_t next) noexcept {
   // The barrier must follow this store and precede the loads of `inside_`, on this thread too.
-  owner_.store(shared, std::memory_order_seq_cst);
+  owner_.store(next, std::memory_order_seq_cst);
   barrier_on_every_thread();
   Backoff backoff;
   // Acquire, to see what the owner did the last time it was inside.

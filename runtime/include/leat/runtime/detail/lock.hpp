@@ -9,6 +9,9 @@
 // revoker pays for both: `membarrier` runs one on every thread of the process. Where the kernel
 // refuses that call, no lock is ever owned.
 //
+// A thread that only looks, such as one that reads statistics, may be a visitor. It revokes too,
+// but the owner can claim the lock again afterwards.
+//
 // Sections are short, never suspend, and never take the same lock again.
 //
 // tests/models/lock.pml is a model of this.
@@ -47,6 +50,7 @@ class Lock {
  private:
   friend class Guard;
   friend class OwnerGuard;
+  friend class VisitorGuard;
 
   static constexpr std::uint64_t unclaimed = UINT64_MAX;
   static constexpr std::uint64_t shared = UINT64_MAX - 1;
@@ -76,11 +80,15 @@ class Lock {
 
   void enter_shared() noexcept;
   void leave_shared() noexcept;
+  void enter_as_visitor() noexcept;
   void settle_owner() noexcept;
+  void take_from_owner(std::uint64_t next) noexcept;
 
   std::atomic<std::uint64_t> owner_{unclaimed};
   std::atomic<bool> inside_{false};
   SpinLock shared_lock_;
+  /// The owner that a visitor took it from, which alone may claim it again. Under `shared_lock_`.
+  std::uint64_t former_owner_ = unclaimed;
   /// Always empty while the lock is owned, since every waiter is then the owner's.
   JobQueue to_wake_;
 };
@@ -128,6 +136,21 @@ class [[nodiscard]] OwnerGuard {
  private:
   Lock& lock_;
   bool held_;
+};
+
+/// Holds a `Lock` without making it shared. Its holder must not wake, park or cancel a fiber.
+class [[nodiscard]] VisitorGuard {
+ public:
+  explicit VisitorGuard(Lock& lock) noexcept : lock_(lock), as_owner_(lock.enter_as_owner()) {
+    if (!as_owner_) lock_.enter_as_visitor();
+  }
+  VisitorGuard(const VisitorGuard&) = delete;
+  VisitorGuard& operator=(const VisitorGuard&) = delete;
+  ~VisitorGuard() { as_owner_ ? lock_.leave_as_owner() : lock_.leave_shared(); }
+
+ private:
+  Lock& lock_;
+  bool as_owner_;
 };
 
 /// Lets this thread own locks, if the kernel can revoke them.
