@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <exception>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,47 @@
 #include "scenarios.hpp"
 #include "tables.hpp"
 #include "threads.hpp"
+#include "worlds/survey.hpp"
+
+namespace {
+
+/// The subcommand `worlds`.
+class WorldsCommand {
+ public:
+  explicit WorldsCommand(CLI::App& app) {
+    using tuning::worlds::Setup;
+    const std::map<std::string, Setup> setups{{"one-stage", Setup::one_stage},
+                                              {"several-stages", Setup::several_stages},
+                                              {"no-cancellation", Setup::no_cancellation},
+                                              {"threads", Setup::threads}};
+    CLI::App& command = *app.add_subcommand("worlds", "Runs random worlds, and prints the worst");
+    command.add_option("--first", first_, "The first seed")->capture_default_str();
+    command.add_option("--seeds", seeds_)->capture_default_str()->check(CLI::Range(1, 1'000'000));
+    command.add_option("--worst", worst_, "How many to print")->capture_default_str();
+    command.add_option("--setup", setup_)->transform(CLI::CheckedTransformer(setups));
+    command.add_flag("--classic", classic_, "Runs Tuning::classic");
+    command.add_option("--replay", replay_,
+                       "Prints one seed's course as CSV; LEAT_LOG=debug adds the decisions");
+    command.callback([this] { run(); });
+  }
+
+ private:
+  void run() const {
+    using namespace tuning::worlds;
+    const leat::Tuning rule = classic_ ? leat::Tuning::classic : leat::Tuning::guarded;
+    if (replay_) return print_replay(draw_world(*replay_, setup_), rule);
+    print_survey(survey(first_, seeds_, setup_, rule), worst_);
+  }
+
+  std::uint64_t first_ = 1;
+  std::size_t seeds_ = 300;
+  std::size_t worst_ = 10;
+  tuning::worlds::Setup setup_ = tuning::worlds::Setup::one_stage;
+  bool classic_ = false;
+  std::optional<std::uint64_t> replay_;
+};
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   using tuning::Seconds;
@@ -50,6 +92,7 @@ int main(int argc, char** argv) try {
   std::string traced = "moving-knee";
   CLI::App* trace = app.add_subcommand("trace", "Prints workers and throughput over time, as CSV");
   trace->add_option("scenario", traced)->capture_default_str()->check(is_scenario);
+  WorldsCommand worlds(app);
   CLI11_PARSE(app, argc, argv);
 
   if (*wall) {
@@ -60,7 +103,7 @@ int main(int argc, char** argv) try {
     tuning::print_compute(Seconds(seconds));
   } else if (*trace) {
     tuning::print_trace(traced);
-  } else {
+  } else if (!app.got_subcommand("worlds")) {
     tuning::print_simulated(names, spreads, seeds);
   }
 } catch (const std::exception& error) {

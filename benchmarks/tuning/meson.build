@@ -10,6 +10,11 @@ executable(
   'scenarios.cpp',
   'tables.cpp',
   'threads.cpp',
+  'worlds/fixed_pool.cpp',
+  'worlds/service.cpp',
+  'worlds/staged.cpp',
+  'worlds/survey.cpp',
+  'worlds/world.cpp',
   link_whole: tuning_main,
   dependencies: [leat_dep, dependency('sqlite3')],
 )
