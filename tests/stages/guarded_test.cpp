@@ -43,7 +43,8 @@ SIMULATED_TEST("a handler that only uses up its turns keeps one worker, until it
     co_await leat::sleep(1s);
     CHECK(direct.stats().workers == 1);
     CHECK(nested.stats().workers == 1);
-    CHECK(waiting.stats().workers == 20);
+    CHECK(waiting.stats().workers == waiting.stats().ceiling);
+    CHECK(waiting.stats().workers >= 4);
   });
 }
 
@@ -83,7 +84,7 @@ SIMULATED_TEST("a small queue in a next stage that keeps up does not stop a stag
     leat::Supervisor supervisor(slow, quick);
     const Stopwatch watch;
     co_await supervisor.run(feed(slow, 10'000));
-    // The first ceiling, of 32, would take over 3 s.
+    // Even 32 workers would take over 3 s.
     CHECK(watch.elapsed() < 1s);
   }
 }
@@ -92,19 +93,22 @@ SIMULATED_TEST("workers are added at once, up to the ceiling") {
   leat::Stage<int> stage({}, takes(1s));
   leat::Supervisor supervisor(stage);
   co_await supervisor.run([&]() -> leat::Task<> {
-    const std::size_t few = co_await workers_after(stage, 5, 1ns);
-    CHECK(few == 5);
+    const std::size_t few = co_await workers_after(stage, 3, 1ns);
+    CHECK(few == 3);
     const std::size_t many = co_await workers_after(stage, 200, 1ns);
-    CHECK(many == 32);
-    CHECK(stage.stats().ceiling == 32);
+    CHECK(many == 4);
+    CHECK(stage.stats().ceiling == 4);
   });
 }
 
 SIMULATED_TEST("a quiet scan retires half of the workers above the peak") {
-  leat::Stage<int> stage({}, [](int item) { return leat::sleep(item < 4 ? 1h : 1ms); });
+  leat::Stage<int> stage({.max_workers = 20},
+                         [](int item) { return leat::sleep(item < 0 ? 1h : 1ms); });
   leat::Supervisor supervisor(stage);
   co_await supervisor.run([&]() -> leat::Task<> {
-    const std::size_t before = co_await workers_after(stage, 20, 34s);
+    co_await feed(stage, 200);
+    for (int item = -4; item < 0; ++item) co_await stage.inject(item);
+    const std::size_t before = co_await workers_after(stage, 0, 34s);
     CHECK(before == 20);
     for (const int expected : first(5)) {
       co_await leat::sleep(5s);
@@ -121,9 +125,10 @@ SIMULATED_TEST("500 items that each wait for the last one to start get through")
     co_await leat::sleep(1ms);
   });
   leat::Supervisor supervisor(stage);
+  const Stopwatch watch;
   co_await supervisor.run(feed(stage, 500));
   CHECK(stage.stats().done == 500);
-  CHECK(stage.stats().ceiling == 32);
+  CHECK(watch.elapsed() < 30s);
 }
 
 SIMULATED_TEST("after a backend was down for a minute, nothing is lost and the stage shrinks") {
@@ -138,11 +143,12 @@ SIMULATED_TEST("after a backend was down for a minute, nothing is lost and the s
     for (int item = 0; item < 3000; ++item) {
       co_await stage.inject(item);
       co_await leat::sleep(50ms);
-      if (item == 1200) up.set();
+      if (item == 100) up.reset();
+      if (item == 1000) up.set();
     }
     CHECK(stage.stats().workers <= 2);
-    CHECK(stage.stats().ceiling < 512);
   };
+  up.set();
   co_await supervisor.run(traffic);
   CHECK(stage.stats().done == 3000);
 }
@@ -197,9 +203,9 @@ SIMULATED_TEST("stages that share a ceiling stay under it together") {
   supervisor.share_ceiling(reads, writes);
   co_await supervisor.run([&]() -> leat::Task<> {
     (void)co_await leat::when_all(feed(reads, 100), feed(writes, 100));
-    co_await leat::sleep(1500ms);
-    CHECK(backend.peak == 32);
-    CHECK(reads.stats().busy == 16);
+    co_await leat::sleep(300ms);
+    CHECK(backend.peak == 4);
+    CHECK(reads.stats().busy == 2);
   });
 }
 

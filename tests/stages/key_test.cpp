@@ -12,7 +12,7 @@ SIMULATED_TEST("a key with 90% of the items keeps its order, and holds up no oth
   Ints hot;
   Overlap hot_overlap;
   leat::Duration last_cold{0};
-  leat::Stage<int> stage({}, [&](int item) -> leat::Task<> {
+  leat::Stage<int> stage({.min_workers = 32}, [&](int item) -> leat::Task<> {
     if (key_of(item) == 0) {
       hot.push_back(item);
       co_await hot_overlap.stay(10ms);

@@ -75,7 +75,9 @@ SIMULATED_TEST("each decision is logged with its reason") {
     co_await leat::sleep(2min);
   });
   CHECK(any_says(log.lines, "'slow': from 0 to 1 workers: its minimum"));
-  CHECK(any_says(log.lines, "to 32 workers: clogged"));
+  CHECK(any_says(log.lines, "to 4 workers: clogged"));
+  CHECK(any_says(log.lines, "from 4 to 5: nothing has succeeded yet"));
+  CHECK(any_says(log.lines, "the backend keeps up"));
   CHECK(any_says(log.lines, "a backlog and no completion"));
   CHECK(any_says(log.lines, "to 1 workers: no clog for several scans"));
 }

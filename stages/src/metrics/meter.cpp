@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration time_for_a_stride = 25us;
 constexpr std::size_t longest_stride = 256;
+constexpr int samples_in_the_mean = 32;
 constexpr Duration latency_window = 5s;
 constexpr Duration rate_window = 1s;
 
@@ -27,6 +28,7 @@ void Meter::start(TimePoint time) noexcept {
 void Meter::add_service(Duration took, std::size_t items, bool as_batch,
                         std::size_t abreast) noexcept {
   last_cost_ = std::max(took, 0ns) / static_cast<Duration::rep>(items);
+  mean_cost_ += (last_cost_ - mean_cost_) / (mean_cost_ == 0ns ? 1 : samples_in_the_mean);
   const std::size_t weight = std::max(stride_, items);
   service_.add(as_batch ? took : last_cost_, weight);
   newer_work_.seconds +=
@@ -34,8 +36,8 @@ void Meter::add_service(Duration took, std::size_t items, bool as_batch,
   newer_work_.items += static_cast<double>(weight);
 
   // It lengthens by steps, since one quick item says little of the next 256.
-  const auto fitting =
-      static_cast<std::size_t>(time_for_a_stride * abreast / std::max(last_cost_, 1ns));
+  const auto fitting = static_cast<std::size_t>(time_for_a_stride * abreast /
+                                                std::max({last_cost_, mean_cost_ / 2, 1ns}));
   stride_ = std::clamp<std::size_t>(fitting, 1, std::min(2 * stride_, longest_stride));
 }
 

@@ -17,6 +17,8 @@ class Meter {
   [[nodiscard]] std::size_t stride() const noexcept { return stride_; }
   /// What an item took in the last sample.
   [[nodiscard]] Duration last_cost() const noexcept { return last_cost_; }
+  /// The mean of that over the last few dozen samples. It is zero before the first.
+  [[nodiscard]] Duration mean_cost() const noexcept { return mean_cost_; }
 
   void start(TimePoint time) noexcept;
   /// The rate stays as it was at `time`.
@@ -45,6 +47,7 @@ class Meter {
 
   std::size_t stride_ = 1;
   Duration last_cost_{0};
+  Duration mean_cost_{0};
   Histogram wait_;
   Histogram service_;
   Work older_work_;

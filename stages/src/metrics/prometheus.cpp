@@ -64,8 +64,12 @@ class Page {
     add_heading("summary", name, help);
     for (std::size_t index = 0; index < labels_.size(); ++index) {
       const Latency& latency = report_.stages[index].*member;
-      add_sample(name, index, R"(,quantile="0.5")", in_seconds(latency.p50));
-      add_sample(name, index, R"(,quantile="0.99")", in_seconds(latency.p99));
+      // With no samples, a 0 would pass for a very quick stage.
+      const auto quantile = [&](Duration value) {
+        return latency.samples == 0 ? "NaN" : fmt::to_string(in_seconds(value));
+      };
+      add_sample(name, index, R"(,quantile="0.5")", quantile(latency.p50));
+      add_sample(name, index, R"(,quantile="0.99")", quantile(latency.p99));
       add_sample(fmt::format("{}_sum", name), index, "", latency.total_seconds);
       add_sample(fmt::format("{}_count", name), index, "", latency.samples);
     }

@@ -1,16 +1,14 @@
-#include "stage/dispatch.hpp"
+// How a stage gives work to its workers, and accounts for what they did with it.
 
 #include <algorithm>
-#include <exception>
 #include <utility>
 
-#include "stage/calls.hpp"
-#include "stage/settle.hpp"
+#include <leat/runtime/detail/on_exit.hpp>
+
+#include "stage/core.hpp"
 
 namespace leat::detail {
 namespace {
-
-using State = Worker::State;
 
 /// Keeps a burst of large items within the processor's first cache.
 constexpr std::size_t most_bytes_in_a_burst = std::size_t{16} * 1024;
@@ -18,216 +16,237 @@ constexpr std::size_t most_bytes_in_a_burst = std::size_t{16} * 1024;
 /// A burst spends one unit of its worker's budget for each such time that it is expected to take.
 constexpr Duration time_for_a_unit_of_budget{200};
 
-void measure_service(StageState& stage, Worker& worker) noexcept {
-  const TimePoint time = now();
-  stage.meter.note_progress(time, stage.done());
-  stage.meter.add_service(time - *worker.started, worker.load->size, stage.recipe->batched,
-                          stage.takes_bursts() ? 1 : stage.crew.active());
+/// The tuner's samples are cheaper than those for the latencies, and it gets this many for each.
+constexpr std::size_t samples_in_a_stride = 8;
+
+}  // namespace
+
+StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
+  const std::size_t room = must_yield ? 0 : room_ahead();
+  const Locked locked(*this);
+  end_handling(worker);
+  end_delivery(worker);
+  return choose_step(worker, must_yield, room);
 }
 
-/// Outputs that come together overflow a small queue for a moment, however idle its stage is. Such
-/// a wait is short beside the handler's own time, and does not show that the next stage is slower.
-bool was_blocked_briefly(const Worker& worker) noexcept {
-  const auto items = static_cast<Duration::rep>(worker.load->size);
-  return worker.blocked_for < items * worker.stage.meter.last_cost() / 8;
-}
-
-void finish_load(StageState& stage, Worker& worker) noexcept {
-  Load& load = *worker.load;
-  Totals& totals = stage.totals;
-  const std::size_t unhandled = load.interrupted + load.remaining();
-  const std::size_t succeeded = load.size - load.failed - unhandled;
-  if (worker.started && unhandled == 0 && load.size > 0) measure_service(stage, worker);
-
-  worker.parcel->inputs = succeeded;
-  for (const Load::Claim& claim : load.calls) {
-    if (claim.call->succeeded) {
-      --worker.parcel->inputs;
-      ++totals.done;
-    }
-    answer(stage, *claim.call);
-  }
-  totals.failed += load.failed;
-  totals.dropped += unhandled;
-  const std::size_t most_counted = stage.batching ? 1 : load.size;
-  totals.successes += std::min(succeeded, most_counted);
-  // Callers that give up are not a stall, which would call for still more workers.
-  totals.failures += std::min(load.failed + load.interrupted, most_counted);
-
-  if (stage.sequencer) {
-    stage.sequencer->fill(worker.ticket, worker.parcel);
-  } else {
-    account_for(stage, *worker.parcel);
-  }
-  stage.backlog->release(load);
-  if (std::exchange(worker.suspended, false)) --stage.crew.suspended;
-  worker.has_load = false;
-}
-
-/// Accounts for the load or the claimed parcel, whichever the worker holds.
-void finish_step(StageState& stage, Worker& worker) noexcept {
-  const bool delivered = worker.claimed != nullptr || (worker.has_load && !stage.sequencer);
-  if (delivered) stage.crew.recently_blocked = std::exchange(worker.was_blocked, false);
-  if (worker.has_load) finish_load(stage, worker);
-  if (worker.claimed != nullptr) {
-    account_for(stage, *std::exchange(worker.claimed, nullptr));
-    stage.sequencer->close();
-  }
-}
-
-/// How many outputs the next stage has room for, so that a burst does not overshoot it.
-std::size_t room_ahead(const StageState& stage) noexcept {
-  if (stage.next == nullptr || !stage.takes_bursts()) return SIZE_MAX;
-  const Guard guard(stage.next->lock);
-  const StageState& next = stage.next->state();
-  return next.room(next.backlog->counts());
-}
-
-std::size_t load_size(const StageState& stage, std::size_t room) noexcept {
-  if (stage.batching) return stage.batching->options.size;
-  if (!stage.takes_bursts()) return 1;
-  if (stage.sequencer) room = std::min(room, stage.sequencer->room());
-  const std::size_t fitting = most_bytes_in_a_burst / stage.recipe->item_size;
-  return std::max<std::size_t>(std::min({stage.meter.stride(), room, fitting}), 1);
-}
-
-void begin_load(StageState& stage, Worker& worker) noexcept {
-  Load& load = *worker.load;
-  load.size = load.remaining();
-  load.failed = load.interrupted = 0;
-  for (const Load::Claim& claim : load.calls) start_call(*claim.call, worker);
-  if (stage.sequencer) worker.ticket = stage.sequencer->open(stage.batching ? 1 : load.size);
-
-  worker.started.reset();
-  worker.blocked_for = {};
-  if (!load.stamps.empty()) {
-    worker.started = now();
-    for (const TimePoint stamp : load.stamps) stage.meter.add_wait(*worker.started - stamp);
-  }
-  load.may_continue =
-      !worker.started && load.calls.empty() && !stage.batching && !stage.sequencer && !stage.keyed;
-  worker.has_load = true;
-  worker.interrupted = false;
-  stage.crew.set_state(worker, State::active);
-
-  if (stage.takes_bursts()) {
-    const auto items = static_cast<Duration::rep>(load.size);
-    const auto cost = std::max(items, items * stage.meter.last_cost() / time_for_a_unit_of_budget);
-    spend_budget(static_cast<int>(std::min<Duration::rep>(cost, full_budget)));
-  }
-}
-
-void take_load(StageState& stage, Worker& worker, std::size_t room) {
-  if (stage.sequencer) stage.sequencer->prepare([&] { return stage.recipe->make_parcel(); });
-  Load& load = *worker.load;
-  load.calls.clear();
-  load.stamps.clear();
-  load.lanes.clear();
-  try {
-    stage.backlog->take(load, load_size(stage, room));
-  } catch (...) {
-    // What has left the queue must be accounted for when the worker is dismissed.
-    begin_load(stage, worker);
-    throw;
-  }
-  begin_load(stage, worker);
-}
-
-Step choose_step(StageState& stage, Worker& worker, bool must_yield, std::size_t room) {
-  Crew& crew = stage.crew;
-  crew.set_state(worker, State::coming);
-  if (stage.sequencer && !stage.closed && !stage.halted) {
-    worker.claimed = stage.sequencer->claim();
-    if (worker.claimed != nullptr) {
-      crew.set_state(worker, State::active);
+StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield,
+                                       std::size_t room_ahead) {
+  using State = WorkerRecord::State;
+  workers_.set_state(worker, State::coming);
+  if (sequencer_ && phase_ == Phase::running) {
+    if (const auto claimed = sequencer_->claim(worker.worker().outputs)) {
+      worker.assignment_ = {.delivering = true, .succeeded = claimed->inputs};
+      workers_.set_state(worker, State::active);
       return Step::deliver;
     }
   }
-  if (stage.closed || crew.take_retirement(worker)) {
-    crew.set_state(worker, State::gone);
+  if (phase_ == Phase::closed || workers_.take_retirement(worker)) {
+    workers_.set_state(worker, State::gone);
     return Step::leave;
   }
-  if (crew.active() >= stage.limit || ready_loads(stage, stage.backlog->counts()) == 0) {
-    crew.rest(worker);
+  if (workers_.active() >= limit() || ready_in(backlog_.counts()) == 0) {
+    workers_.rest(worker);
     return Step::wait;
   }
   if (must_yield) {
     this_fiber().schedule();
     return Step::wait;
   }
-  take_load(stage, worker, room);
+
+  if (sequencer_) sequencer_->prepare();
+  Inputs& inputs = worker.worker().inputs;
+  inputs.calls.clear();
+  inputs.stamps.clear();
+  // Even if a move throws, what has left the queue must be accounted for.
+  const OnExit taken([&] { begin_handling(worker); });
+  backlog_.take(inputs, how_many_to_take(room_ahead), meter_.mean_cost());
   return Step::handle;
 }
 
-}  // namespace
-
-Step next_step(Worker& worker, bool must_yield) {
-  StageState& stage = worker.stage;
-  const std::size_t room = must_yield ? 0 : room_ahead(stage);
-  const Guard guard(stage.port.lock);
-  finish_step(stage, worker);
-  const Step step = choose_step(stage, worker, must_yield, room);
-  settle(stage);
-  return step;
+/// How many outputs the next stage has room for, so that a burst does not overshoot it.
+std::size_t StageCore::room_ahead() const noexcept {
+  if (stage_.next() == nullptr || !takes_bursts_) return SIZE_MAX;
+  const Guard guard(stage_.next()->lock_);
+  const Backlog& next = stage_.next()->core().backlog_;
+  return next.room(next.counts().size);
 }
 
-void dismiss(Worker& worker) noexcept {
-  StageState& stage = worker.stage;
-  const Guard guard(stage.port.lock);
-  if (worker.state == State::gone) return;
-  stage.halted = true;
-  finish_step(stage, worker);
-  if (worker.load->remaining() > 0) stage.leftovers.push_back(std::move(worker.load));
-  stage.crew.set_state(worker, State::gone);
-  settle(stage);
+std::size_t StageCore::how_many_to_take(std::size_t room_ahead) const noexcept {
+  if (batcher_) return batcher_->size();
+  if (!takes_bursts_) return 1;
+  if (sequencer_) room_ahead = std::min(room_ahead, sequencer_->room());
+  const std::size_t fitting = most_bytes_in_a_burst / handler_.item_size;
+  return std::max<std::size_t>(std::min({meter_.stride(), room_ahead, fitting}), 1);
 }
 
-void adopt_batching(StageState& stage, BatchOptions options) {
-  const Guard guard(stage.port.lock);
-  if (stage.batching) return;
-  stage.use_batching(options);
-  settle(stage);
-}
-
-void note_suspended(Worker& worker) noexcept {
-  const Guard guard(worker.stage.port.lock);
-  worker.suspended = true;
-  // Only the first changes anything: from then on, more workers could help.
-  if (worker.stage.crew.suspended++ == 0) settle(worker.stage);
-}
-
-void note_blocked(Worker& worker) noexcept {
-  const Guard guard(worker.stage.port.lock);
-  // A factory is no handler, and its worker holds nothing up.
-  if (worker.state != State::active || worker.blocks++ > 0) return;
-  if (worker.started) worker.blocked_since = now();
-  worker.was_blocked = true;
-  ++worker.stage.crew.blocked;
-  settle(worker.stage);
-}
-
-void note_unblocked(Worker& worker) noexcept {
-  const Guard guard(worker.stage.port.lock);
-  if (worker.state != State::active || --worker.blocks > 0) return;
-  if (worker.started) {
-    const Duration waited = now() - worker.blocked_since;
-    *worker.started += waited;
-    worker.blocked_for += waited;
-    if (was_blocked_briefly(worker)) worker.was_blocked = false;
+void StageCore::begin_handling(WorkerRecord& record) noexcept {
+  Worker& worker = record.worker();
+  const std::size_t count = worker.inputs_left();
+  WorkerRecord::Assignment& assignment = record.assignment_ = {.handling = count};
+  worker.failed = worker.interrupted = 0;
+  record.interrupted = false;
+  if (permits_) --*permits_;
+  workers_.set_state(record, WorkerRecord::State::active);
+  for (const Inputs::Call& call : worker.inputs.calls) {
+    call.request->set_state(CallRequest::State::running);
+    call.request->worker = &record;
   }
-  if (worker.was_blocked) worker.stage.crew.recently_blocked = true;
-  --worker.stage.crew.blocked;
-  settle(worker.stage);
+  if (sequencer_ && count > 0) assignment.ticket = sequencer_->open(batcher_ ? 1 : count);
+
+  if (!worker.inputs.stamps.empty()) {
+    assignment.started = now();
+    for (const TimePoint stamp : worker.inputs.stamps) meter_.add_wait(*assignment.started - stamp);
+  }
+  worker.may_continue = !assignment.started && worker.inputs.calls.empty() && !batcher_ &&
+                        !sequencer_ && !backlog_.has_keys();
+
+  if (on_threads()) {
+    // There is no telling when a thread waits, so it is taken to from the start.
+    workers_.set_suspended(record, true);
+    record.sample_ = samples_.start(in_flight());
+  } else if (takes_bursts_) {
+    const auto items = static_cast<Duration::rep>(count);
+    const auto cost = std::max(items, items * meter_.last_cost() / time_for_a_unit_of_budget);
+    spend_budget(static_cast<int>(std::min<Duration::rep>(cost, full_budget)));
+  }
 }
 
-void account_for(StageState& stage, Parcel& parcel) noexcept {
-  const std::size_t inputs = std::exchange(parcel.inputs, 0);
-  const std::size_t left = parcel.size();
+void StageCore::end_handling(WorkerRecord& record) noexcept {
+  WorkerRecord::Assignment& assignment = record.assignment_;
+  const std::size_t count = std::exchange(assignment.handling, 0);
+  if (count == 0) return;
+  Worker& worker = record.worker();
+  const std::size_t unhandled = worker.interrupted + worker.inputs_left();
+  if (assignment.started || record.sample_) measure(record, count, unhandled);
+  // A handler that did not wait has asked nothing of the backend.
+  if (permits_ && !record.suspended_) ++*permits_;
+  workers_.set_suspended(record, false);
+
+  totals_.failed += worker.failed;
+  totals_.dropped += unhandled;
+  assignment.succeeded = count - worker.failed - unhandled;
+  for (const Inputs::Call& call : worker.inputs.calls) {
+    if (call.request->succeeded) {
+      --assignment.succeeded;
+      ++totals_.done;
+    }
+    call.request->answer(stage_.lock_, backlog_.closed_error());
+  }
+  if (sequencer_) {
+    sequencer_->fill(assignment.ticket, worker.outputs,
+                     {.outputs = worker.outputs_left(), .inputs = assignment.succeeded});
+    if (assignment.held_up) lately_held_up_ = true;
+  } else {
+    assignment.delivering = true;
+  }
+}
+
+void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unhandled) noexcept {
+  const WorkerRecord::Assignment& assignment = record.assignment_;
+  const TimePoint time = now();
+  if (const auto sample = std::exchange(record.sample_, std::nullopt)) {
+    using Kind = Sample::Kind;
+    const Kind outcome = unhandled > 0                ? Kind::cancelled
+                         : record.worker().failed > 0 ? Kind::failed
+                                                      : Kind::succeeded;
+    samples_.end(*sample, outcome, time, assignment.blocked_for);
+  }
+  if (!assignment.started || unhandled > 0) return;
+  meter_.note_progress(time, totals_.done);
+  meter_.add_service(time - *assignment.started - assignment.blocked_for, count, handler_.batched,
+                     takes_bursts_ ? 1 : workers_.active());
+  backlog_.stamp_one_in(meter_.stride());
+  samples_.set_stride(meter_.stride() / samples_in_a_stride);
+}
+
+void StageCore::end_delivery(WorkerRecord& record) noexcept {
+  Worker& worker = record.worker();
+  // A key is held until its outputs have left, so that they keep their order.
+  if (!worker.inputs.keys.empty()) {
+    backlog_.release(worker.inputs);
+    worker.inputs.keys.clear();
+  }
+  if (!std::exchange(record.assignment_.delivering, false)) return;
+  lately_held_up_ = record.assignment_.held_up;
+  const std::size_t left = handler_.has_outputs ? worker.outputs_left() : 0;
+  if (left > 0) worker.pop_outputs(left);
+  account_for({.outputs = left, .inputs = record.assignment_.succeeded});
+  if (sequencer_) sequencer_->close();
+}
+
+/// Counts inputs as done, or as dropped if their outputs are left.
+void StageCore::account_for(Sequencer::Counts left) noexcept {
   // There is no telling which items of a batch an output came from.
-  const std::size_t dropped = stage.batching && left > 0 ? inputs : left;
-  parcel.pop(left);
-  stage.totals.done += inputs - dropped;
-  stage.totals.dropped += dropped;
+  const std::size_t dropped = batcher_ && left.outputs > 0 ? left.inputs : left.outputs;
+  totals_.done += left.inputs - dropped;
+  totals_.dropped += dropped;
+}
+
+void StageCore::note_handled(WorkerRecord& worker) noexcept {
+  const Locked locked(*this);
+  end_handling(worker);
+}
+
+void StageCore::note_suspended(WorkerRecord& worker) noexcept {
+  const Locked locked(*this);
+  workers_.set_suspended(worker, true);
+  worker.sample_ = samples_.start(in_flight());
+  if (worker.sample_) worker.worker().may_continue = false;
+}
+
+void StageCore::note_blocked(WorkerRecord& worker) noexcept {
+  const Locked locked(*this);
+  if (!workers_.block(worker)) return;
+  worker.blocked_since_ = now();
+  worker.worker().may_continue = false;
+}
+
+void StageCore::note_unblocked(WorkerRecord& worker) noexcept {
+  const Locked locked(*this);
+  if (!workers_.unblock(worker)) return;
+  WorkerRecord::Assignment& assignment = worker.assignment_;
+  assignment.blocked_for += now() - worker.blocked_since_;
+  // Outputs that come together overflow a small queue for a moment, however idle its stage is. Such
+  // a wait is short beside the handler's own time, and does not show that the next stage is slower.
+  const auto items = static_cast<Duration::rep>(assignment.handling + assignment.succeeded);
+  if (std::exchange(worker.in_cycle_, false)) return;
+  assignment.held_up = assignment.blocked_for >= items * meter_.last_cost() / 8;
+  if (assignment.held_up) lately_held_up_ = true;
+}
+
+void StageCore::adopt_batching(BatchOptions options) {
+  const Locked locked(*this);
+  if (!batcher_) use_batching(options);
+}
+
+bool StageCore::excuse_failure(WorkerRecord& worker, const Error& error) noexcept {
+  const Locked locked(*this);
+  if (worker.state_ != WorkerRecord::State::starting) return false;
+  workers_.set_state(worker, WorkerRecord::State::gone);
+  // One that was to retire stays in its place.
+  workers_.keep(workers_.staying() + 1);
+  news_.seen |= fact::worker_not_started;
+  news_.start_error = error;
+  return workers_.size() > 0;
+}
+
+void StageCore::dismiss(WorkerRecord& worker) noexcept {
+  using State = WorkerRecord::State;
+  // First, so that it is destroyed once the lock has been released.
+  std::list<WorkerRecord> removed;
+  const Locked locked(*this);
+  if (worker.state_ != State::gone) {
+    if (worker.state_ != State::starting && phase_ == Phase::running) phase_ = Phase::halted;
+    end_handling(worker);
+    end_delivery(worker);
+    workers_.set_state(worker, State::gone);
+  }
+  if (worker.worker().inputs_left() == 0) workers_.remove(worker, removed);
+}
+
+// The wait list holds the lock.
+void WorkerRecord::withdrawn() noexcept {
+  stage_.workers_.set_state(*this, State::coming);
 }
 
 }  // namespace leat::detail

@@ -1,206 +1,161 @@
-#include "stage/intake.hpp"
+// How items get into a stage, and how their injectors and callers give up.
 
 #include <algorithm>
 #include <exception>
 
-#include "stage/calls.hpp"
-#include "stage/dispatch.hpp"
-#include "stage/settle.hpp"
+#include "stage/core.hpp"
 
 namespace leat::detail {
-namespace {
 
-bool has_room(const StageState& stage) noexcept {
-  return stage.room(stage.backlog->counts()) > 0;
+bool StageCore::is_open() const noexcept {
+  return supervisor_ != nullptr && phase_ != Phase::closed;
 }
 
-bool is_open(const StageState& stage) noexcept {
-  return stage.supervision != nullptr && !stage.closed;
+Error StageCore::why_not_open() const {
+  if (phase_ == Phase::closed) return backlog_.closed_error();
+  return error(Errc::misuse,
+               "it belongs to no supervisor, so nothing would handle its items: give it to a "
+               "leat::Supervisor");
 }
 
-Error why_not_open(const StageState& stage) {
-  if (stage.closed) return stage.closed_error;
-  return stage.error(Errc::misuse,
-                     "it belongs to no supervisor, so nothing would handle its items: give it to "
-                     "a leat::Supervisor");
+AnyStage::Offer StageCore::offer(void* item) {
+  const Locked locked(*this);
+  if (!is_open()) return AnyStage::Offer::refused;
+  if (!backlog_.has_room()) return AnyStage::Offer::full;
+  backlog_.push(item);
+  return AnyStage::Offer::accepted;
 }
 
-/// The time for the next item to carry, if it needs one.
-std::optional<TimePoint> stamp(StageState& stage) noexcept {
-  if (stage.sheds()) return now();
-  const std::uint64_t accepted = stage.accepted(stage.backlog->counts());
-  // Before the stage runs, the clock here might not be the one that it will run on.
-  if (accepted < stage.next_sample || !stage.running) return std::nullopt;
-  stage.next_sample = accepted + stage.meter.stride();
-  return now();
-}
-
-// The classic rule judges a clog as the item arrives, so it counts even if it has cleared by the
-// supervisor's next turn.
-void note_arrival(StageState& stage) noexcept {
-  if (stage.options.tuning != Tuning::classic) return;
-  const Demand demand(stage);
-  if (!demand.exceeds_workers()) return;
-  Notices& notices = stage.notices;
-  notices.clog_since_scan = true;
-  notices.workers_for_clog =
-      std::max(notices.workers_for_clog, stage.crew.staying() + demand.workers_wanted);
-}
-
-/// False, with the request failed, if `key_by` or the item's move throws.
-bool accept(StageState& stage, StageRequest& request) noexcept {
-  if (!request.since) request.since = stamp(stage);
-  try {
-    if (request.is_call) {
-      queue_call(stage, static_cast<CallRequest&>(request));
-    } else {
-      stage.backlog->push(request.item, request.since);
-    }
-    return true;
-  } catch (...) {
-    request.error = Error(std::current_exception());
+bool StageCore::try_inject(void* item) {
+  const Locked locked(*this);
+  if (!is_open()) why_not_open().raise();
+  if (!backlog_.has_room()) {
+    ++totals_.refused;
     return false;
   }
-}
-
-void begin_dependence(StageState& stage, StageRequest& request) noexcept {
-  if (request.from == nullptr || request.from->stage.supervision != stage.supervision) return;
-  stage.dependents.push_back(request);
-  StageState* const source = &request.from->stage;
-  if (std::find(stage.sources.begin(), stage.sources.end(), source) != stage.sources.end()) return;
-  stage.sources.push_back(source);
-  stage.notices.new_source = true;
-}
-
-/// The shortest cycle, which is known without the supervisor's search: see supervisor/cycles.hpp.
-bool is_own_injection(const StageState& stage, const StageRequest& request) noexcept {
-  if (request.is_call) return false;
-  const Worker* const worker = Worker::current();
-  return worker != nullptr && &worker->stage == &stage;
-}
-
-/// For `begin_dependence`, which comes too late to fail.
-bool make_room_for_source(StageState& stage, StageRequest& request) noexcept try {
-  auto& sources = stage.sources;
-  if (sources.size() == sources.capacity()) sources.reserve(2 * sources.size() + 1);
+  backlog_.push(item);
   return true;
-} catch (const std::bad_alloc&) {
-  request.error = Error(std::current_exception());
-  return false;
 }
 
-/// True if the request has finished.
-bool start_locked(StageState& stage, StageRequest& request) {
-  if (!is_open(stage)) {
-    request.error = why_not_open(stage);
-    return true;
-  }
-  if (!make_room_for_source(stage, request)) return true;
-  bool finished = false;
-  if (has_room(stage) || is_own_injection(stage, request)) {
-    if (!accept(stage, request)) return true;
-    finished = !request.is_call;
-    if (request.is_call) this_fiber().park(request);
-  } else {
-    // Waiting for room is waiting too, as far as shedding goes.
-    if (stage.sheds()) request.since = now();
-    stage.injectors.park(request);
-  }
-  if (!finished) {
-    request.from = Worker::current();
-    begin_dependence(stage, request);
-  }
-  note_arrival(stage);
-  settle(stage);
-  return finished;
-}
-
-Port::Offer offer_locked(StageState& stage, void* item) {
-  if (!is_open(stage)) return Port::Offer::refused;
-  if (!has_room(stage)) return Port::Offer::full;
-  stage.backlog->push(item, stamp(stage));
-  note_arrival(stage);
-  settle(stage);
-  return Port::Offer::accepted;
-}
-
-}  // namespace
-
-void admit_injectors(StageState& stage) noexcept {
-  while (!stage.injectors.empty() && has_room(stage)) admit(stage, stage.injectors.front());
-}
-
-void admit(StageState& stage, StageRequest& request) noexcept {
-  Fiber& fiber = request.fiber();
-  stage.injectors.remove(request);
-  if (accept(stage, request)) {
-    note_arrival(stage);
-    if (request.is_call) return;
-  } else if (request.is_call) {
-    return answer(stage, static_cast<CallRequest&>(request));
-  }
-  end_dependence(request);
-  stage.port.lock.wake(fiber);
-}
-
-void turn_away(StageState& stage, StageRequest& request, const Error& error) noexcept {
-  request.error = error;
-  if (request.is_call) {
-    stage.injectors.remove(request);
-    answer(stage, static_cast<CallRequest&>(request));
-  } else {
-    end_dependence(request);
-    stage.injectors.wake(request);
-  }
-}
-
-void end_dependence(StageRequest& request) noexcept {
-  Dependence& dependence = request;
-  if (dependence.linked()) dependence.unlink();
-}
-
-void StageRequest::withdrawn() noexcept {
-  end_dependence(*this);
-  settle(*stage);
-}
-
-InjectRequest::~InjectRequest() {
-  if (blocks_worker) note_unblocked(*from);
-}
-
-Port::Offer Port::offer(void* item) {
-  const Guard guard(lock);
-  return offer_locked(*state_, item);
-}
-
-bool Port::try_inject(void* item) {
-  const Guard guard(lock);
-  const Offer offer = offer_locked(*state_, item);
-  if (offer == Offer::refused) why_not_open(*state_).raise();
-  if (offer == Offer::full) {
-    ++state_->totals.refused;
-    settle(*state_);
-  }
-  return offer == Offer::accepted;
-}
-
-bool Port::start(StageRequest& request) {
-  request.stage = state_.get();
+bool StageCore::start(StageRequest& request) {
+  request.stage = this;
+  request.from = WorkerRecord::current();
   if (request.is_call) {
     auto& call = static_cast<CallRequest&>(request);
     call.caller = &this_fiber();
     call.caller_home = this_thread.home;
+    // Only a stage that may serve calls out of order has a use for their deadlines.
+    if (options_.tuning == Tuning::guarded && options_.max_workers > 1 && !options_.ordered &&
+        !handler_.batched) {
+      call.deadline = nearest_deadline(*call.caller);
+      if (call.deadline != TimePoint::max()) call.since = now();
+    }
+    // A call is its handler's work, and more workers may well make more of them at once.
+    return enter(request);
   }
-  {
-    const Guard guard(lock);
-    if (start_locked(*state_, request)) return true;
-  }
-  // A call is its handler's work, and more workers may well make more of them at once.
-  if (request.from != nullptr && !request.is_call) {
-    request.blocks_worker = true;
-    note_blocked(*request.from);
-  }
+  if (enter(request)) return true;
+  request.blocks_worker = request.from != nullptr;
+  if (request.blocks_worker) request.from->stage().note_blocked(*request.from);
   return false;
+}
+
+/// True if the request has finished.
+bool StageCore::enter(StageRequest& request) {
+  const Locked locked(*this);
+  if (!is_open()) {
+    request.error = why_not_open();
+    return true;
+  }
+  StageCore* const source = request.from != nullptr ? &request.from->stage() : nullptr;
+  // An injection into a handler's own stage is the shortest cycle, and needs no search to be seen.
+  const bool may_enter = backlog_.has_room() || (source == this && !request.is_call);
+  const bool depends =
+      (!may_enter || request.is_call) && source != nullptr && source->supervisor_ == supervisor_;
+  if (depends && std::ranges::find(dependent_stages_, source) == dependent_stages_.end()) {
+    dependent_stages_.push_back(source);
+    news_.seen |= fact::new_dependent;
+  }
+
+  if (!may_enter) {
+    backlog_.wait_for_room(request);
+  } else if (backlog_.accept(request) && request.is_call) {
+    this_fiber().park(request);
+  } else {
+    return true;
+  }
+  if (depends) dependents_.push_back(request);
+  return false;
+}
+
+// The wait list holds the lock.
+void StageRequest::withdrawn() noexcept {
+  end_dependence(*this);
+  stage->count_fast_path();
+  stage->settle(false);
+}
+
+InjectRequest::~InjectRequest() {
+  if (blocks_worker) from->stage().note_unblocked(*from);
+}
+
+void CallRequest::answer(Lock& lock, const Error& closed) noexcept {
+  end_dependence(*this);
+  // The request must outlive the message that it is. That answers when it arrives.
+  if (cancel_under_way_) return set_state(State::finished);
+
+  set_state(State::answered);
+  const bool stopped = !succeeded && !error;
+  if (!stopped || !abandoned_) {
+    if (stopped) error = closed;
+    lock.wake(*caller);
+  } else if (caller->is_local()) {
+    caller->abort();
+  } else {
+    caller_home->post(*this);
+  }
+}
+
+void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
+  // Once the call is answered, another loop may destroy the stage. Relaxed is enough: if that has
+  // looked for pins already, taking this one shows the answer.
+  const Pin pin(text_owner());
+  if (state() == State::answered) return;
+  {
+    const StageCore::Locked locked(*stage);
+    if (state() > State::running) return;
+    if (state() < State::running) {
+      stage->backlog_.withdraw(*this);
+      return caller->abort();
+    }
+    abandoned_ = true;
+    if (!stage->handler().is_coroutine || stage->handler().batched) return;
+    if (&worker->home() != this_thread.home) {
+      cancel_under_way_ = true;
+      return worker->home().post(*this);
+    }
+  }
+  worker->interrupt();
+}
+
+// The state was last set on this loop, or before the message was posted.
+void CallRequest::run() noexcept {
+  if (state() == State::answered) return caller->abort();
+  if (state() == State::finished) {
+    // The worker has let go of the call, so the stage may be gone.
+    set_state(State::answered);
+    return succeeded || error ? caller->wake() : caller_home->post(*this);
+  }
+  // This is the worker's loop, so it cannot answer the call meanwhile.
+  cancel_under_way_ = false;
+  worker->interrupt();
+}
+
+const void* CallRequest::text_owner() const noexcept {
+  return &stage->backlog_.injectors();
+}
+
+std::string_view CallRequest::describe() const noexcept {
+  return state() >= State::finished ? "its turn" : std::string_view(stage->waits_for_answer_);
 }
 
 }  // namespace leat::detail

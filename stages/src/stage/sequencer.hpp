@@ -4,59 +4,63 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include <leat/runtime/detail/ring.hpp>
-#include <leat/stages/detail/parcel.hpp>
 
 namespace leat::detail {
 
-/// Puts the parcels of an `ordered` stage back in the order in which their loads were taken.
-/// A worker leaves its parcel here and goes on. One worker at a time delivers those at the front.
+/// Puts the outputs of an `ordered` stage back in the order in which their inputs were taken.
+/// A worker leaves its outputs here and goes on. One worker at a time delivers those at the front.
 class Sequencer {
  public:
+  /// How many outputs a buffer has, and how many inputs are done once they have been passed on.
+  struct Counts {
+    std::size_t outputs = 0;
+    std::size_t inputs = 0;
+  };
+
   /// `window` bounds what is taken and not yet delivered.
   explicit Sequencer(std::size_t window) noexcept : room_(window) {}
 
   [[nodiscard]] std::size_t room() const noexcept { return room_; }
-  [[nodiscard]] bool empty() const noexcept { return slots_.empty(); }
 
-  /// Does all that `open` could fail at. `make` makes a parcel.
-  template <class Make>
-  void prepare(Make make) {
+  /// Does all that the other calls could fail at, for one more `open`.
+  void prepare() {
     slots_.make_room();
-    if (!spares_.empty()) return;
-    // Every parcel may be a spare at once.
-    spares_.reserve(std::bit_ceil(slots_.size() + 1));
-    spares_.push_back(make());
+    spares_.reserve(std::bit_ceil(slots_.size() + spares_.size() + 1));
   }
 
-  /// Gives a load that uses `width` of the window its ticket.
+  /// Gives inputs that use `width` of the window their ticket.
   std::uint64_t open(std::size_t width) noexcept {
-    slots_.push(Slot{std::move(spares_.back()), width});
-    spares_.pop_back();
+    slots_.push(Slot{.width = width});
     room_ -= width;
     return first_ticket_ + slots_.size() - 1;
   }
 
-  /// Exchanges the load's parcel for an empty one.
-  void fill(std::uint64_t ticket, std::unique_ptr<Parcel>& parcel) noexcept {
+  /// Takes a worker's buffer of outputs, and leaves it an empty one or none.
+  void fill(std::uint64_t ticket, std::shared_ptr<void>& buffer, Counts counts) noexcept {
     Slot& slot = slots_[ticket - first_ticket_];
-    std::swap(slot.parcel, parcel);
-    slot.filled = true;
+    slot.buffer = std::move(buffer);
+    slot.counts = counts;
+    if (spares_.empty()) return;
+    buffer = std::move(spares_.back());
+    spares_.pop_back();
   }
 
-  /// The first parcel, if it is ready and nobody is delivering it. `close` must follow.
-  Parcel* claim() noexcept {
-    if (claimed_ || slots_.empty() || !slots_.front().filled) return nullptr;
+  /// Swaps `buffer` for the first one, if that is ready and nobody is delivering it.
+  /// `close` must follow.
+  std::optional<Counts> claim(std::shared_ptr<void>& buffer) noexcept {
+    if (claimed_ || slots_.empty() || !slots_.front().counts) return std::nullopt;
     claimed_ = true;
-    return slots_.front().parcel.get();
+    buffer.swap(slots_.front().buffer);
+    return slots_.front().counts;
   }
 
-  /// The claimed parcel is empty now.
   void close() noexcept {
-    spares_.push_back(std::move(slots_.front().parcel));
+    if (slots_.front().buffer) spares_.push_back(std::move(slots_.front().buffer));
     room_ += slots_.front().width;
     slots_.pop();
     ++first_ticket_;
@@ -65,13 +69,13 @@ class Sequencer {
 
  private:
   struct Slot {
-    std::unique_ptr<Parcel> parcel;
     std::size_t width;
-    bool filled = false;
+    std::shared_ptr<void> buffer{};
+    std::optional<Counts> counts{};
   };
 
   Ring<Slot> slots_;
-  std::vector<std::unique_ptr<Parcel>> spares_;
+  std::vector<std::shared_ptr<void>> spares_;
   std::uint64_t first_ticket_ = 0;
   std::size_t room_;
   bool claimed_ = false;

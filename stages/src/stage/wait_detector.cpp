@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "stage/dispatch.hpp"
+#include "stage/core.hpp"
 
 namespace leat::detail {
 namespace {
@@ -14,26 +14,36 @@ constexpr int most_turns_of_work = 1 << 16;
 /// Bounds the stack. Tasks that are nested deeper are taken to wait.
 constexpr int deepest_look = 16;
 
-/// Whether the fiber, or any task under it, waits for more than its turn.
-bool really_waits(const Fiber& fiber, int depth = 0) noexcept {
+/// Whether the fiber, or any task under it, is parked on a wait that `counts`.
+bool waits_for(bool (*counts)(const Wait&), const Fiber& fiber, int depth = 0) noexcept {
   if (fiber.wait() == nullptr) return false;
   Group* const group = fiber.wait()->as_group();
-  if (group == nullptr || group->awaits_message() || depth == deepest_look) return true;
+  if (group == nullptr) return counts(*fiber.wait());
+  if (group->awaits_message() || depth == deepest_look) return true;
   for (const Fiber& member : group->members()) {
-    if (member.may_be_remote() || really_waits(member, depth + 1)) return true;
+    if (member.may_be_remote() || waits_for(counts, member, depth + 1)) return true;
   }
   return false;
 }
 
+/// Whether it waits for more than its turn.
+bool really_waits(const Fiber& fiber) noexcept {
+  return waits_for([](const Wait& /*any*/) { return true; }, fiber);
+}
+
 }  // namespace
 
-void WaitDetector::begin(Worker& worker, Fiber& fiber) noexcept {
-  worker.load->may_continue = false;
-  if (really_waits(fiber)) return note_suspended(worker);
+// Every wait that a task ends is in a wait list, and every other has a literal to describe it.
+bool waits_for_the_outside(const Fiber& fiber) noexcept {
+  return waits_for([](const Wait& wait) { return wait.text_owner() == nullptr; }, fiber);
+}
+
+void WaitDetector::begin(WorkerRecord& worker, Fiber& fiber) noexcept {
+  if (really_waits(fiber)) return worker.stage().note_suspended(worker);
   try {
     probe_ = new Probe(*this, worker, fiber);
   } catch (const std::bad_alloc&) {
-    return note_suspended(worker);
+    return worker.stage().note_suspended(worker);
   }
   this_thread.ready.push(*probe_);
 }
@@ -42,7 +52,7 @@ void WaitDetector::Probe::run() noexcept {
   if (owner != nullptr) {
     if (!really_waits(fiber) && ++turns < most_turns_of_work) return this_thread.ready.push(*this);
     owner->probe_ = nullptr;
-    note_suspended(worker);
+    worker.stage().note_suspended(worker);
   }
   delete this;
 }

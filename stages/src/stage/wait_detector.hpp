@@ -5,7 +5,11 @@
 
 namespace leat::detail {
 
-class Worker;
+class WorkerRecord;
+
+/// Whether the fiber, or any task under it, waits for something that no task brings about: for time
+/// to pass, for I/O or for a thread.
+bool waits_for_the_outside(const Fiber& fiber) noexcept;
 
 /// Tells a worker's stage when its handler really waits for something. One that has only been sent
 /// to the back of the run queue does not, and more workers would not make it any quicker.
@@ -21,19 +25,19 @@ class WaitDetector {
   }
 
   /// The handler, which `fiber` runs, has suspended for the first time.
-  void begin(Worker& worker, Fiber& fiber) noexcept;
+  void begin(WorkerRecord& worker, Fiber& fiber) noexcept;
 
  private:
   /// Follows the handler through the run queue, with a look after each of its turns. A job cannot
   /// be taken out of that queue, so this one frees itself.
   struct Probe final : Job, Pooled {
-    Probe(WaitDetector& detector, Worker& watched, Fiber& handler) noexcept
+    Probe(WaitDetector& detector, WorkerRecord& watched, Fiber& handler) noexcept
         : owner(&detector), worker(watched), fiber(handler) {}
     void run() noexcept override;
 
     /// Null once the handler has ended.
     WaitDetector* owner;
-    Worker& worker;
+    WorkerRecord& worker;
     Fiber& fiber;
     int turns = 0;
   };

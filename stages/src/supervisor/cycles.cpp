@@ -1,25 +1,37 @@
 #include "supervisor/cycles.hpp"
 
-#include <algorithm>
 #include <cstddef>
-#include <iterator>
+#include <deque>
 #include <set>
 #include <string>
-#include <vector>
 
 #include <fmt/format.h>
-
-#include "stage/calls.hpp"
-#include "stage/intake.hpp"
-#include "stage/settle.hpp"
 
 namespace leat::detail {
 namespace {
 
-using Stages = std::vector<StageState*>;
+using Locked = StageCore::Locked;
+using Stages = std::vector<StageCore*>;
+using LockedStages = std::vector<Locked*>;
 
-bool contains(const Stages& stages, const StageState* stage) {
-  return std::find(stages.begin(), stages.end(), stage) != stages.end();
+bool contains(const Stages& stages, const StageCore* stage) {
+  return std::ranges::find(stages, stage) != stages.end();
+}
+
+/// The stages that wait for `target`, at one remove or more.
+template <class DependentsOf>
+Stages upstream_of(StageCore& target, DependentsOf dependents_of) {
+  Stages found;
+  for (std::size_t next = 0; next <= found.size(); ++next) {
+    for (StageCore* stage : dependents_of(next == 0 ? target : *found[next - 1])) {
+      if (!contains(found, stage)) found.push_back(stage);
+    }
+  }
+  return found;
+}
+
+Stages past_dependents(StageCore& stage) {
+  return Locked(stage, Locked::By::supervisor).dependent_stages();
 }
 
 StageRequest& request_of(Dependence& dependence) {
@@ -27,45 +39,27 @@ StageRequest& request_of(Dependence& dependence) {
 }
 
 bool has_state(const StageRequest& request, CallRequest::State state) {
-  return static_cast<const CallRequest&>(request).state.load(std::memory_order_relaxed) == state;
+  return request.is_call && static_cast<const CallRequest&>(request).state() == state;
 }
 
-bool waits_for_room(const StageRequest& request) {
-  return !request.is_call || has_state(request, CallRequest::State::waiting_for_room);
-}
-
-Stages known_sources(StageState& stage) {
-  return stage.sources;
-}
-
-Stages waiting_sources(StageState& stage) {
-  Stages sources;
-  for (Dependence& dependence : stage.dependents) {
-    StageState* const source = &request_of(dependence).from->stage;
-    if (!contains(sources, source)) sources.push_back(source);
-  }
-  return sources;
-}
-
-/// The stages that wait for `target`, at one remove or more.
-Stages upstream_of(StageState& target, Stages (*sources_of)(StageState&)) {
-  Stages found = sources_of(target);
-  for (std::size_t index = 0; index < found.size(); ++index) {
-    for (StageState* source : sources_of(*found[index])) {
-      if (!contains(found, source)) found.push_back(source);
+/// The requests that wait in `stage`, from workers that `stage` is itself waiting for now.
+std::vector<StageRequest*> circular_requests(Locked& stage, const LockedStages& all) {
+  const auto present_dependents = [&all](StageCore& target) {
+    Stages dependents;
+    const auto locked = std::ranges::find(all, &target, [](Locked* each) { return &each->core(); });
+    if (locked == all.end()) return dependents;
+    for (Dependence& dependence : (*locked)->dependents()) {
+      StageCore* const from = &request_of(dependence).from->stage();
+      if (!contains(dependents, from)) dependents.push_back(from);
     }
-  }
-  return found;
-}
-
-/// The requests that wait for room in `stage`, from workers that `stage` is itself waiting for.
-std::vector<StageRequest*> circular_injections(StageState& stage) {
+    return dependents;
+  };
   std::vector<StageRequest*> requests;
-  for (StageState* source : waiting_sources(stage)) {
-    if (!contains(upstream_of(*source, waiting_sources), &stage)) continue;
-    for (Dependence& dependence : stage.dependents) {
-      StageRequest& request = request_of(dependence);
-      if (&request.from->stage == source && waits_for_room(request)) requests.push_back(&request);
+  for (StageCore* from : present_dependents(stage.core())) {
+    if (!contains(upstream_of(*from, present_dependents), &stage.core())) continue;
+    for (Dependence& dependence : stage.dependents()) {
+      if (&request_of(dependence).from->stage() == from)
+        requests.push_back(&request_of(dependence));
     }
   }
   return requests;
@@ -75,64 +69,39 @@ std::vector<StageRequest*> circular_injections(StageState& stage) {
 ///
 /// It picks the stage that is least over its capacity. The excess then spreads over the whole
 /// cycle, which keeps new items out of all of it. Always the same stage would grow without bound.
-bool admit_over_capacity(const Stages& stages) {
-  const auto excess = [](const StageState* stage) {
-    return stage->backlog->counts().size - stage->capacity;
-  };
-  StageState* chosen = nullptr;
+bool admit_over_capacity(const LockedStages& stages) {
+  Locked* chosen = nullptr;
   std::vector<StageRequest*> requests;
-  for (StageState* stage : stages) {
-    if (stage->injectors.empty() || (chosen != nullptr && excess(stage) >= excess(chosen)))
-      continue;
-    std::vector<StageRequest*> circular = circular_injections(*stage);
+  for (Locked* stage : stages) {
+    if (!stage->excess() || (chosen != nullptr && stage->excess() >= chosen->excess())) continue;
+    std::vector<StageRequest*> circular = circular_requests(*stage, stages);
+    std::erase_if(circular, [](const StageRequest* request) {
+      return request->is_call && !has_state(*request, CallRequest::State::waiting_for_room);
+    });
     if (circular.empty()) continue;
     chosen = stage;
     requests = std::move(circular);
   }
-  if (chosen == nullptr) return false;
-  for (StageRequest* request : requests) {
-    // A cycle's queues stay full however it is staffed, so this wait is no reason not to grow.
-    request->from->was_blocked = request->from->stage.crew.recently_blocked = false;
-    admit(*chosen, *request);
-  }
-  settle_quietly(*chosen);
-  return true;
+  for (StageRequest* request : requests) chosen->admit_over_capacity(*request);
+  return chosen != nullptr;
 }
 
 /// Whether the stage will get on, even if none of `stuck` does.
-bool can_progress(StageState& stage, const Stages& stuck) {
-  const bool has_work =
-      stage.backlog->counts().ready > 0 && (!stage.sequencer || stage.sequencer->room() > 0);
-  if (has_work && stage.crew.active() < stage.options.max_workers) return true;
-
-  std::set<const Worker*> waiting;
-  for (StageState* target : stuck) {
-    for (Dependence& dependence : target->dependents) {
-      const Worker* worker = request_of(dependence).from;
-      if (&worker->stage == &stage) waiting.insert(worker);
+bool can_progress(const Locked& stage, const LockedStages& stuck) {
+  if (stage.could_start_more() || stage.active() == 0) return true;
+  std::set<const WorkerRecord*> waiting;
+  for (const Locked* target : stuck) {
+    for (Dependence& dependence : target->dependents()) {
+      const WorkerRecord* worker = request_of(dependence).from;
+      if (&worker->stage() == &stage.core()) waiting.insert(worker);
     }
   }
-  return waiting.size() < stage.crew.active() || stage.crew.active() == 0;
+  return waiting.size() < stage.active();
 }
 
-/// The call to fail, among stages that only wait for one another, or null.
-CallRequest* hopeless_call(const Stages& stuck) {
-  for (StageState* stage : stuck) {
-    CallRequest* newest = nullptr;
-    for (Dependence& dependence : stage->dependents) {
-      StageRequest& request = request_of(dependence);
-      if (request.is_call && has_state(request, CallRequest::State::queued) &&
-          contains(upstream_of(request.from->stage, waiting_sources), stage)) {
-        newest = &static_cast<CallRequest&>(request);
-      }
-    }
-    if (newest != nullptr) return newest;
-  }
-  return nullptr;
-}
-
-/// Returns whether there was one.
-bool fail_a_stuck_call(Stages stuck) {
+/// Fails the newest call among stages that only wait for one another. False if there are none.
+bool fail_a_stuck_call(const LockedStages& stages) {
+  LockedStages stuck = stages;
   for (auto stage = stuck.begin(); stage != stuck.end();) {
     if (can_progress(**stage, stuck)) {
       stuck.erase(stage);
@@ -141,40 +110,49 @@ bool fail_a_stuck_call(Stages stuck) {
       ++stage;
     }
   }
-  CallRequest* const call = hopeless_call(stuck);
-  if (call == nullptr) return false;
-
-  std::string names;
-  for (const StageState* stage : stuck) {
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", stage->options.name);
+  for (Locked* stage : stuck) {
+    std::vector<StageRequest*> calls = circular_requests(*stage, stages);
+    std::erase_if(calls, [](const StageRequest* request) {
+      return !has_state(*request, CallRequest::State::queued);
+    });
+    if (calls.empty()) continue;
+    std::string names;
+    for (const Locked* each : stuck) {
+      names += fmt::format("{}'{}'", names.empty() ? "" : ", ", each->core().options().name);
+    }
+    const std::string problem = fmt::format(
+        "a cycle of calls cannot progress: every worker of {} waits for a call that none of them "
+        "is free to take",
+        names);
+    stage->fail(static_cast<CallRequest&>(*calls.back()),
+                stage->core().error(Errc::deadlock, problem));
+    return true;
   }
-  StageState& stage = *call->stage;
-  drop_call(stage, *call,
-            stage.error(Errc::deadlock,
-                        fmt::format("a cycle of calls cannot progress: every worker of {} waits "
-                                    "for a call that none of them is free to take",
-                                    names)));
-  settle_quietly(stage);
-  return true;
+  return false;
 }
 
 }  // namespace
 
-void mark_cycles(std::span<StageState* const> stages) {
-  for (StageState* stage : stages) {
-    stage->notices.new_source = false;
-    if (stage->notices.on_cycle) continue;
-    stage->notices.on_cycle = contains(upstream_of(*stage, known_sources), stage);
+bool Cycles::find_through(StageCore& stage) {
+  const std::size_t known = stages_.size();
+  const Stages upstream = upstream_of(stage, past_dependents);
+  if (!contains(upstream, &stage)) return false;
+  for (StageCore* other : upstream) {
+    if (includes(*other) || !contains(upstream_of(*other, past_dependents), &stage)) continue;
+    stages_.push_back(other);
   }
+  return stages_.size() > known;
 }
 
-void break_cycles(std::span<StageState* const> stages) {
-  Stages on_cycle;
-  std::copy_if(stages.begin(), stages.end(), std::back_inserter(on_cycle),
-               [](const StageState* stage) { return stage->notices.on_cycle; });
-  while (admit_over_capacity(on_cycle)) {
+void Cycles::break_all() {
+  std::deque<Locked> locks;
+  LockedStages stages;
+  for (StageCore* stage : stages_) {
+    stages.push_back(&locks.emplace_back(*stage, Locked::By::supervisor));
   }
-  while (fail_a_stuck_call(on_cycle)) {
+  while (admit_over_capacity(stages)) {
+  }
+  while (fail_a_stuck_call(stages)) {
   }
 }
 

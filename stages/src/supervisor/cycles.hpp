@@ -1,19 +1,29 @@
 #pragma once
 
-// Handlers that put items into their own or an earlier stage can come to wait for one another.
-// Both functions need the locks of all of `stages`.
+#include <algorithm>
+#include <vector>
 
-#include <span>
-
-#include "stage/stage_state.hpp"
+#include "stage/core.hpp"
 
 namespace leat::detail {
 
-/// Finds the stages that lie on a cycle of the waits seen so far. Only those need watching.
-void mark_cycles(std::span<StageState* const> stages);
+/// Handlers that put items into their own or an earlier stage can come to wait for one another.
+/// This knows the stages that lie on a cycle of the waits seen so far. Only those need watching.
+class Cycles {
+ public:
+  [[nodiscard]] bool includes(const StageCore& stage) const noexcept {
+    return std::ranges::find(stages_, &stage) != stages_.end();
+  }
 
-/// Admits items over capacity until no cycle of waits for room is left, and then fails a call in
-/// any cycle of calls that cannot progress.
-void break_cycles(std::span<StageState* const> stages);
+  /// Looks for a cycle through a stage that has a new dependent. True if that adds any stage.
+  bool find_through(StageCore& stage);
+
+  /// Admits items over capacity until no cycle of waits for room is left, and then fails a call in
+  /// any cycle of calls that cannot progress.
+  void break_all();
+
+ private:
+  std::vector<StageCore*> stages_;
+};
 
 }  // namespace leat::detail

@@ -2,38 +2,18 @@
 
 #include <algorithm>
 #include <deque>
-#include <exception>
+#include <unordered_set>
 #include <utility>
 
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/log.hpp>
-#include <leat/runtime/timeout.hpp>
-
-#include "stage/settle.hpp"
-#include "supervisor/cycles.hpp"
 
 namespace leat::detail {
 namespace {
 
-/// With no change for this many scans after the quiet ones, scanning stops until there is one. An
-/// idle program then has no timer, and a stuck one is a deadlock that `simulate` can see.
-constexpr std::size_t still_scans_before_dormant = 4;
-
-std::deque<Guard> lock_all(const std::vector<StageState*>& stages) {
-  std::deque<Guard> guards;
-  for (StageState* stage : stages) guards.emplace_back(stage->port.lock);
-  return guards;
-}
-
-/// Needs the lock.
-bool is_drained(const StageState* stage) noexcept {
-  return stage->backlog->counts().size == 0 && stage->crew.active() == 0;
-}
-
-bool is_tuned(const StageState& stage) noexcept {
-  return stage.options.tuning == Tuning::guarded &&
-         stage.fewest_workers < stage.options.max_workers;
+StageCore::Locked lock(StageCore& stage) noexcept {
+  return StageCore::Locked(stage, StageCore::Locked::By::supervisor);
 }
 
 }  // namespace
@@ -43,168 +23,124 @@ Task<> Supervision::run(Task<> body) {
     fail(Errc::misuse, "a supervisor runs once: make new stages and a new one to run again");
   }
   const OnExit finished([this] { finish(); });
-  start();
-  co_await with_scope([&](Scope& scope) { return supervise(scope, std::move(body)); });
-  if (body_error_) std::exchange(body_error_, {}).raise();
-}
-
-void Supervision::start() {
   phase_ = Phase::running;
   home_ = this_thread.home;
-  const TimePoint time = now();
-  next_scan_ = Delay(options_.scan_interval).after(time);
-  for (Governor& governor : governors_) governor.start(bell_, time);
-  for (const auto& stages : shared_ceilings_) ceilings_.emplace_back(stages);
-  for (StageState* stage : stages_) add_ceiling_for(*stage);
-}
-
-void Supervision::add_ceiling_for(StageState& stage) {
-  if (is_tuned(stage) && !stage.notices.has_ceiling) ceilings_.emplace_back(std::vector{&stage});
+  start_ = now();
+  co_await with_scope([&](Scope& scope) -> Task<> { co_await supervise(scope, std::move(body)); });
+  if (body_error_) std::exchange(body_error_, {}).raise();
 }
 
 Task<> Supervision::supervise(Scope& scope, Task<> body) {
   // Before the scope joins, since a task that is shielded or on a thread may wait for a stage.
   const OnExit stopped([this] { stop(); });
-  TimePoint next_round = make_round(scope);
-  scope.spawn(&Supervision::run_body, this, std::move(body));
-  while (true) {
-    const Timed<> rung = co_await timeout(next_round, bell_.wait());
-    bell_.reset();
-    if (!rung.timed_out() && dormant_) set_dormant(false);
-    next_round = make_round(scope);
-    if (phase_ == Phase::draining && close_if_drained()) co_return;
+  scope_ = &scope;
+  std::unordered_set<const StageControl*> sharing;
+  for (const auto& stages : shared_ceilings_) {
+    start_loop(stages);
+    sharing.insert(stages.begin(), stages.end());
   }
+  // A callback may add a stage meanwhile, which then starts its own loop.
+  auto control = controls_.begin();
+  for (std::size_t left = controls_.size(); left > 0; --left, ++control) {
+    if (!sharing.contains(&*control)) start_loop({&*control});
+  }
+  scope.spawn(&Supervision::run_body, this, std::move(body));
+  co_await drain();
+}
+
+void Supervision::start_loop(const std::vector<StageControl*>& stages) {
+  for (const StageControl* control : stages) {
+    if (control->stage().handler().batched) batched_.push_back(&control->stage());
+  }
+  ControlLoop& loop = loops_.emplace_back(*this, stages);
+  loop.make_round(*scope_);
+  scope_->spawn(&ControlLoop::run, &loop, std::ref(*scope_));
 }
 
 Task<> Supervision::run_body(Task<> body) {
   const Result<> outcome = co_await attempt(std::move(body));
-  body_error_ = outcome.failure();
-  phase_ = Phase::draining;
-  for (StageState* stage : stages_) {
-    const Guard guard(stage->port.lock);
-    stage->notices.draining = true;
-  }
-  bell_.set();
+  // A body that is refused by the stages of a supervisor that has stopped has not failed.
+  if (phase_ != Phase::ended || outcome.error() != Errc::closed) body_error_ = outcome.failure();
+  if (phase_ == Phase::running) phase_ = Phase::draining;
+  drain_news_.set();
 }
 
-// The order matters: each step may call for workers, which the last one adds.
-TimePoint Supervision::make_round(Scope& scope) {
-  const TimePoint time = now();
-  const bool scan_due = !dormant_ && time >= next_scan_;
-  // All of them first, since what is decided for one stage may rest on a look at another.
-  for (Governor& governor : governors_) governor.begin_round();
-  for (Governor& governor : governors_) {
-    const StageState& stage = governor.stage();
-    // A scan flushes even a batch that is still fed, whose feeders may be waiting for it.
-    const bool flush =
-        phase_ == Phase::draining && stage.recipe->batched && (scan_due || !is_fed(stage));
-    governor.tend(time, flush);
-  }
-  attend_to_cycles();
-  if (scan_due) scan(time);
-  for (CeilingControl& ceiling : ceilings_) ceiling.attend(time);
-  for (Governor& governor : governors_) governor.grow(scope);
-
-  TimePoint next = dormant_ ? TimePoint::max() : next_scan_;
-  for (const Governor& governor : governors_) next = std::min(next, governor.next_tending());
-  for (const CeilingControl& ceiling : ceilings_) {
-    if (!dormant_) next = std::min(next, ceiling.next_reading());
-  }
-  return next;
+Task<> Supervision::drain() {
+  co_await drain_news_.wait();
+  if (close_if_drained()) co_return;
+  // They have to watch for more from now on.
+  for (ControlLoop& loop : loops_) loop.wake();
+  do {
+    drain_news_.reset();
+    flush_unfed_batches();
+    co_await drain_news_.wait();
+  } while (!close_if_drained());
 }
 
-void Supervision::scan(TimePoint time) {
-  for (CeilingControl& ceiling : ceilings_) ceiling.scan(time);
-  for (Governor& governor : governors_) governor.scan();
-  next_scan_ = scan_after(time);
-
-  std::uint64_t activity = 0;
-  for (const StageState* stage : stages_) {
-    const StageStats stats = stage->port.stats();
-    for (const std::uint64_t count : {stats.accepted, stats.done + stats.failed + stats.dropped,
-                                      std::uint64_t{stats.workers}, std::uint64_t{stats.ceiling}}) {
-      activity = 1'000'003 * activity + count;
-    }
-  }
-  still_scans_ = std::exchange(activity_, activity) == activity ? still_scans_ + 1 : 0;
-  if (still_scans_ > still_scans_before_dormant &&
-      still_scans_ - still_scans_before_dormant > options_.quiet_scans) {
-    set_dormant(true);
-  }
-}
-
-// Scans keep to their beat, however many were left out.
 TimePoint Supervision::scan_after(TimePoint time) const noexcept {
-  if (time < next_scan_) return next_scan_;
-  const Duration into_interval = (time - next_scan_) % options_.scan_interval;
+  const Duration into_interval = (time - start_) % options_.scan_interval;
   return Delay(options_.scan_interval - into_interval).after(time);
 }
 
-void Supervision::set_dormant(bool dormant) noexcept {
-  dormant_ = dormant;
-  still_scans_ = 0;
-  next_scan_ = scan_after(now());
-  for (StageState* stage : stages_) {
-    const Guard guard(stage->port.lock);
-    stage->notices.dormant = dormant;
-    settle_quietly(*stage);
-  }
+Facts Supervision::facts_to_watch(const StageCore& stage) const noexcept {
+  Facts facts = fact::new_dependent;
+  if (cycles_.includes(stage)) facts |= fact::change_while_awaited;
+  if (is_draining()) facts |= fact::change_to_idle;
+  return facts;
 }
 
-void Supervision::attend_to_cycles() {
-  const bool needed = std::any_of(stages_.begin(), stages_.end(), [](const StageState* stage) {
-    const Guard guard(stage->port.lock);
-    return stage->may_wait_in_cycle();
-  });
-  if (!needed) return;
-  const auto guards = lock_all(stages_);
-  mark_cycles(stages_);
-  break_cycles(stages_);
+void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot) {
+  if (snapshot.was(fact::new_dependent) && cycles_.find_through(stage)) {
+    // The other stages on the cycle have to watch for more from now on.
+    for (ControlLoop& loop : loops_) loop.wake();
+  }
+  if (cycles_.includes(stage)) cycles_.break_all();
+  if (is_draining() && snapshot.was(fact::idle | fact::batch_begun)) drain_news_.set();
 }
 
-/// Whether a stage that is still working leads to `stage`, so that its batch may yet fill.
-bool Supervision::is_fed(const StageState& stage) const noexcept {
-  for (const StageState* source : stages_) {
-    const StageState* reached = source;
-    for (std::size_t hops = 0; hops < stages_.size() && reached->next != nullptr; ++hops) {
-      reached = &reached->next->state();
-      if (reached != &stage) continue;
-      const Guard guard(source->port.lock);
-      if (Demand(*source).working) return true;
-      break;
-    }
+/// A batch need not linger once no stage that leads to it is still working.
+void Supervision::flush_unfed_batches() {
+  if (batched_.empty()) return;
+  std::unordered_set<const AnyStage*> fed;
+  for (const StageControl& control : controls_) {
+    const AnyStage* reached = control.stage().stage().next();
+    if (reached == nullptr || lock(control.stage()).is_idle()) continue;
+    while (reached != nullptr && fed.insert(reached).second) reached = reached->next();
   }
-  return false;
+  for (StageCore* stage : batched_) {
+    if (!fed.contains(&stage->stage())) stage->flush_batch(TimePoint::max());
+  }
 }
 
 bool Supervision::close_if_drained() {
-  for (const StageState* stage : stages_) {
-    const Guard guard(stage->port.lock);
-    if (!is_drained(stage)) return false;
+  if (undrained_ != nullptr && !lock(*undrained_).is_drained()) return false;
+  // All at one instant, since an item may go from a stage that is looked at later to an earlier
+  // one.
+  std::deque<StageCore::Locked> stages;
+  for (const StageControl& control : controls_) {
+    undrained_ = &control.stage();
+    if (!stages.emplace_back(control.stage(), StageCore::Locked::By::supervisor).is_drained()) {
+      return false;
+    }
   }
-  // An item may have gone from a stage that was looked at later to one that was looked at before.
-  const auto guards = lock_all(stages_);
-  if (!std::all_of(stages_.begin(), stages_.end(), is_drained)) return false;
-  for (Governor& governor : governors_) governor.close_locked();
+  for (StageCore::Locked& stage : stages) stage.close();
   phase_ = Phase::ended;
   return true;
 }
 
 void Supervision::stop() noexcept {
+  for (ControlLoop& loop : loops_) loop.stop();
   if (std::exchange(phase_, Phase::ended) == Phase::ended) return;
-  // Relaxed is enough: whoever is refused by a closed stage has taken its lock since.
-  for (StageState* stage : stages_) stage->stopping.store(true, std::memory_order_relaxed);
-  for (Governor& governor : governors_) {
-    const Guard guard(governor.stage().port.lock);
-    governor.close_locked();
-  }
+  for (const StageControl& control : controls_) control.stage().expect_stop();
+  for (const StageControl& control : controls_) lock(control.stage()).close();
 }
 
 void Supervision::finish() noexcept {
   stop();
-  for (Governor& governor : governors_) governor.finish();
-  ceilings_.clear();
+  for (StageControl& control : controls_) control.finish();
+  loops_.clear();
   home_ = nullptr;
+  scope_ = nullptr;
   if (body_error_) {
     log::error("a supervisor was stopped after its body had failed: {}",
                std::exchange(body_error_, {}).message());

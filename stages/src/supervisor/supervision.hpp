@@ -1,23 +1,22 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <list>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include <leat/runtime/event.hpp>
-#include <leat/runtime/result.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/stages/report.hpp>
 
-#include "supervisor/ceiling_control.hpp"
-#include "supervisor/governor.hpp"
+#include "supervisor/control_loop.hpp"
+#include "supervisor/cycles.hpp"
 
 namespace leat::detail {
 
-/// The supervisor's coroutine. It sleeps until a stage rings its bell or a time comes, and then
-/// makes a round of all the stages. Every decision is made here, on one loop.
+/// What a supervisor does for all of its stages together: it runs the body, breaks cycles, drains
+/// and stops. A `ControlLoop` does the rest for each. Every decision is made on one loop.
 class Supervision {
  public:
   explicit Supervision(const SupervisorOptions& options);
@@ -25,53 +24,60 @@ class Supervision {
   Supervision& operator=(const Supervision&) = delete;
   ~Supervision();
 
-  void add(StageState& stage);
+  void add(StageCore& stage);
   /// For a stage that is being destroyed.
-  void remove(StageState& stage) noexcept;
-  void share_ceiling(std::vector<StageState*> stages);
+  void remove(StageCore& stage) noexcept;
+  void share_ceiling(const std::vector<StageCore*>& stages);
+  [[nodiscard]] Report report() const;
 
   Task<> run(Task<> body);
 
-  [[nodiscard]] Report report() const;
-  /// Whether the caller is on the one thread that runs the stage's handlers and callbacks.
-  [[nodiscard]] bool has_only_local_workers(const StageState& stage) const noexcept;
+  // For the control loops.
+
+  [[nodiscard]] const SupervisorOptions& options() const noexcept { return options_; }
+  [[nodiscard]] bool is_draining() const noexcept { return phase_ == Phase::draining; }
+  [[nodiscard]] bool is_on_cycle(const StageCore& stage) const noexcept {
+    return cycles_.includes(stage);
+  }
+  /// Scans keep to one beat, however many are left out.
+  [[nodiscard]] TimePoint scan_after(TimePoint time) const noexcept;
+  /// What the drain and the search for cycles need to hear of, and what they do when they have.
+  [[nodiscard]] Facts facts_to_watch(const StageCore& stage) const noexcept;
+  void attend_to(StageCore& stage, const Snapshot& snapshot);
 
  private:
   enum class Phase { waiting, running, draining, ended };
 
-  void start();
-  void add_ceiling_for(StageState& stage);
-  Task<> run_body(Task<> body);
   Task<> supervise(Scope& scope, Task<> body);
-  /// Returns when the next round is due, if no stage rings before.
-  TimePoint make_round(Scope& scope);
-  void scan(TimePoint time);
-  [[nodiscard]] TimePoint scan_after(TimePoint time) const noexcept;
-  void set_dormant(bool dormant) noexcept;
-  void attend_to_cycles();
-  [[nodiscard]] bool is_fed(const StageState& stage) const noexcept;
+  void start_loop(const std::vector<StageControl*>& stages);
+  Task<> run_body(Task<> body);
+  Task<> drain();
+  void flush_unfed_batches();
   bool close_if_drained();
   void stop() noexcept;
   void finish() noexcept;
 
   const SupervisorOptions options_;
   Phase phase_ = Phase::waiting;
+  /// While it runs.
   Home* home_ = nullptr;
-  Event bell_;
+  Scope* scope_ = nullptr;
+  TimePoint start_;
   Error body_error_;
 
-  /// Held to change `stages_`, and to read it from another thread.
-  mutable std::mutex stages_mutex_;
-  std::vector<StageState*> stages_;
-  std::list<Governor> governors_;
-  std::vector<std::vector<StageState*>> shared_ceilings_;
-  std::list<CeilingControl> ceilings_;
+  /// Held to change `controls_`, and to read it from another thread.
+  mutable std::mutex controls_mutex_;
+  std::list<StageControl> controls_;
+  std::unordered_map<const StageCore*, std::list<StageControl>::iterator> positions_;
+  std::vector<std::vector<StageControl*>> shared_ceilings_;
+  std::list<ControlLoop> loops_;
+  Cycles cycles_;
 
-  TimePoint next_scan_;
-  /// A digest of the stages' counters, and for how many scans it has not changed.
-  std::uint64_t activity_ = 0;
-  std::size_t still_scans_ = 0;
-  bool dormant_ = false;
+  /// Set when the body has ended, and then whenever a stage may have drained.
+  Event drain_news_;
+  /// The stage that was last found not to have drained, which is the one to look at first.
+  StageCore* undrained_ = nullptr;
+  std::vector<StageCore*> batched_;
 };
 
 }  // namespace leat::detail

@@ -30,80 +30,73 @@ Supervision::Supervision(const SupervisorOptions& options) : options_(options) {
 
 Supervision::~Supervision() {
   if (home_ != nullptr) die_of_early_destruction("a supervisor");
-  while (!stages_.empty()) remove(*stages_.back());
+  shared_ceilings_.clear();
+  while (!controls_.empty()) remove(controls_.back().stage());
 }
 
-void Supervision::add(StageState& stage) {
-  if (stage.supervision != nullptr) stage.port.misuse("it already has a supervisor").raise();
-  if (stage.closed || phase_ == Phase::ended) stage.closed_error.raise();
+void Supervision::add(StageCore& stage) {
+  stage.check_unsupervised();
+  if (phase_ == Phase::ended) stage.error(Errc::closed, "its supervisor has stopped").raise();
   if (home_ != nullptr && home_ != this_thread.home) {
-    stage.port.misuse("a running supervisor takes new stages only from its own loop").raise();
+    stage.error(Errc::misuse, "a running supervisor takes new stages only from its own loop")
+        .raise();
   }
+  std::list<StageControl> added;
+  StageControl& control = added.emplace_back(stage, options_);
+  positions_.emplace(&stage, added.begin());
   {
-    const std::lock_guard guard(stages_mutex_);
-    stages_.reserve(stages_.size() + 1);
-    governors_.emplace_back(stage, options_);
-    stages_.push_back(&stage);
+    const std::lock_guard guard(controls_mutex_);
+    controls_.splice(controls_.end(), added);
   }
-  stage.supervision = this;
-  if (home_ == nullptr) return;
-
-  stage.notices.draining = phase_ == Phase::draining;
-  governors_.back().start(bell_, now());
-  add_ceiling_for(stage);
-  bell_.set();
+  stage.set_supervisor(this);
+  if (scope_ != nullptr) start_loop({&control});
 }
 
-void Supervision::remove(StageState& stage) noexcept {
-  if (home_ != nullptr) die_of_early_destruction(stage.title);
-  const auto governor = std::find_if(governors_.begin(), governors_.end(),
-                                     [&](const Governor& each) { return &each.stage() == &stage; });
+void Supervision::remove(StageCore& stage) noexcept {
+  if (home_ != nullptr) die_of_early_destruction(stage.title());
+  const auto control = positions_.extract(&stage).mapped();
   // A stage that was never used is as good as new, and may go to another supervisor.
-  if (!stage.closed && stage.backlog->counts().size > 0) {
-    {
-      const Guard guard(stage.port.lock);
-      governor->close_locked();
-    }
-    governor->finish();
+  if (stage.stats().queued > 0) {
+    StageCore::Locked(stage, StageCore::Locked::By::supervisor).close();
+    control->finish();
   }
-  const std::lock_guard guard(stages_mutex_);
-  governors_.erase(governor);
-  std::erase(stages_, &stage);
-  for (auto& stages : shared_ceilings_) std::erase(stages, &stage);
+  for (auto& stages : shared_ceilings_) std::erase(stages, &*control);
   std::erase_if(shared_ceilings_, [](const auto& stages) { return stages.empty(); });
-  stage.supervision = nullptr;
+  stage.set_supervisor(nullptr);
+  const std::lock_guard guard(controls_mutex_);
+  controls_.erase(control);
 }
 
-void Supervision::share_ceiling(std::vector<StageState*> stages) {
-  for (StageState* stage : stages) {
-    const auto refuse = [&](std::string_view problem) { stage->port.misuse(problem).raise(); };
-    const auto times_in = [&](const auto& group) {
-      return std::count(group.begin(), group.end(), stage);
+void Supervision::share_ceiling(const std::vector<StageCore*>& stages) {
+  std::vector<StageControl*> sharing;
+  for (const StageCore* stage : stages) {
+    const auto refuse = [&](std::string_view problem) {
+      stage->error(Errc::misuse, problem).raise();
     };
     if (phase_ != Phase::waiting) refuse("share_ceiling must come before the supervisor runs");
-    if (stage->supervision != this) refuse("share_ceiling takes the supervisor's own stages");
-    if (stage->options.tuning == Tuning::classic) refuse("Tuning::classic has no ceiling to share");
-    if (times_in(stages) > 1 ||
-        std::any_of(shared_ceilings_.begin(), shared_ceilings_.end(), times_in)) {
+    if (stage->supervisor() != this) refuse("share_ceiling takes the supervisor's own stages");
+    if (stage->options().tuning == Tuning::classic)
+      refuse("Tuning::classic has no ceiling to share");
+    StageControl* const control = &*positions_.at(stage);
+    const auto has_it = [&](const auto& group) { return std::ranges::count(group, control) > 0; };
+    if (has_it(sharing) || std::ranges::any_of(shared_ceilings_, has_it)) {
       refuse("it already shares a ceiling");
     }
+    sharing.push_back(control);
   }
-  if (!stages.empty()) shared_ceilings_.push_back(std::move(stages));
-}
-
-bool Supervision::has_only_local_workers(const StageState& stage) const noexcept {
-  return stage.options.runs_on == RunsOn::loop && home_ == this_thread.home;
+  if (!sharing.empty()) shared_ceilings_.push_back(std::move(sharing));
 }
 
 Report Supervision::report() const {
   // A stage that calls a slow one is about as busy as that is, so of near equals the later wins.
   constexpr double nearly = 0.95;
   Report report{.loops = loop_stats()};
-  const std::lock_guard guard(stages_mutex_);
+  const std::lock_guard guard(controls_mutex_);
   double highest = 0;
-  for (const StageState* stage : stages_) {
+  for (const StageControl& control : controls_) {
+    StageCore& stage = control.stage();
     const StageReport& line =
-        report.stages.emplace_back(StageReport{stage->port.stats(), stage->options.name});
+        report.stages.emplace_back(StageReport{stage.stats(), stage.options().name});
     if (line.utilization > nearly * highest) report.bottleneck = line.name;
     highest = std::max(highest, line.utilization);
   }
@@ -112,22 +105,23 @@ Report Supervision::report() const {
 
 }  // namespace detail
 
-Supervisor::Supervisor(const SupervisorOptions& options, const std::vector<detail::Port*>& stages)
+Supervisor::Supervisor(const SupervisorOptions& options,
+                       const std::vector<detail::AnyStage*>& stages)
     : supervision_(std::make_unique<detail::Supervision>(options)) {
-  for (detail::Port* stage : stages) add(*stage);
+  for (detail::AnyStage* stage : stages) add(*stage);
 }
 
 Supervisor::~Supervisor() = default;
 
-void Supervisor::add(detail::Port& stage) {
-  supervision_->add(stage.state());
+void Supervisor::add(detail::AnyStage& stage) {
+  supervision_->add(stage.core());
 }
 
-void Supervisor::share_ceiling(const std::vector<detail::Port*>& stages) {
-  std::vector<detail::StageState*> states;
-  states.reserve(stages.size());
-  for (const detail::Port* stage : stages) states.push_back(&stage->state());
-  supervision_->share_ceiling(std::move(states));
+void Supervisor::share_ceiling(const std::vector<detail::AnyStage*>& stages) {
+  std::vector<detail::StageCore*> cores;
+  cores.reserve(stages.size());
+  for (const detail::AnyStage* stage : stages) cores.push_back(&stage->core());
+  supervision_->share_ceiling(cores);
 }
 
 Task<> Supervisor::supervise(Task<> body) {

@@ -1,69 +1,64 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string_view>
+#include <string>
 
-#include "tuning/sample.hpp"
-#include "tuning/search.hpp"
+#include "tuning/failure_rules.hpp"
+#include "tuning/latency_rules.hpp"
+#include "tuning/stall_rule.hpp"
 
 namespace leat::detail {
 
-/// A change of the ceiling.
-struct Move {
-  std::size_t from = 0;
-  std::size_t to = 0;
-  std::string_view reason;  ///< A literal, for the log.
+/// What the stages under a ceiling have to do.
+struct Pressure {
+  /// The handlers that run, and the work that more workers could start.
+  std::size_t active = 0;
+  std::size_t waiting = 0;
+  bool queue_is_full = false;
 };
 
-/// The most workers that a guarded stage may run: a state machine with readings in and moves out.
+/// How many of a guarded stage's handlers may run at once, and how many may start in a second. It
+/// is the lower of what the backend's latency and its failures allow, unless the stage is stalled.
 ///
-/// A Search sets it from the rate of successes. This class handles the two cases in which there is
-/// no such rate: nothing completes, or everything fails.
+/// All of the rules are state machines with no clock or lock: samples go in, and numbers come out.
 class Ceiling {
  public:
-  /// Starts as near to `start` as it can, and stays within `1 <= lowest <= highest`.
-  Ceiling(std::size_t start, std::size_t lowest, std::size_t highest);
+  /// It stays within `1 <= lowest <= highest`.
+  Ceiling(std::size_t lowest, std::size_t highest);
 
-  [[nodiscard]] std::size_t value() const { return value_; }
+  /// Samples come in the order of their times, but may come late.
+  void observe(const Sample& sample);
+  /// For a scan that finds work waiting for the ceiling. See `StallRule::Scan`.
+  void scan(TimePoint time, bool waits_only_for_tasks, bool on_cycle) noexcept;
+  /// Brings the limits up to date.
+  void update(TimePoint time, const Pressure& pressure);
 
-  /// Takes a reading of a stage that is pressed against its ceiling, or has just been. Readings
-  /// may come early or late, and may pause for as long as the stage has room.
-  std::optional<Move> observe(const Reading& reading);
+  [[nodiscard]] std::size_t workers() const noexcept { return workers_; }
+  [[nodiscard]] double rate() const noexcept { return rate_; }
+  /// Whether work waits that only `workers` keeps from starting, and whether that can still rise.
+  [[nodiscard]] bool is_pressed() const noexcept { return pressed_; }
+  [[nodiscard]] bool can_rise() const noexcept { return workers_ < highest_; }
+  /// Why the limits are what they are, for the log.
+  [[nodiscard]] std::string reason() const;
 
-  /// Takes the reading of a scan. A backlog with no completion since the last scan raises the
-  /// ceiling until completions resume.
-  std::optional<Move> scan(const Reading& reading);
-
-  /// `observe` is due after this many completions (at least 1) or this time, whichever is first.
-  /// Both count from the last call of `observe`, or of a `scan` that moved the ceiling.
-  [[nodiscard]] std::uint64_t completions_until_reading() const;
-  [[nodiscard]] std::optional<std::chrono::nanoseconds> time_until_reading() const;
+  /// `update` is due after this many samples or at this time, whichever is first.
+  [[nodiscard]] std::size_t samples_wanted() const noexcept;
+  [[nodiscard]] TimePoint next_update() const noexcept { return latency_.next_update(pressed_); }
 
  private:
-  // Failures with no success among them.
-  struct FailureRun {
-    Reading last_success{};
-    Reading since{};                           // The last success or retreat.
-    std::optional<std::size_t> best_before{};  // Set by the first retreat.
-    bool outage = false;                       // Even the lowest ceiling failed.
-  };
-
-  std::optional<std::string_view> end_stall(const Reading& reading);
-  std::optional<std::string_view> watch_failures(const Reading& reading);
-  void restart_search(std::size_t best, Bracket::Way way);
-  std::optional<Move> move_to(std::size_t to, std::string_view reason);
+  [[nodiscard]] bool is_pressed_by(const Pressure& pressure) const noexcept;
 
   std::size_t lowest_;
   std::size_t highest_;
-  std::size_t value_;
-  Search search_;
-  FailureRun failing_;
-  Reading progress_;    // The last scan that found completions.
-  double latency_ = 0;  // In seconds, over the time leading up to that scan.
-  std::optional<std::chrono::nanoseconds> stalled_since_;
+  Goodput goodput_;
+  LatencyRules latency_{goodput_, lowest_, highest_};
+  FailureRules failures_;
+  StallRule stall_;
+
+  std::size_t workers_ = lowest_;
+  double rate_ = unlimited;
+  bool pressed_ = false;
+  bool has_waiting_ = false;
 };
 
 }  // namespace leat::detail

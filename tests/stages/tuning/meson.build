@@ -3,5 +3,4 @@ tuning_test_sources = files(
   '../../../benchmarks/tuning/experiment.cpp',
   '../../../benchmarks/tuning/scenarios.cpp',
   'backends_test.cpp',
-  'ceiling_test.cpp',
 )

@@ -10,8 +10,8 @@
 #include <leat/runtime/channel.hpp>
 #include <leat/runtime/detail/block_on.hpp>
 #include <leat/stages/detail/inject.hpp>
-#include <leat/stages/detail/keyed.hpp>
-#include <leat/stages/detail/recipe.hpp>
+#include <leat/stages/detail/keyed_queue.hpp>
+#include <leat/stages/detail/typed_worker.hpp>
 
 namespace leat {
 
@@ -35,23 +35,23 @@ class Stage {
   /// Fails with `Errc::misuse` if the options contradict each other or the handler.
   template <class Handler>
   Stage(StageOptions options, Handler handler)
-      : port_(std::move(options), fifo_, detail::make_recipe<In, Out>(hooks_, std::move(handler))) {
-  }
+      : any_(std::move(options), fifo_,
+             detail::describe_handler<In, Out>(callbacks_, std::move(handler))) {}
 
   /// Queues `item`, waiting while the stage is full.
   /// Cancellation, and failure: the item is either queued or still the caller's.
   /// Fails with `Errc::closed` once the stage has stopped, and with `Errc::misuse` if it belongs to
   /// no supervisor.
   detail::Inject<In&> inject(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]] {
-    return {port_, item};
+    return {any_, item};
   }
   detail::Inject<In> inject(const In& item) [[clang::lifetimebound]] {
-    return {port_, detail::copy_item(item)};
+    return {any_, detail::copy_item(item)};
   }
 
   /// False if the stage is full, and then the item is still the caller's. Fails as `inject` does.
   [[nodiscard]] bool try_inject(In&& item) {
-    return detail::push_easily(port_, item) || port_.try_inject(std::addressof(item));
+    return any_.push_fast(item) || any_.try_inject(std::addressof(item));
   }
   [[nodiscard]] bool try_inject(const In& item) { return try_inject(detail::copy_item(item)); }
 
@@ -67,10 +67,10 @@ class Stage {
   /// Cancellation: withdraws the item, or cancels the handler and waits for it. A handler that is
   /// not a coroutine, or that has a batch, runs to its end, and its result is delivered.
   detail::CallStage<In&, Out> call(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]] {
-    return {port_, item};
+    return {any_, item};
   }
   detail::CallStage<In, Out> call(const In& item) [[clang::lifetimebound]] {
-    return {port_, detail::copy_item(item)};
+    return {any_, detail::copy_item(item)};
   }
 
   /// Sends the outputs to `next`. While that is full, the workers here wait. A stage
@@ -80,7 +80,7 @@ class Stage {
   void set_next(Stage<NextIn, NextOut>& next) {
     static_assert(std::is_same_v<Out, NextIn>,
                   "these stages do not fit: set_next needs a Stage<A, B> and then a Stage<B, C>");
-    port_.set_next(next.port_);
+    any_.set_next(next.any_);
   }
 
   /// Items for which `key_of(item)` is equal are handled one at a time, in order; a batch may hold
@@ -95,7 +95,7 @@ class Stage {
     static_assert(
         std::is_invocable_v<KeyOf&, const In&>,
         "key_by takes a function of an item: write [](const In& item) { return item.id; }");
-    port_.set_backlog(std::make_unique<detail::Keyed<In, KeyOf>>(std::move(key_of)));
+    any_.set_keyed_queue(std::make_unique<detail::KeyedQueue<In, KeyOf>>(std::move(key_of)));
   }
 
   /// Has the stage carry on after an injected item fails. `callback` runs on the worker's thread,
@@ -108,40 +108,40 @@ class Stage {
   /// Gives `callback` each injected item that will not be handled, because it was shed or the stage
   /// stopped. It runs on the supervisor's loop. Without one, the count is logged.
   void on_drop(std::function<void(In&&)> callback) {
-    port_.check_can_configure("on_drop");
-    hooks_.on_drop = std::move(callback);
+    any_.check_can_configure("on_drop");
+    callbacks_.on_drop = std::move(callback);
   }
 
   /// Calls `callback` on the supervisor's loop when a clog begins: items wait, and the workers that
   /// there are cannot take them.
-  void on_clogged(std::function<void()> callback) { port_.set_on_clogged(std::move(callback)); }
+  void on_clogged(std::function<void()> callback) { any_.set_on_clogged(std::move(callback)); }
 
   /// As in its options, or "unnamed".
-  [[nodiscard]] const std::string& name() const noexcept { return port_.name(); }
+  [[nodiscard]] const std::string& name() const noexcept { return any_.name(); }
   /// Its counts, all from one instant. They can still be read after the supervisor has ended.
-  [[nodiscard]] StageStats stats() const { return port_.stats(); }
+  [[nodiscard]] StageStats stats() const { return any_.stats(); }
 
  private:
   friend Supervisor;
   template <class, class>
   friend class Stage;
 
-  detail::Hooks<In> hooks_;
-  detail::Fifo<In> fifo_;
+  detail::Callbacks<In> callbacks_;
+  detail::FifoQueue<In> fifo_;
   // Last, since it drops what is left in the queue when it is destroyed.
-  detail::Port port_;
+  detail::AnyStage any_;
 };
 
 template <class In, class Out>
 template <class Callback>
 void Stage<In, Out>::on_error(Callback callback) {
-  port_.check_can_configure("on_error");
+  any_.check_can_configure("on_error");
   if constexpr (std::is_invocable_v<Callback&, std::exception_ptr>) {
-    hooks_.on_item_error = nullptr;
-    hooks_.on_error = std::move(callback);
+    callbacks_.on_item_error = nullptr;
+    callbacks_.on_error = std::move(callback);
   } else if constexpr (std::is_invocable_v<Callback&, std::exception_ptr, In&>) {
-    port_.check_keeps_items();
-    hooks_.on_item_error = std::move(callback);
+    any_.check_keeps_items();
+    callbacks_.on_item_error = std::move(callback);
   } else if constexpr (std::is_invocable_v<Callback&, In&, std::exception_ptr>) {
     on_error([callback = std::move(callback)](std::exception_ptr error, In& item) mutable {
       callback(item, std::move(error));

@@ -23,7 +23,7 @@ class Supervisor {
   /// Fails with `Errc::misuse` if a stage already belongs to a supervisor.
   template <class... Ins, class... Outs>
   explicit Supervisor(const SupervisorOptions& options, Stage<Ins, Outs>&... stages)
-      : Supervisor(options, std::vector<detail::Port*>{&stages.port_...}) {}
+      : Supervisor(options, std::vector<detail::AnyStage*>{&stages.any_...}) {}
 
   template <class... Ins, class... Outs>
   explicit Supervisor(Stage<Ins, Outs>&... stages) : Supervisor(SupervisorOptions{}, stages...) {}
@@ -37,14 +37,14 @@ class Supervisor {
   /// Fails as the constructor does, and with `Errc::closed` once `run` has ended.
   template <class In, class Out>
   void add(Stage<In, Out>& stage) {
-    add(stage.port_);
+    add(stage.any_);
   }
 
   /// Puts stages that use one backend under one ceiling, which bounds their busy workers together
   /// and follows their joint rate. Call it before `run`, with guarded stages of this supervisor.
   template <class... Ins, class... Outs>
   void share_ceiling(Stage<Ins, Outs>&... stages) {
-    share_ceiling(std::vector<detail::Port*>{&stages.port_...});
+    share_ceiling(std::vector<detail::AnyStage*>{&stages.any_...});
   }
 
   /// Runs the stages while `body` runs, then waits until none has work, closes them and joins their
@@ -65,9 +65,9 @@ class Supervisor {
   [[nodiscard]] Report report() const;
 
  private:
-  Supervisor(const SupervisorOptions& options, const std::vector<detail::Port*>& stages);
-  void add(detail::Port& stage);
-  void share_ceiling(const std::vector<detail::Port*>& stages);
+  Supervisor(const SupervisorOptions& options, const std::vector<detail::AnyStage*>& stages);
+  void add(detail::AnyStage& stage);
+  void share_ceiling(const std::vector<detail::AnyStage*>& stages);
   Task<> supervise(Task<> body);
 
   template <class Op, class T>

@@ -8,26 +8,26 @@
 #include <utility>
 
 #include <leat/runtime/detail/operation.hpp>
-#include <leat/stages/detail/port.hpp>
+#include <leat/stages/detail/any_stage.hpp>
 
 namespace leat::detail {
 
 template <class Held>
 class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Held>> {
  public:
-  Inject(Port& port, Held&& held) : port_(port), held_(std::forward<Held>(held)) {}
+  Inject(AnyStage& stage, Held&& held) : stage_(stage), held_(std::forward<Held>(held)) {}
 
-  [[gnu::always_inline]] bool start() { return push_easily(port_, held_) || start_request(); }
+  [[gnu::always_inline]] bool start() { return stage_.push_fast(held_) || start_request(); }
 
   [[nodiscard]] bool failed() const noexcept { return request_ && request_->error; }
   Error error() noexcept { return request_->error; }
 
  private:
   [[gnu::noinline]] bool start_request() {
-    return port_.start(request_.emplace(std::addressof(held_)));
+    return stage_.start(request_.emplace(std::addressof(held_)));
   }
 
-  Port& port_;
+  AnyStage& stage_;
   Held held_;
   std::optional<InjectRequest> request_;
 };
@@ -35,11 +35,11 @@ class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Hel
 template <class Held, class Out>
 class [[nodiscard("write co_await")]] CallStage final : public Operation<CallStage<Held, Out>> {
  public:
-  CallStage(Port& port, Held&& held) : port_(port), held_(std::forward<Held>(held)) {}
+  CallStage(AnyStage& stage, Held&& held) : stage_(stage), held_(std::forward<Held>(held)) {}
 
   bool start() {
     request_.item = std::addressof(held_);
-    return port_.start(request_);
+    return stage_.start(request_);
   }
 
   [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(request_.error); }
@@ -47,7 +47,7 @@ class [[nodiscard("write co_await")]] CallStage final : public Operation<CallSta
   Out value() { return request_.result.take(); }
 
  private:
-  Port& port_;
+  AnyStage& stage_;
   Held held_;
   CallFor<Out> request_{nullptr};
 };

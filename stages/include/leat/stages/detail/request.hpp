@@ -13,8 +13,8 @@
 
 namespace leat::detail {
 
-struct StageState;
-class Worker;
+class StageCore;
+class WorkerRecord;
 
 /// Links a request among those that workers have made of one stage, for finding cycles.
 struct Dependence : ListNode {};
@@ -30,9 +30,9 @@ class StageRequest : public Waiter, public Dependence {
 
   void* item;
   Error error;
-  StageState* stage = nullptr;
+  StageCore* stage = nullptr;
   /// The worker whose handler made the request, if one did.
-  Worker* from = nullptr;
+  WorkerRecord* from = nullptr;
   /// When it began to wait, if that is measured.
   std::optional<TimePoint> since;
   bool is_call = false;
@@ -54,36 +54,47 @@ class InjectRequest final : public StageRequest {
   ~InjectRequest();
 };
 
-/// A call's place in a line of items.
-struct PlaceInLine : ListNode {
-  /// How many plain items had entered the line before it.
+/// A place in a stage's queue. What its fields mean is up to the queue.
+struct QueueEntry : ListNode {
   std::uint64_t position = 0;
-  /// The lane of its key, in a stage that has keys.
-  void* lane = nullptr;
+  void* key = nullptr;
 };
 
 /// A request whose caller waits for the outcome. Its item is moved from only when a worker takes
 /// it, so withdrawing it loses nothing.
 ///
 /// As a job it carries a cancellation to the worker's loop, or the end of one back to the caller's.
-class CallRequest : public StageRequest, public PlaceInLine, public Job {
+class CallRequest : public StageRequest, public QueueEntry, public Job {
  public:
-  enum class State : std::uint8_t { waiting_for_room, queued, running, finished, answered };
+  enum class State : std::uint8_t {
+    waiting_for_room,
+    queued,
+    passed_over,  ///< Out of the queue, because it has used up too much of its time there.
+    running,
+    finished,  ///< Its worker is done with it, but a cancellation is still on its way there.
+    answered,
+  };
 
   explicit CallRequest(void* offered) noexcept : StageRequest(offered) { is_call = true; }
   CallRequest(CallRequest&& other) noexcept : CallRequest(other.item) {}
   CallRequest& operator=(CallRequest&&) = delete;
 
-  /// Atomic only so that it shows without the lock that the stage is done with the call. It
-  /// publishes nothing, since the outcome comes with the caller's wake-up, so relaxed is enough.
-  std::atomic<State> state{State::waiting_for_room};
+  // It is atomic only to show, without the lock, that the stage is done with the call. It publishes
+  // nothing, since the outcome comes with the caller's wake-up, so relaxed is enough.
+  [[nodiscard]] State state() const noexcept { return state_.load(std::memory_order_relaxed); }
+  void set_state(State state) noexcept { state_.store(state, std::memory_order_relaxed); }
+
+  /// Resumes the caller with what the call holds, or with `closed` if its handler was stopped.
+  /// `lock` is the stage's, and is held.
+  void answer(Lock& lock, const Error& closed) noexcept;
+
   Fiber* caller = nullptr;
   Home* caller_home = nullptr;
-  Worker* runner = nullptr;
+  WorkerRecord* worker = nullptr;
+  /// When a timeout around the call will cancel it. If there is one, `since` is set too.
+  TimePoint deadline = TimePoint::max();
   /// Written by the worker alone, as are `error` and the result while the call runs.
   bool succeeded = false;
-  bool abandoned = false;
-  bool cancel_under_way = false;
 
  protected:
   ~CallRequest() = default;
@@ -93,6 +104,10 @@ class CallRequest : public StageRequest, public PlaceInLine, public Job {
   [[nodiscard]] std::string_view describe() const noexcept override;
   [[nodiscard]] const void* text_owner() const noexcept override;
   void run() noexcept override;
+
+  std::atomic<State> state_{State::waiting_for_room};
+  bool abandoned_ = false;
+  bool cancel_under_way_ = false;
 };
 
 template <class Out>

@@ -3,9 +3,11 @@
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <leat/runtime/detail/bound.hpp>
+#include <leat/stages/handlers.hpp>
 
 namespace leat::detail {
 
@@ -39,7 +41,7 @@ struct Signature {
   using Returned = typename ReturnOf<F, Argument>::type;
   using Result = std::remove_cvref_t<typename Awaited<Returned>::type>;
 
-  static constexpr bool waits = Awaitable<Returned>;
+  static constexpr bool is_coroutine = Awaitable<Returned>;
   /// Whether an item is still whole after the handler has thrown.
   static constexpr bool keeps_items = !std::is_same_v<Argument, In&&> ||
                                       TakesConstReference<F, In> ||
@@ -72,5 +74,45 @@ struct Signature {
     return false;
   }
 };
+
+template <class H>
+inline constexpr bool is_batched = false;
+template <class H>
+inline constexpr bool is_batched<Batched<H>> = true;
+
+template <class H>
+auto& without_batching(H& handler) noexcept {
+  if constexpr (is_batched<H>) {
+    return handler.handler;
+  } else {
+    return handler;
+  }
+}
+
+template <class H>
+using WithoutBatching = std::remove_reference_t<decltype(without_batching(std::declval<H&>()))>;
+
+/// Where a worker's handler comes from: it refers to the stage's, or a factory makes it.
+template <class H>
+struct HandlerSource {
+  using Held = H&;
+  static constexpr bool is_coroutine = false;
+  static H& make(H& handler) noexcept { return handler; }
+};
+
+template <class Factory>
+struct HandlerSource<PerWorker<Factory>> {
+  static_assert(std::is_invocable_v<Factory&>,
+                "per_worker takes a function that makes a handler: write "
+                "[] { return [state = ...](In item) { ... }; }");
+  using Held = typename Awaited<std::invoke_result_t<Factory&>>::type;
+  static constexpr bool is_coroutine = Awaitable<std::invoke_result_t<Factory&>>;
+  static decltype(auto) make(PerWorker<Factory>& handler) { return handler.factory(); }
+};
+
+/// `H` is what the stage was given, with any `batched` and `per_worker` around it.
+template <class In, class Out, class H,
+          class Held = typename HandlerSource<WithoutBatching<H>>::Held>
+using SignatureOf = Signature<In, Out, WithoutBatching<Held>, is_batched<H> || is_batched<Held>>;
 
 }  // namespace leat::detail

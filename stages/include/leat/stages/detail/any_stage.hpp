@@ -1,0 +1,133 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <leat/runtime/detail/lock.hpp>
+#include <leat/stages/detail/fifo_queue.hpp>
+#include <leat/stages/detail/worker.hpp>
+#include <leat/stages/stats.hpp>
+
+namespace leat::detail {
+
+class AnyStage;
+
+/// What a stage's logic knows of its handler.
+struct HandlerInfo {
+  std::function<std::unique_ptr<Worker>(AnyStage&)> make_worker;
+  bool is_coroutine = false;
+  bool has_factory = false;
+  bool factory_is_coroutine = false;
+  /// Whether an item is still whole after the handler has thrown.
+  bool keeps_items = false;
+  bool has_outputs = false;
+  bool batched = false;
+  /// Empty if the stage is not batched, or only its factory knows how.
+  std::optional<BatchOptions> batching{};
+  std::size_t item_size = 0;
+};
+
+/// A stage without its types: the way from the templates to `StageCore`, which is compiled once.
+///
+/// Most pushes and takes change nothing but the queue: no worker needs waking, no clog begins and
+/// no sample is due. So after each change the core says how many such may follow, and the *fast
+/// path* does those inline.
+class AnyStage {
+ public:
+  enum class Offer { accepted, full, refused };
+
+  /// `fifo` is the stage's `FifoQueue`. Fails with `Errc::misuse` if the options make no sense.
+  AnyStage(StageOptions options, Queue& fifo, HandlerInfo handler);
+  AnyStage(const AnyStage&) = delete;
+  AnyStage& operator=(const AnyStage&) = delete;
+  ~AnyStage();
+
+  /// False, with the item untouched, if the push needs the core.
+  template <class In>
+  [[gnu::always_inline]] bool push_fast(In& item) {
+    const Guard guard(lock_);
+    if (fast_pushes_ == 0) [[unlikely]] {
+      return false;
+    }
+    fifo<In>().push_plain(item);
+    --fast_pushes_;
+    return true;
+  }
+
+  /// Moves in as many of `items` as do not need the core.
+  template <class In>
+  void push_all_fast(ItemBuffer<In>& items) {
+    const Guard guard(lock_);
+    const std::size_t count = std::min(fast_pushes_, items.size());
+    if constexpr (std::is_trivially_copyable_v<In>) {
+      fifo<In>().push_plain(items, count);
+      fast_pushes_ -= count;
+    } else {
+      // One by one, so that the count is right if a move throws.
+      for (const std::size_t left = fast_pushes_ - count; fast_pushes_ > left; --fast_pushes_) {
+        fifo<In>().push_plain(items.front());
+        items.pop();
+      }
+    }
+  }
+
+  /// Counts a worker's item as done, and gives it the next. False if that needs the core.
+  template <class In>
+  bool take_fast(ItemBuffer<In>& taken) {
+    taken.reserve(1);
+    const Guard guard(lock_);
+    if (fast_takes_ == 0) return false;
+    fifo<In>().take_plain(taken);
+    --fast_takes_;
+    return true;
+  }
+
+  /// Moves from the item if it is accepted.
+  Offer offer(void* item);
+  /// As `offer`, but it counts a full queue and throws a refusal.
+  bool try_inject(void* item);
+  /// True if the request has finished. Otherwise the running fiber waits for it.
+  bool start(StageRequest& request);
+
+  // Setting up takes no lock: that would cost a stage built outside its loop the cheap one.
+  void set_next(AnyStage& next);
+  void set_keyed_queue(std::unique_ptr<Queue> queue);
+  void set_on_clogged(std::function<void()> callback);
+  /// Fails if `call`, which changes the stage's set-up, would race with its workers.
+  void check_can_configure(std::string_view call) const;
+  /// Fails if the handler may have moved from an item by the time it throws.
+  void check_keeps_items() const;
+
+  /// Whether a handler's exception only says that the stage is stopping.
+  [[nodiscard]] bool is_interruption(const std::exception_ptr& exception) const noexcept;
+  [[nodiscard]] Error misuse(std::string_view problem) const;
+
+  [[nodiscard]] AnyStage* next() const noexcept { return next_; }
+  [[nodiscard]] const std::string& name() const noexcept;
+  [[nodiscard]] StageStats stats() const;
+  [[nodiscard]] StageCore& core() const noexcept { return *core_; }
+
+ private:
+  friend StageCore;
+
+  template <class In>
+  FifoQueue<In>& fifo() noexcept {
+    return static_cast<FifoQueue<In>&>(fifo_);
+  }
+
+  /// Guards the two counts, the queue and the core.
+  mutable Lock lock_;
+  std::size_t fast_pushes_ = 0;
+  std::size_t fast_takes_ = 0;
+  Queue& fifo_;
+  AnyStage* next_ = nullptr;
+  std::unique_ptr<StageCore> core_;
+};
+
+}  // namespace leat::detail

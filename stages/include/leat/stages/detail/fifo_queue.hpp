@@ -1,0 +1,142 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <leat/runtime/detail/ring.hpp>
+#include <leat/stages/detail/queue.hpp>
+
+namespace leat::detail {
+
+/// Items, first in, first out. Injected ones lie side by side, so that they can be moved in bulk.
+/// Calls and time stamps are kept apart, and refer to the items by position.
+template <class In>
+class FifoQueue final : public Queue {
+ public:
+  Counts counts() noexcept override {
+    std::size_t plain = before_first_call();
+    if (!stamps_.empty()) plain = std::min<std::size_t>(plain, stamps_.front().position - popped_);
+    return {size(), size(), size(), plain};
+  }
+
+  std::optional<TimePoint> oldest() noexcept override {
+    return stamps_.empty() ? std::nullopt : std::optional(stamps_.front().time);
+  }
+
+  CallRequest* first_call() noexcept override {
+    if (calls_.empty() || before_first_call() > 0) return nullptr;
+    return &static_cast<CallRequest&>(calls_.front());
+  }
+
+  void push(void* item, std::optional<TimePoint> stamp) override {
+    if (stamp) stamps_.make_room();
+    push_plain(*static_cast<In*>(item));
+    if (stamp) stamps_.push(Stamp{pushed() - 1, *stamp});
+  }
+
+  void push(CallRequest& call) noexcept override {
+    call.position = pushed();
+    calls_.push_back(call);
+    ++call_count_;
+  }
+
+  void withdraw(CallRequest& call) noexcept override {
+    static_cast<QueueEntry&>(call).unlink();
+    --call_count_;
+  }
+
+  void take(Inputs& inputs, std::size_t most) override {
+    ItemBuffer<In>& taken = inputs.items<In>();
+    most = std::min(most, size());
+    taken.reserve(most);
+    while (taken.size() < most) {
+      if (CallRequest* call = first_call()) {
+        inputs.add<In>(*call);
+        withdraw(*call);
+        continue;
+      }
+      const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
+      for (; !stamps_.empty() && stamps_.front().position < end; stamps_.pop()) {
+        inputs.stamps.push_back(stamps_.front().time);
+      }
+      move_up_to(end, taken);
+    }
+  }
+
+  void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept override {
+    std::size_t count = time ? 0 : items_.size();
+    while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
+    const std::uint64_t end = popped_ + inputs.items<In>().try_reserve(count);
+    while (!stamps_.empty() && stamps_.front().position < end) stamps_.pop();
+    while (popped_ < end) {
+      try {
+        move_up_to(end, inputs.items<In>());
+      } catch (...) {
+        pop();
+      }
+    }
+  }
+
+  // For the fast path, which deals only in items that are neither calls nor stamped.
+
+  void push_plain(In& item) { items_.push(std::move(item)); }
+
+  /// Copies the first `count` of `items` in, and takes them off.
+  void push_plain(ItemBuffer<In>& items, std::size_t count)
+    requires std::is_trivially_copyable_v<In>
+  {
+    items_.append(items.items().first(count));
+    items.pop(count);
+  }
+
+  void take_plain(ItemBuffer<In>& taken) {
+    taken.push(std::move(items_.front()));
+    pop();
+  }
+
+ private:
+  struct Stamp {
+    std::uint64_t position;
+    TimePoint time;
+  };
+
+  [[nodiscard]] std::size_t size() const noexcept { return items_.size() + call_count_; }
+  [[nodiscard]] std::uint64_t pushed() const noexcept { return popped_ + items_.size(); }
+
+  [[nodiscard]] std::size_t before_first_call() noexcept {
+    if (calls_.empty()) return items_.size();
+    // Items that were evicted may have been behind the call.
+    return std::max(calls_.front().position, popped_) - popped_;
+  }
+
+  void pop() noexcept {
+    items_.pop();
+    ++popped_;
+  }
+
+  void move_up_to(std::uint64_t end, ItemBuffer<In>& taken) {
+    while (popped_ < end) {
+      if constexpr (std::is_trivially_copyable_v<In>) {
+        const std::span<In> run = items_.front_run(end - popped_);
+        taken.append(run);
+        items_.pop(run.size());
+        popped_ += run.size();
+      } else {
+        take_plain(taken);
+      }
+    }
+  }
+
+  Ring<In> items_;
+  std::uint64_t popped_ = 0;
+  Ring<Stamp> stamps_;
+  List<QueueEntry> calls_;
+  std::size_t call_count_ = 0;
+};
+
+}  // namespace leat::detail

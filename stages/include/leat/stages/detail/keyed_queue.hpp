@@ -1,0 +1,226 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include <leat/runtime/detail/on_exit.hpp>
+#include <leat/stages/detail/owned_key.hpp>
+#include <leat/stages/detail/queue.hpp>
+
+namespace leat::detail {
+
+template <class Key>
+concept Hashable = requires(const Key& key) { std::hash<Key>()(key); };
+
+/// A list of entries for each key. One worker at a time holds a key, and the keys that are free
+/// take turns. A key is forgotten as soon as it has no entries.
+template <class In, class KeyOf>
+class KeyedQueue final : public Queue {
+  using Key = OwnedKey<std::invoke_result_t<KeyOf&, const In&>>;
+  static_assert(Hashable<Key> || std::totally_ordered<Key>,
+                "key_by needs a key that std::hash takes, or one that has operator<");
+
+ public:
+  explicit KeyedQueue(KeyOf key_of) : key_of_(std::move(key_of)) {
+    if (keeps_spares) spares_.reserve(most_spares);
+  }
+  ~KeyedQueue() override {
+    while (!arrivals_.empty()) delete &static_cast<Item&>(arrivals_.pop_front());
+  }
+
+  Counts counts() noexcept override { return {size_, ready_, ready_key_count_, 0}; }
+
+  std::optional<TimePoint> oldest() noexcept override {
+    return arrivals_.empty() ? std::nullopt : arrivals_.front().stamp;
+  }
+
+  void push(void* item, std::optional<TimePoint> stamp) override {
+    KeyState& key = state_of(item);
+    const auto recount = changing(key);
+    Item& entry = *new Item(*static_cast<In*>(item), stamp);
+    arrivals_.push_back(entry);
+    link(key, entry, injected);
+  }
+
+  void push(CallRequest& call) override {
+    KeyState& key = state_of(call.item);
+    const auto recount = changing(key);
+    link(key, call, called);
+  }
+
+  void withdraw(CallRequest& call) noexcept override {
+    const auto recount = changing(state_of(call));
+    unlink(call);
+  }
+
+  void take(Inputs& inputs, std::size_t most) override {
+    ItemBuffer<In>& taken = inputs.items<In>();
+    taken.reserve(std::min(most, ready_));
+    while (taken.size() < most && !ready_keys_.empty()) {
+      KeyState& key = ready_keys_.front();
+      const auto recount = changing(key);
+      inputs.keys.push_back(&key);
+      key.held = true;
+      while (taken.size() < most && key.size > 0) take_entry(key.entries.front(), inputs);
+    }
+  }
+
+  void release(Inputs& inputs) noexcept override {
+    for (void* held : inputs.keys) {
+      auto& key = *static_cast<KeyState*>(held);
+      const auto recount = changing(key);
+      key.held = false;
+    }
+  }
+
+  void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept override {
+    std::size_t count = 0;
+    for (const Arrival& arrival : arrivals_) {
+      if (time && arrival.stamp > time) break;
+      ++count;
+    }
+    for (count = inputs.items<In>().try_reserve(count); count > 0; --count) {
+      Item& entry = static_cast<Item&>(arrivals_.front());
+      const auto recount = changing(state_of(entry));
+      try {
+        inputs.items<In>().push(std::move(entry.item));
+      } catch (...) {
+        // The caller sees that fewer items came out than left the queue.
+      }
+      destroy(entry);
+    }
+  }
+
+ private:
+  /// What an entry's `position` says here.
+  enum Kind { injected, called };
+
+  /// Lists the injected items of all keys together, so that the oldest is found at once.
+  struct Arrival : ListNode {
+    std::optional<TimePoint> stamp;
+  };
+
+  struct Item final : QueueEntry, Arrival, Pooled {
+    Item(In& given, std::optional<TimePoint> time) : Arrival{{}, time}, item(std::move(given)) {}
+    In item;
+  };
+
+  /// It is in `ready_keys_` while it has entries and is not held.
+  struct KeyState : ListNode {
+    List<QueueEntry> entries;
+    std::size_t size = 0;
+    const Key* key = nullptr;
+    bool held = false;
+  };
+
+  using Keys =
+      std::conditional_t<Hashable<Key>, std::unordered_map<Key, KeyState>, std::map<Key, KeyState>>;
+
+  // With many keys nearly every item adds one to the map, so the map's nodes are used again. A
+  // spare node keeps its last key, so that is done only for keys whose lifetime nobody can observe.
+  static constexpr bool keeps_spares = std::is_scalar_v<Key> || std::is_same_v<Key, std::string>;
+  static constexpr std::size_t most_spares = 256;
+
+  /// Takes a key out of the counts, and puts it back once it has changed, even if that throws.
+  auto changing(KeyState& key) noexcept {
+    size_ -= key.size;
+    if (!key.held) ready_ -= key.size;
+    return OnExit([this, &key] {
+      size_ += key.size;
+      if (!key.held) ready_ += key.size;
+      refile(key);
+    });
+  }
+
+  void refile(KeyState& key) noexcept {
+    const bool ready = !key.held && key.size > 0;
+    if (ready && !key.linked()) {
+      ready_keys_.push_back(key);
+      ++ready_key_count_;
+    } else if (!ready && key.linked()) {
+      key.unlink();
+      --ready_key_count_;
+    }
+    if (key.held || key.size > 0) return;
+    auto node = keys_.extract(*key.key);
+    if (spares_.size() < spares_.capacity()) spares_.push_back(std::move(node));
+  }
+
+  static KeyState& state_of(QueueEntry& entry) noexcept {
+    return *static_cast<KeyState*>(entry.key);
+  }
+
+  KeyState& state_of(const void* item) {
+    Key key(std::invoke(key_of_, *static_cast<const In*>(item)));
+    if constexpr (std::is_floating_point_v<Key>) {
+      // Its entries could never be found again.
+      if (key != key) fail(Errc::misuse, "key_by gave NaN, which is equal to no key");
+    }
+    auto found = keys_.find(key);
+    if (found == keys_.end()) found = insert(std::move(key));
+    found->second.key = &found->first;
+    return found->second;
+  }
+
+  typename Keys::iterator insert(Key&& key) {
+    if constexpr (keeps_spares) {
+      if (!spares_.empty()) {
+        auto node = std::move(spares_.back());
+        spares_.pop_back();
+        node.key() = std::move(key);
+        return keys_.insert(std::move(node)).position;
+      }
+    }
+    return keys_.try_emplace(std::move(key)).first;
+  }
+
+  static void link(KeyState& key, QueueEntry& entry, Kind kind) noexcept {
+    entry.position = kind;
+    entry.key = &key;
+    key.entries.push_back(entry);
+    ++key.size;
+  }
+
+  static void unlink(QueueEntry& entry) noexcept {
+    entry.unlink();
+    --state_of(entry).size;
+  }
+
+  static void destroy(Item& entry) noexcept {
+    unlink(entry);
+    static_cast<Arrival&>(entry).unlink();
+    delete &entry;
+  }
+
+  static void take_entry(QueueEntry& entry, Inputs& inputs) {
+    if (entry.position == called) {
+      inputs.add<In>(static_cast<CallRequest&>(entry));
+      return unlink(entry);
+    }
+    Item& taken = static_cast<Item&>(entry);
+    if (taken.stamp) inputs.stamps.push_back(*taken.stamp);
+    inputs.items<In>().push(std::move(taken.item));
+    destroy(taken);
+  }
+
+  KeyOf key_of_;
+  Keys keys_;
+  std::vector<typename Keys::node_type> spares_;
+  List<KeyState> ready_keys_;
+  List<Arrival> arrivals_;
+  std::size_t ready_key_count_ = 0;
+  std::size_t size_ = 0;
+  std::size_t ready_ = 0;
+};
+
+}  // namespace leat::detail

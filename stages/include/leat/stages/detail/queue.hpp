@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include <leat/stages/detail/item_buffer.hpp>
+#include <leat/stages/detail/request.hpp>
+
+namespace leat::detail {
+
+/// What a worker takes from the queue at once: one item, a batch, or a burst of quick items.
+struct Inputs {
+  struct Call {
+    std::size_t index;
+    CallRequest* request;
+  };
+
+  template <class In>
+  ItemBuffer<In>& items() noexcept {
+    return *static_cast<ItemBuffer<In>*>(buffer);
+  }
+
+  template <class In>
+  void add(CallRequest& call) {
+    if (call.since) stamps.push_back(*call.since);
+    // Made room for first, so that the call is here if and only if its item is.
+    if (calls.size() == calls.capacity()) calls.reserve(2 * calls.size() + 1);
+    items<In>().push(std::move(*static_cast<In*>(call.item)));
+    calls.push_back({items<In>().size() - 1, &call});
+  }
+
+  /// The worker's `ItemBuffer<In>`. An item leaves it once the handler is done with that.
+  void* buffer = nullptr;
+  /// Those that came by `call`, in order.
+  std::vector<Call> calls{};
+  /// When the ones that have a time stamp entered the queue.
+  std::vector<TimePoint> stamps{};
+  /// The keys that the worker holds, in a stage that has keys.
+  std::vector<void*> keys{};
+};
+
+/// A stage's queue, for the code that does not know the type of its items.
+/// The stage's lock guards it.
+class Queue {
+ public:
+  struct Counts {
+    std::size_t size;
+    /// The items that do not wait for an earlier one with their key.
+    std::size_t ready;
+    /// How many of those could run at the same time.
+    std::size_t independent;
+    /// How many at the front a worker may take by the fast path.
+    std::size_t plain;
+  };
+
+  Queue() = default;
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
+
+  [[nodiscard]] virtual Counts counts() noexcept = 0;
+  /// The earliest stamp of an item that is not a call. Every item must have one.
+  [[nodiscard]] virtual std::optional<TimePoint> oldest() noexcept = 0;
+  /// The call that is next to be taken, if that is a call and later items may overtake it.
+  [[nodiscard]] virtual CallRequest* first_call() noexcept { return nullptr; }
+
+  /// If one of these throws, the item has not been moved from.
+  virtual void push(void* item, std::optional<TimePoint> stamp) = 0;
+  virtual void push(CallRequest& call) = 0;
+  virtual void withdraw(CallRequest& call) noexcept = 0;
+
+  /// Moves up to `most` items into `inputs`, which must be empty.
+  virtual void take(Inputs& inputs, std::size_t most) = 0;
+  /// Lets other workers have the keys of `inputs`.
+  virtual void release(Inputs& /*inputs*/) noexcept {}
+
+  /// Moves out the items, but not the calls, that were stamped up to `time`; with no time, all of
+  /// them. Short of memory it moves fewer. An item whose move throws is destroyed.
+  virtual void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept = 0;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,176 @@
+#include "stage/backlog.hpp"
+
+#include <exception>
+
+#include <leat/runtime/detail/on_exit.hpp>
+
+namespace leat::detail {
+namespace {
+
+using CallState = CallRequest::State;
+
+/// Few handlers take this many times their mean, so a call with that much time left will make it.
+constexpr int safe_service_times = 10;
+
+/// A caller has more to do once it has its answer, and needs about this part of its time for that.
+constexpr int callers_share = 8;
+
+/// Whether a worker is better spent on a later call. `service` is zero while it is not known.
+bool is_late(const CallRequest& call, TimePoint time, Duration service) noexcept {
+  const Duration allowed = call.deadline - *call.since;
+  const Duration left = call.deadline - time;
+  if (left > allowed / 2) return false;
+  return service == Duration::zero() || left / safe_service_times < service ||
+         left < allowed / callers_share;
+}
+
+}  // namespace
+
+Backlog::Backlog(Lock& lock, Queue& fifo, const StageOptions& options, const std::string& title)
+    : lock_(lock),
+      queue_(&fifo),
+      capacity_(options.capacity),
+      sheds_(options.shed_after != Duration::max()),
+      waits_for_room_("room in " + title),
+      closed_error_(Errc::closed, title + ": it has stopped"),
+      overloaded_error_(Errc::overloaded, title + ": the item waited longer than shed_after") {}
+
+void Backlog::use_keys(std::unique_ptr<Queue> keyed) noexcept {
+  keyed_ = std::move(keyed);
+  queue_ = keyed_.get();
+}
+
+std::optional<TimePoint> Backlog::oldest() noexcept {
+  const std::optional<TimePoint> item = queue_->oldest();
+  if (calls_.empty()) return item;
+  return std::min(*oldest_call().since, item.value_or(TimePoint::max()));
+}
+
+std::optional<TimePoint> Backlog::stamp() noexcept {
+  if (sheds_) return now();
+  if (stride_ == 0 || accepted_ < next_stamp_) return std::nullopt;
+  next_stamp_ = accepted_ + stride_;
+  return now();
+}
+
+void Backlog::push(void* item) {
+  queue_->push(item, stamp());
+  ++accepted_;
+  arrival_ = true;
+}
+
+bool Backlog::accept(StageRequest& request) noexcept try {
+  if (!request.since) request.since = stamp();
+  if (request.is_call) {
+    auto& call = static_cast<CallRequest&>(request);
+    queue_->push(call);
+    calls_.push_back(call);
+    call.set_state(CallState::queued);
+  } else {
+    queue_->push(request.item, request.since);
+  }
+  ++accepted_;
+  arrival_ = true;
+  return true;
+} catch (...) {
+  request.error = Error(std::current_exception());
+  return false;
+}
+
+void Backlog::wait_for_room(StageRequest& request) noexcept {
+  // Waiting for room is waiting too, as far as shedding goes.
+  if (sheds_) request.since = now();
+  injectors_.park(request);
+  arrival_ = true;
+}
+
+void Backlog::admit(StageRequest& request) noexcept {
+  Fiber& fiber = request.fiber();
+  injectors_.remove(request);
+  if (accept(request) && request.is_call) return;
+  end_dependence(request);
+  if (request.is_call) return static_cast<CallRequest&>(request).answer(lock_, closed_error_);
+  lock_.wake(fiber);
+}
+
+void Backlog::admit_while_there_is_room() noexcept {
+  while (!injectors_.empty() && has_room()) admit(injectors_.front());
+}
+
+// Under overload, first in, first out would give each call to a worker just as its time runs out.
+void Backlog::pass_over_late_calls(Duration service) noexcept {
+  std::optional<TimePoint> time;
+  while (CallRequest* call = queue_->first_call()) {
+    if (call->deadline == TimePoint::max()) return;
+    if (!time) time = now();
+    if (!is_late(*call, *time, service)) return;
+    queue_->withdraw(*call);
+    call->set_state(CallState::passed_over);
+    passed_over_.push_back(*call);
+    ++passed_over_count_;
+    admit_while_there_is_room();
+  }
+}
+
+void Backlog::take(Inputs& inputs, std::size_t most, Duration service) {
+  if (!calls_.empty()) pass_over_late_calls(service);
+  // With nothing else to do, the newest has the best chance.
+  if (passed_over_count_ > 0 && counts().size == 0) {
+    auto& call = static_cast<CallRequest&>(passed_over_.back());
+    static_cast<QueueEntry&>(call).unlink();
+    --passed_over_count_;
+    call.set_state(CallState::queued);
+    queue_->push(call);
+  }
+  const OnExit even_if_a_move_throws([&inputs] {
+    for (const Inputs::Call& call : inputs.calls) static_cast<Waiter*>(call.request)->unlink();
+  });
+  queue_->take(inputs, most);
+}
+
+void Backlog::withdraw(CallRequest& call) noexcept {
+  end_dependence(call);
+  if (call.state() == CallState::waiting_for_room) return injectors_.remove(call);
+  if (call.state() == CallState::queued) {
+    queue_->withdraw(call);
+  } else {
+    static_cast<QueueEntry&>(call).unlink();
+    --passed_over_count_;
+  }
+  static_cast<Waiter&>(call).unlink();
+  ++dropped_;
+}
+
+void Backlog::fail(CallRequest& call, const Error& error) noexcept {
+  withdraw(call);
+  call.error = error;
+  call.answer(lock_, closed_error_);
+}
+
+void Backlog::shed_calls(TimePoint time) noexcept {
+  while (!calls_.empty() && *oldest_call().since <= time) fail(oldest_call(), overloaded_error_);
+}
+
+std::size_t Backlog::evict(Inputs& inputs, std::optional<TimePoint> time) noexcept {
+  const std::size_t before = counts().size;
+  queue_->evict(inputs, time);
+  const std::size_t count = before - counts().size;
+  dropped_ += count;
+  return count;
+}
+
+void Backlog::close() noexcept {
+  while (!injectors_.empty()) {
+    StageRequest& request = injectors_.front();
+    if (request.is_call) {
+      fail(static_cast<CallRequest&>(request), closed_error_);
+    } else {
+      request.error = closed_error_;
+      end_dependence(request);
+      injectors_.wake(request);
+    }
+  }
+  while (!calls_.empty()) fail(oldest_call(), closed_error_);
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <leat/stages/detail/queue.hpp>
+#include <leat/stages/options.hpp>
+
+namespace leat::detail {
+
+/// All that waits for a stage's workers: its queue, the injectors that wait for room in that, and
+/// the calls that have been passed over. The stage's lock guards it.
+///
+/// Injectors wait only while the queue is full. A call that is passed over takes up no room, since
+/// its item is still the caller's.
+class Backlog {
+ public:
+  /// `title` is "stage 'name'".
+  Backlog(Lock& lock, Queue& fifo, const StageOptions& options, const std::string& title);
+
+  void use_keys(std::unique_ptr<Queue> keyed) noexcept;
+  void raise_capacity(std::size_t least) noexcept { capacity_ = std::max(capacity_, least); }
+  /// From now on, gives one item in `stride` a time stamp. A stage that sheds stamps them all.
+  void stamp_one_in(std::size_t stride) noexcept { stride_ = stride; }
+
+  [[nodiscard]] bool has_keys() const noexcept { return keyed_ != nullptr; }
+  [[nodiscard]] bool sheds() const noexcept { return sheds_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] Queue::Counts counts() const noexcept { return queue_->counts(); }
+  [[nodiscard]] std::size_t passed_over() const noexcept { return passed_over_count_; }
+  [[nodiscard]] const WaitListBase& injectors() const noexcept { return injectors_; }
+  [[nodiscard]] std::uint64_t accepted() const noexcept { return accepted_; }
+  [[nodiscard]] std::uint64_t dropped() const noexcept { return dropped_; }
+  [[nodiscard]] const Error& closed_error() const noexcept { return closed_error_; }
+  /// In a stage that sheds: since when the oldest item or call has waited.
+  [[nodiscard]] std::optional<TimePoint> oldest() noexcept;
+
+  /// A cycle can put the queue over its capacity, which leaves no room either.
+  [[nodiscard]] std::size_t room(std::size_t size) const noexcept {
+    return capacity_ - std::min(capacity_, size);
+  }
+  [[nodiscard]] bool has_room() const noexcept { return room(counts().size) > 0; }
+  /// How many items the fast path may push into a queue of `size`.
+  [[nodiscard]] std::size_t plain_pushes(std::size_t size) const noexcept {
+    if (keyed_ || sheds_) return 0;
+    return std::min<std::size_t>(room(size), next_stamp_ - std::min(next_stamp_, accepted_));
+  }
+  void count_pushes(std::size_t count) noexcept { accepted_ += count; }
+  /// Whether an item has entered, or begun to wait for room, since this was last asked.
+  bool had_arrival() noexcept { return std::exchange(arrival_, false); }
+
+  /// Accepts an item, whether or not there is room.
+  void push(void* item);
+  /// The same for a request. False, with that failed, if `key_by` or the item's move throws.
+  bool accept(StageRequest& request) noexcept;
+  /// Parks the running fiber until `request` is admitted.
+  void wait_for_room(StageRequest& request) noexcept;
+  /// Accepts the item of one waiting injector, whether or not there is room.
+  void admit(StageRequest& request) noexcept;
+  void admit_while_there_is_room() noexcept;
+
+  /// Moves up to `most` items into `inputs`. `service` is how long the handler usually takes.
+  void take(Inputs& inputs, std::size_t most, Duration service);
+  void release(Inputs& inputs) noexcept { queue_->release(inputs); }
+
+  /// Takes out a call that no worker has, and leaves its caller parked.
+  void withdraw(CallRequest& call) noexcept;
+  /// The same, but it resumes the caller with `error`.
+  void fail(CallRequest& call, const Error& error) noexcept;
+  /// Fails the calls that have waited since `time`.
+  void shed_calls(TimePoint time) noexcept;
+  /// See `Queue::evict`. Returns how many items left the queue.
+  std::size_t evict(Inputs& inputs, std::optional<TimePoint> time) noexcept;
+  /// Fails every waiting injector and call.
+  void close() noexcept;
+
+ private:
+  std::optional<TimePoint> stamp() noexcept;
+  void pass_over_late_calls(Duration service) noexcept;
+  CallRequest& oldest_call() noexcept { return static_cast<CallRequest&>(calls_.front()); }
+
+  Lock& lock_;
+  Queue* queue_;
+  std::unique_ptr<Queue> keyed_;
+  std::size_t capacity_;
+  const bool sheds_;
+
+  // Made ahead of time, so that waiting, refusing and shedding allocate nothing.
+  const std::string waits_for_room_;
+  const Error closed_error_;
+  const Error overloaded_error_;
+
+  WaitList<StageRequest> injectors_{lock_, waits_for_room_};
+  /// The calls that are queued or passed over, oldest first.
+  List<Waiter> calls_;
+  List<QueueEntry> passed_over_;
+  std::size_t passed_over_count_ = 0;
+
+  std::uint64_t accepted_ = 0;
+  std::uint64_t dropped_ = 0;
+  /// It is 0 until the stage runs, since the clock here might not be the one that it will run on.
+  std::size_t stride_ = 0;
+  std::uint64_t next_stamp_ = 0;
+  bool arrival_ = false;
+};
+
+/// Stops counting a request as something that a worker waits for.
+inline void end_dependence(StageRequest& request) noexcept {
+  Dependence& dependence = request;
+  if (dependence.linked()) dependence.unlink();
+}
+
+}  // namespace leat::detail

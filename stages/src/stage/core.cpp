@@ -1,0 +1,265 @@
+// Setting a stage up, and what follows from each change to it.
+
+#include "stage/core.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/detail/block_on.hpp>
+
+namespace leat::detail {
+namespace {
+
+using WorkerState = WorkerRecord::State;
+
+/// Several times what it costs to wake another loop.
+constexpr Duration worth_another_loop = std::chrono::microseconds(15);
+
+StageOptions with_a_name(StageOptions options) {
+  if (options.name.empty()) options.name = "unnamed";
+  return options;
+}
+
+/// What is wrong with the options, or nothing.
+std::string problem_with(const StageOptions& options, const HandlerInfo& handler) {
+  if (options.min_workers > options.max_workers) {
+    return fmt::format("min_workers ({}) is greater than max_workers ({})", options.min_workers,
+                       options.max_workers);
+  }
+  if (options.max_workers == 0) return "max_workers is 0, so no item would ever be handled";
+  if (options.capacity == 0) return "capacity is 0, but must be at least 1";
+  if (options.shed_after < Duration::zero()) return "shed_after is negative";
+  if (options.runs_on == RunsOn::threads &&
+      (handler.is_coroutine || handler.factory_is_coroutine)) {
+    return "RunsOn::threads is for plain functions that block; a coroutine needs RunsOn::loop or "
+           "RunsOn::all_loops";
+  }
+  return {};
+}
+
+}  // namespace
+
+StageCore::StageCore(AnyStage& stage, StageOptions options, HandlerInfo handler)
+    : stage_(stage),
+      options_(with_a_name(std::move(options))),
+      handler_(std::move(handler)),
+      title_("stage '" + options_.name + "'"),
+      waits_for_answer_("an answer from " + title_),
+      takes_bursts_(!may_wait() && !handler_.batched),
+      backlog_(stage.lock_, stage.fifo_, options_, title_),
+      workers_(stage.lock_, title_) {
+  if (const std::string problem = problem_with(options_, handler_); !problem.empty()) {
+    error(Errc::misuse, problem).raise();
+  }
+  if (handler_.batching) use_batching(*handler_.batching);
+  // One worker keeps the order by itself.
+  if (options_.ordered && handler_.has_outputs && options_.max_workers > 1) {
+    sequencer_.emplace(options_.max_workers);
+  }
+}
+
+void StageCore::use_batching(BatchOptions batch) {
+  if (batch.size == 0) error(Errc::misuse, "the size of a batch is 0").raise();
+  if (backlog_.sheds() && options_.shed_after <= batch.linger) {
+    error(Errc::misuse,
+          "shed_after must be longer than a batch's linger, or items would be shed while they wait "
+          "for their batch to fill")
+        .raise();
+  }
+  batcher_.emplace(batch);
+  backlog_.raise_capacity(batch.size);
+}
+
+void StageCore::check_can_configure(std::string_view call) const {
+  if (home_ != nullptr && (options_.runs_on != RunsOn::loop || home_ != this_thread.home)) {
+    error(Errc::misuse, fmt::format("{} must come before the stage runs", call)).raise();
+  }
+}
+
+void StageCore::set_keyed_queue(std::unique_ptr<Queue> queue) {
+  if (home_ != nullptr || backlog_.counts().size > 0) {
+    error(Errc::misuse, "key_by must come before the first item, and before the stage runs")
+        .raise();
+  }
+  if (options_.ordered) {
+    error(Errc::misuse,
+          "key_by and ordered do not combine, since an item that waits for its key would hold up "
+          "every later output; key_by alone keeps the order of each key")
+        .raise();
+  }
+  backlog_.use_keys(std::move(queue));
+}
+
+Error StageCore::error(std::error_code code, std::string_view problem) const {
+  return {code, fmt::format("{}: {}", title_, problem)};
+}
+
+bool StageCore::is_interruption(const std::exception_ptr& exception) const noexcept {
+  if (!stopping_.load(std::memory_order_relaxed) && !blocking_is_cancelled()) return false;
+  const std::error_code code = Error(exception).code();
+  return code == Errc::closed || code == Errc::cancelled;
+}
+
+StageStats StageCore::stats() {
+  const VisitorGuard guard(stage_.lock_);
+  count_fast_path();
+  StageStats stats{
+      .queued = backlog_.counts().size + backlog_.passed_over(),
+      .workers = workers_.size(),
+      .busy = workers_.active() - workers_.blocked(),
+      .blocked = workers_.blocked(),
+      .ceiling = limit_,
+      .accepted = backlog_.accepted(),
+      .done = totals_.done,
+      .failed = totals_.failed,
+      .dropped = totals_.dropped + backlog_.dropped(),
+      .refused = totals_.refused,
+  };
+  // A handler that cannot wait needs a loop to itself to be under way.
+  meter_.describe(stats, may_wait() ? limit_ : std::min(workers_.loops(), limit_));
+  return stats;
+}
+
+// The place of an item that failed is not filled until the supervisor has seen the failure. So a
+// backend that refuses one request too many is not asked again at once.
+std::size_t StageCore::limit() const noexcept {
+  const std::size_t limit = limit_ - std::min(limit_, samples_.failures());
+  return permits_ ? std::min(limit, workers_.active() + *permits_) : limit;
+}
+
+std::size_t StageCore::in_flight() const noexcept {
+  return workers_.suspended() - std::min(workers_.suspended(), workers_.blocked());
+}
+
+std::size_t StageCore::ready_in(const Queue::Counts& queue) const noexcept {
+  if (phase_ == Phase::halted) return 0;
+  const std::size_t ready =
+      batcher_ ? std::min(batcher_->batches_in(queue.ready), queue.independent)
+               : (takes_bursts_ ? queue.ready : queue.independent) + backlog_.passed_over();
+  return sequencer_ ? std::min(ready, sequencer_->room()) : ready;
+}
+
+StageCore::Demand StageCore::demand() const noexcept {
+  const Queue::Counts queue = backlog_.counts();
+  const std::size_t ready = ready_in(queue);
+  std::size_t waiting = ready;
+  // With keys, there is no telling whether an item that has not entered could run.
+  if (!backlog_.injectors().empty() && !backlog_.has_keys() && phase_ != Phase::halted) {
+    waiting += backlog_.injectors().size() / (batcher_ ? batcher_->size() : 1);
+    if (sequencer_) waiting = std::min(waiting, sequencer_->room());
+  }
+  const std::size_t allowed = std::min(workers_.staying(), limit());
+  return {queue, ready, waiting, allowed - std::min(allowed, workers_.active())};
+}
+
+/// Whether it is the handlers' waiting that sets the pace, and not the loop or the next stage.
+bool StageCore::handlers_limit_flow() const noexcept {
+  return workers_.suspended() > 0 && workers_.blocked() == 0 && !lately_held_up_;
+}
+
+Facts StageCore::facts_of(const Demand& demand) const noexcept {
+  Facts facts = handlers_limit_flow() ? fact::handlers_wait : 0;
+  if (demand.waiting <= demand.available) {
+    facts |= fact::no_backlog;
+  } else {
+    facts |= fact::backlog;
+    if (handlers_limit_flow()) facts |= fact::short_of_workers;
+    if (demand.queue.size >= backlog_.capacity()) facts |= fact::full;
+    if (workers_.staying() == 0) facts |= fact::unstaffed;
+  }
+  if (demand.queue.size > 0) facts |= fact::has_items;
+  if (demand.ready == 0 && workers_.active() == 0) facts |= fact::idle;
+  if (demand.ready > 0 && permits_ == 0) facts |= fact::out_of_permits;
+  if (samples_.ready()) facts |= fact::samples_ready;
+  return facts;
+}
+
+/// How much of the ready work the workers that are on their way will take.
+std::size_t StageCore::spoken_for() const noexcept {
+  // A second worker is worth waking only for a whole burst, which keeps small work on one loop.
+  // So is a second thread: if the first finds more than it can take, it wakes the next itself.
+  const bool one_is_enough = takes_bursts_ || (on_threads() && !batcher_);
+  return workers_.count(WorkerState::coming) * (one_is_enough ? meter_.stride() : 1);
+}
+
+bool StageCore::can_wake_worker() const noexcept {
+  return workers_.count(WorkerState::idle) > 0 &&
+         workers_.active() + workers_.count(WorkerState::coming) < limit();
+}
+
+void StageCore::count_fast_path() noexcept {
+  backlog_.count_pushes(std::exchange(fast_pushes_allowed_, stage_.fast_pushes_) -
+                        stage_.fast_pushes_);
+  const std::size_t taken =
+      std::exchange(fast_takes_allowed_, stage_.fast_takes_) - stage_.fast_takes_;
+  totals_.done += taken;
+  samples_.skip(taken);
+}
+
+void StageCore::settle(bool by_supervisor) noexcept {
+  // Before injectors fill the gap, which would hide that a batch has left.
+  if (batcher_) track_batch();
+  if (!backlog_.injectors().empty()) {
+    backlog_.admit_while_there_is_room();
+    if (batcher_) track_batch();
+  }
+  const Demand present = demand();
+  while (present.ready > spoken_for() && can_wake_worker()) {
+    // A handler that computes for long would keep this loop from bringing the next item, and so
+    // the other loops would never get one.
+    const bool heavy = !handler_.is_coroutine && meter_.last_cost() >= worth_another_loop;
+    workers_.wake_one(heavy ? Workers::Place::another_loop : Workers::Place::this_loop);
+  }
+  tell_supervisor(present, by_supervisor);
+  stage_.fast_pushes_ = fast_pushes_allowed_ = allowed_fast_pushes(present);
+  stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes(present);
+}
+
+void StageCore::track_batch() noexcept {
+  if (home_ != nullptr && batcher_->track(backlog_.counts().ready)) news_.seen |= fact::batch_begun;
+}
+
+void StageCore::tell_supervisor(const Demand& demand, bool by_supervisor) noexcept {
+  Facts facts = facts_of(demand);
+  if (backlog_.had_arrival() && (facts & fact::backlog) != 0) {
+    facts |= fact::arrival_in_backlog;
+    news_.peak_demand = std::max(news_.peak_demand, workers_.active() + demand.waiting);
+  }
+  if (!by_supervisor) {
+    facts |= fact::change;
+    if ((facts & fact::idle) != 0) facts |= fact::change_to_idle;
+    if (!dependents_.empty()) facts |= fact::change_while_awaited;
+  }
+  news_.seen |= facts & (news_.watch | fact::events);
+  if ((news_.seen & news_.watch) != 0 && !std::exchange(news_.woken, true)) news_.wake->set();
+}
+
+/// How many pushes would wake no worker, and make no fact true that the supervisor watches for.
+std::size_t StageCore::allowed_fast_pushes(const Demand& demand) const noexcept {
+  if (phase_ != Phase::running || permits_ || (news_.watch & fact::change) != 0) return 0;
+  std::size_t allowed = backlog_.plain_pushes(demand.queue.size);
+  if (batcher_) return std::min(allowed, batcher_->uneventful_pushes(demand.queue.size));
+  if (can_wake_worker()) allowed = std::min(allowed, spoken_for() - demand.ready);
+
+  Facts of_a_backlog = fact::backlog | fact::arrival_in_backlog;
+  if (handlers_limit_flow()) of_a_backlog |= fact::short_of_workers;
+  if (workers_.staying() == 0) of_a_backlog |= fact::unstaffed;
+  if ((news_.watch & of_a_backlog) == 0) return allowed;
+  if (demand.waiting <= demand.available) {
+    return std::min(allowed, demand.available - demand.waiting);
+  }
+  return (news_.watch & fact::arrival_in_backlog) != 0 ? 0 : allowed;
+}
+
+std::size_t StageCore::allowed_fast_takes(const Demand& demand) const noexcept {
+  const bool uneventful = phase_ == Phase::running && backlog_.injectors().empty() &&
+                          workers_.retiring() == 0 && workers_.active() <= limit() && !permits_ &&
+                          (news_.watch & fact::change) == 0;
+  if (!uneventful) return 0;
+  const bool sampled = samples_.enabled() && workers_.suspended() > 0;
+  return sampled ? std::min(demand.queue.plain, samples_.skippable()) : demand.queue.plain;
+}
+
+}  // namespace leat::detail

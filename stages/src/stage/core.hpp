@@ -1,0 +1,279 @@
+#pragma once
+
+// A stage's logic, compiled once for all types. Three parties use it, each through calls of its
+// own: injectors (intake.cpp), workers (dispatch.cpp) and the supervisor (control.cpp). They change
+// it only through a `Locked`, which draws every consequence when it is released (core.cpp), so none
+// of them has to foresee any. The core counts and reports. It never decides on a number of workers.
+//
+// Invariants:
+// - Every accepted item is in the backlog, or with a worker or the sequencer, or is counted as
+//   done, failed or dropped.
+// - No worker is idle while there is work that it may take and that no other is coming for.
+// - Only the supervisor holds the locks of two stages at once.
+// - No user code runs under the lock, but for `key_by` and the moves of items.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <leat/runtime/event.hpp>
+#include <leat/stages/detail/any_stage.hpp>
+
+#include "metrics/meter.hpp"
+#include "stage/backlog.hpp"
+#include "stage/batcher.hpp"
+#include "stage/sample_log.hpp"
+#include "stage/sequencer.hpp"
+#include "stage/snapshot.hpp"
+#include "stage/workers.hpp"
+
+namespace leat::detail {
+
+class Supervision;
+
+class StageCore {
+ public:
+  class Locked;
+
+  /// Fails with `Errc::misuse` if the options make no sense.
+  StageCore(AnyStage& stage, StageOptions options, HandlerInfo handler);
+
+  [[nodiscard]] AnyStage& stage() const noexcept { return stage_; }
+  [[nodiscard]] const StageOptions& options() const noexcept { return options_; }
+  [[nodiscard]] const HandlerInfo& handler() const noexcept { return handler_; }
+  [[nodiscard]] bool on_threads() const noexcept { return options_.runs_on == RunsOn::threads; }
+  [[nodiscard]] bool may_wait() const noexcept { return handler_.is_coroutine || on_threads(); }
+  /// "stage 'name'"
+  [[nodiscard]] const std::string& title() const noexcept { return title_; }
+  /// "stage 'name': problem"
+  [[nodiscard]] Error error(std::error_code code, std::string_view problem) const;
+  [[nodiscard]] bool is_interruption(const std::exception_ptr& exception) const noexcept;
+  [[nodiscard]] StageStats stats();
+
+  // For setting up. See `AnyStage`.
+  void check_can_configure(std::string_view call) const;
+  void set_keyed_queue(std::unique_ptr<Queue> queue);
+  void set_on_clogged(std::function<void()> callback) { on_clogged_ = std::move(callback); }
+  [[nodiscard]] const std::function<void()>& on_clogged() const noexcept { return on_clogged_; }
+
+  // For injectors. See `AnyStage`.
+  AnyStage::Offer offer(void* item);
+  bool try_inject(void* item);
+  bool start(StageRequest& request);
+
+  // For workers.
+
+  enum class Step {
+    handle,   ///< Run the handler over the inputs.
+    deliver,  ///< Pass on outputs whose turn has come.
+    wait,     ///< The fiber has been parked or queued. Ask again when it resumes.
+    leave,
+  };
+
+  /// Accounts for what the worker has finished, and says what it does next. A worker that
+  /// `must_yield` gives the loop's other tasks a turn before it takes more.
+  Step next_step(WorkerRecord& worker, bool must_yield);
+  /// Whether outputs wait for their turn, and so are passed on by a step of their own.
+  [[nodiscard]] bool keeps_order() const noexcept { return sequencer_.has_value(); }
+  /// Answers the worker's callers now, since its other outputs have to wait for room.
+  void note_handled(WorkerRecord& worker) noexcept;
+  /// The worker's handler has had to wait for something.
+  void note_suspended(WorkerRecord& worker) noexcept;
+  /// One of the worker's injections has begun, or ceased, to wait for room.
+  void note_blocked(WorkerRecord& worker) noexcept;
+  void note_unblocked(WorkerRecord& worker) noexcept;
+  /// Tells the stage how the handler from a `per_worker` factory wants its batches.
+  void adopt_batching(BatchOptions options);
+  /// True if the worker had not come to the queue yet, and the stage can go on without it.
+  bool excuse_failure(WorkerRecord& worker, const Error& error) noexcept;
+  /// Accounts for whatever the worker still holds. Its record is then no longer the caller's.
+  void dismiss(WorkerRecord& worker) noexcept;
+
+  // For the supervisor.
+
+  [[nodiscard]] Supervision* supervisor() const noexcept { return supervisor_; }
+  void set_supervisor(Supervision* supervisor) noexcept { supervisor_ = supervisor; }
+  /// Fails if the stage has a supervisor already, or has stopped.
+  void check_unsupervised() const;
+  /// Makes the stage run on this loop, or on all. It has no workers yet.
+  void open(Event& wake_supervisor);
+  /// Exchanges the stage's samples for `samples`. Nothing is watched until the next `apply`.
+  Snapshot snapshot(std::vector<Sample>& samples) noexcept;
+  void apply(const Decision& decision) noexcept;
+  /// Counts a worker, whose task the caller must start, and whom that must `dismiss`.
+  WorkerRecord& add_worker();
+  /// The most workers that were active at once since the last scan.
+  std::size_t scan() noexcept;
+  /// Whether no handler is seen to wait for time or for I/O. It sees only those on this loop.
+  [[nodiscard]] bool waits_only_for_tasks() noexcept;
+  /// Lets a batch go out if it will have lingered by `time`. Otherwise returns when it will have.
+  TimePoint flush_batch(TimePoint time) noexcept;
+  /// In a stage that sheds: since when the oldest item or call has waited.
+  [[nodiscard]] std::optional<TimePoint> oldest() noexcept;
+  /// Fails the calls that have waited since `time`, and moves such items to `carrier`; with no
+  /// time, all items. Returns how many items left the queue.
+  std::size_t evict(Worker& carrier, std::optional<TimePoint> time) noexcept;
+  /// From now on, a handler that is refused by a closed stage has not failed.
+  /// Relaxed is enough: whoever is refused has taken that stage's lock since.
+  void expect_stop() noexcept { stopping_.store(true, std::memory_order_relaxed); }
+  /// Once it is closed and has no workers: accounts for the outputs that never had their turn, and
+  /// gives the workers that were stopped with inputs left.
+  std::list<WorkerRecord> finish() noexcept;
+
+ private:
+  friend CallRequest;
+  friend StageRequest;
+  friend WorkerRecord;
+
+  enum class Phase : std::uint8_t {
+    waiting,
+    running,
+    /// A worker has died, and the supervisor will stop when it hears of that. Until then nothing is
+    /// taken or passed on, which would leave a gap in the order of a key or of the outputs.
+    halted,
+    closed,
+  };
+
+  /// How the work compares with the workers, in what one of them takes at once.
+  struct Demand {
+    Queue::Counts queue;
+    /// What workers could take now, and that with what waiting injectors would add.
+    std::size_t ready;
+    std::size_t waiting;
+    /// The workers that hold nothing, as far as the limit lets them take something.
+    std::size_t available;
+  };
+
+  // core.cpp
+  void use_batching(BatchOptions batch);
+  [[nodiscard]] std::size_t limit() const noexcept;
+  [[nodiscard]] std::size_t in_flight() const noexcept;
+  [[nodiscard]] std::size_t ready_in(const Queue::Counts& queue) const noexcept;
+  [[nodiscard]] Demand demand() const noexcept;
+  [[nodiscard]] Facts facts_of(const Demand& demand) const noexcept;
+  [[nodiscard]] bool handlers_limit_flow() const noexcept;
+  [[nodiscard]] std::size_t spoken_for() const noexcept;
+  [[nodiscard]] bool can_wake_worker() const noexcept;
+  void count_fast_path() noexcept;
+  void settle(bool by_supervisor) noexcept;
+  void track_batch() noexcept;
+  void tell_supervisor(const Demand& demand, bool by_supervisor) noexcept;
+  [[nodiscard]] std::size_t allowed_fast_pushes(const Demand& demand) const noexcept;
+  [[nodiscard]] std::size_t allowed_fast_takes(const Demand& demand) const noexcept;
+
+  // intake.cpp
+  [[nodiscard]] bool is_open() const noexcept;
+  [[nodiscard]] Error why_not_open() const;
+  bool enter(StageRequest& request);
+
+  // dispatch.cpp
+  Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room_ahead);
+  [[nodiscard]] std::size_t room_ahead() const noexcept;
+  [[nodiscard]] std::size_t how_many_to_take(std::size_t room_ahead) const noexcept;
+  void begin_handling(WorkerRecord& worker) noexcept;
+  void end_handling(WorkerRecord& worker) noexcept;
+  void measure(WorkerRecord& worker, std::size_t count, std::size_t unhandled) noexcept;
+  void end_delivery(WorkerRecord& worker) noexcept;
+  void account_for(Sequencer::Counts left) noexcept;
+
+  AnyStage& stage_;
+  const StageOptions options_;
+  const HandlerInfo handler_;
+  const std::string title_;
+  const std::string waits_for_answer_;
+  /// Only a handler that cannot wait gets several items at once: one that did would hold them up.
+  const bool takes_bursts_;
+  std::function<void()> on_clogged_;
+
+  Supervision* supervisor_ = nullptr;
+  Phase phase_ = Phase::waiting;
+  /// The supervisor's loop, while it runs the stage.
+  Home* home_ = nullptr;
+  std::atomic<bool> stopping_{false};
+
+  Backlog backlog_;
+  Workers workers_;
+  std::optional<Batcher> batcher_;
+  std::optional<Sequencer> sequencer_;
+  std::size_t limit_ = options_.max_workers;
+  std::optional<std::size_t> permits_;
+  /// Whether the last worker to finish was held up by waiting for room in a stage.
+  bool lately_held_up_ = false;
+  /// What the fast path was last allowed.
+  std::size_t fast_pushes_allowed_ = 0;
+  std::size_t fast_takes_allowed_ = 0;
+
+  /// The unfinished requests of workers, and every stage that has ever made one.
+  List<Dependence> dependents_;
+  std::vector<StageCore*> dependent_stages_;
+
+  /// The backlog counts what it accepts, and what it drops itself.
+  struct {
+    std::uint64_t done = 0;
+    std::uint64_t failed = 0;
+    std::uint64_t dropped = 0;
+    std::uint64_t refused = 0;
+  } totals_;
+  Meter meter_;
+  SampleLog samples_;
+
+  /// What the supervisor has asked to hear of, and what it has yet to read.
+  struct {
+    Event* wake = nullptr;
+    bool woken = false;
+    Facts watch = 0;
+    Facts seen = 0;
+    std::size_t peak_demand = 0;
+    Error start_error;
+  } news_;
+};
+
+/// Holds a stage's lock, and settles the stage when it is released: it admits waiting injectors,
+/// wakes workers, sets what the fast path may do, and wakes the supervisor if that wants to know.
+class [[nodiscard]] StageCore::Locked {
+ public:
+  /// The supervisor has no need to hear of the changes that it makes itself.
+  enum class By : bool { stage, supervisor };
+
+  explicit Locked(StageCore& core, By by = By::stage) noexcept
+      : core_(core), guard_(core.stage_.lock_), by_(by) {
+    core_.count_fast_path();
+  }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() { core_.settle(by_ == By::supervisor); }
+
+  // For the supervisor, when it has to see several stages at one instant.
+
+  [[nodiscard]] StageCore& core() const noexcept { return core_; }
+  [[nodiscard]] bool is_idle() const noexcept;
+  [[nodiscard]] bool is_drained() const noexcept;
+  /// Refuses all further items, and has the workers leave.
+  void close() noexcept;
+
+  [[nodiscard]] List<Dependence>& dependents() const noexcept { return core_.dependents_; }
+  [[nodiscard]] const std::vector<StageCore*>& dependent_stages() const noexcept {
+    return core_.dependent_stages_;
+  }
+  [[nodiscard]] std::size_t active() const noexcept { return core_.workers_.active(); }
+  /// Whether it has work that `max_workers` leaves a worker for.
+  [[nodiscard]] bool could_start_more() const noexcept;
+  /// How far the queue is over its capacity, if injectors wait for room in it.
+  [[nodiscard]] std::optional<std::size_t> excess() const noexcept;
+  /// Accepts the item of a worker that waits in a cycle. That worker's stage must be locked too.
+  void admit_over_capacity(StageRequest& request) noexcept;
+  void fail(CallRequest& call, const Error& error) noexcept { core_.backlog_.fail(call, error); }
+
+ private:
+  StageCore& core_;
+  Guard guard_;
+  By by_;
+};
+
+}  // namespace leat::detail

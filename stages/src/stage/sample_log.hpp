@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "tuning/sample.hpp"
+
+namespace leat::detail {
+
+/// The starts and ends of a stage's handlers, kept until the supervisor reads them. It allocates
+/// only then, and leaves out what it has no room for. The stage's lock guards it.
+class SampleLog {
+ public:
+  /// Takes one sample in `stride`.
+  void set_stride(std::size_t stride) noexcept {
+    stride_ = static_cast<std::uint32_t>(std::max<std::size_t>(stride, 1));
+  }
+  void set_wanted(std::size_t count) noexcept { wanted_ = count; }
+
+  [[nodiscard]] bool enabled() const noexcept { return wanted_ > 0; }
+  [[nodiscard]] bool ready() const noexcept {
+    return enabled() &&
+           (samples_.size() >= std::min(wanted_, samples_.capacity() / 2) || failures_ > 0) &&
+           !samples_.empty();
+  }
+  /// The failures that the supervisor has yet to answer with a decision.
+  [[nodiscard]] std::size_t failures() const noexcept { return failures_; }
+
+  /// How many more handlers may start with no sample, and that `count` have.
+  [[nodiscard]] std::size_t skippable() const noexcept { return skippable_; }
+  void skip(std::size_t count) noexcept { skippable_ -= std::min(skippable_, count); }
+
+  /// Gives the sample to pass to `end`, if this start is one.
+  std::optional<Sample> start(std::size_t in_flight) noexcept {
+    // Every start that is logged keeps a place for its end.
+    if (!enabled() || skippable_ > 0 || samples_.size() + open_ + 2 > samples_.capacity()) {
+      skip(1);
+      return std::nullopt;
+    }
+    skippable_ = stride_ - 1;
+    ++open_;
+    const TimePoint time = now();
+    return samples_.emplace_back(Sample{.time = time,
+                                        .start = time,
+                                        .in_flight = static_cast<std::uint32_t>(in_flight),
+                                        .weight = stride_});
+  }
+
+  /// `blocked` is the part of its time for which the handler waited for room in a stage.
+  void end(Sample sample, Sample::Kind outcome, TimePoint time, Duration blocked) noexcept {
+    sample.kind = outcome;
+    sample.time = time;
+    sample.took = time - sample.start - blocked;
+    samples_.push_back(sample);
+    --open_;
+    if (outcome == Sample::Kind::failed) ++failures_;
+  }
+
+  /// Gives up the samples for `empty`, which needs room for more than one for each worker.
+  void exchange(std::vector<Sample>& empty) noexcept {
+    samples_.swap(empty);
+    failures_read_ = failures_;
+  }
+  void answer_failures() noexcept { failures_ -= std::exchange(failures_read_, 0); }
+
+ private:
+  std::vector<Sample> samples_;
+  std::size_t open_ = 0;
+  std::size_t wanted_ = 0;
+  std::size_t failures_ = 0;
+  std::size_t failures_read_ = 0;
+  std::size_t skippable_ = 0;
+  std::uint32_t stride_ = 1;
+};
+
+}  // namespace leat::detail

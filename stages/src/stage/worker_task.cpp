@@ -1,0 +1,188 @@
+// The life of a worker, on a loop or on a thread of its own.
+
+#include "stage/worker_task.hpp"
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include <leat/runtime/attempt.hpp>
+#include <leat/runtime/blocking.hpp>
+#include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/detail/fork.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
+#include <leat/runtime/loops.hpp>
+#include <leat/runtime/simulate.hpp>
+
+#include "stage/wait_detector.hpp"
+
+namespace leat::detail {
+namespace {
+
+using Step = StageCore::Step;
+
+/// Asks the stage what to do next.
+class [[nodiscard]] NextStep : public Operation<NextStep> {
+ public:
+  explicit NextStep(WorkerRecord& worker) noexcept : worker_(worker) {}
+
+  // On a loop, this yields before it takes inputs and not after, so that no item waits in the hands
+  // of a worker that does not run.
+  bool begin() {
+    if (this_fiber().cancelled()) {
+      this_fiber().abort();
+      return false;
+    }
+    spend_budget();
+    return ask(this_thread.budget < budget_for_a_handler);
+  }
+
+  bool start() { return ask(false); }
+  [[nodiscard]] Step value() const noexcept { return step_; }
+
+ private:
+  bool ask(bool must_yield) {
+    step_ = worker_.stage().next_step(worker_, must_yield);
+    return step_ != Step::wait;
+  }
+
+  WorkerRecord& worker_;
+  Step step_ = Step::wait;
+};
+
+/// Waits until the next stage has accepted the worker's first output.
+class [[nodiscard]] PassOn : public Operation<PassOn> {
+ public:
+  explicit PassOn(WorkerRecord& worker) noexcept
+      : worker_(worker), request_(worker.worker().first_output()) {}
+  PassOn(PassOn&& other) noexcept : PassOn(other.worker_) {}
+
+  bool start() {
+    worker_.stage().note_handled(worker_);
+    return worker_.stage().stage().next()->start(request_);
+  }
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(request_.error); }
+  Error error() noexcept { return request_.error; }
+  void value() noexcept { worker_.worker().pop_outputs(1); }
+
+ private:
+  WorkerRecord& worker_;
+  InjectRequest request_;
+};
+
+/// Runs a coroutine handler, and tells the stage if it has to wait.
+class [[nodiscard]] Handle : public Operation<Handle> {
+ public:
+  explicit Handle(WorkerRecord& worker) : worker_(worker), call_(worker.worker().handle_async()) {}
+
+  bool begin() noexcept {
+    if (call_.begin()) return true;
+    detector_.begin(worker_, this_fiber());
+    return false;
+  }
+
+  [[nodiscard]] bool failed() const noexcept { return call_.failed(); }
+  Error error() noexcept { return call_.error(); }
+
+ private:
+  WorkerRecord& worker_;
+  Call<void> call_;
+  WaitDetector detector_;
+};
+
+/// Runs the handler of a call as a fiber of its own, which the caller can cancel.
+Task<> handle_call(WorkerRecord& worker) {
+  Handle handle(worker);
+  Fork fork({.always_returns = true}, handle);
+  // So that the calls which the handler makes are known to be as urgent as this one.
+  fork.expect_cancellation(worker.worker().inputs.calls.front().request->deadline);
+  worker.interruptible = &fork;
+  if (worker.interrupted) fork.cancel_members();
+  co_await fork;
+  worker.interruptible = nullptr;
+  if (fork.error()) fork.error().raise();
+}
+
+bool has_to_deliver(const StageCore& stage, Step step) noexcept {
+  return stage.handler().has_outputs &&
+         step == (stage.keeps_order() ? Step::deliver : Step::handle);
+}
+
+void adopt_batching(WorkerRecord& record) {
+  if (const auto batching = record.worker().batching()) record.stage().adopt_batching(*batching);
+}
+
+Task<> work_on_loop(WorkerRecord& record) {
+  StageCore& stage = record.stage();
+  Worker& worker = record.worker();
+  record.fiber = &this_fiber();
+  const OnExit on_this_thread([&worker] { worker.destroy_handler(); });
+  if (stage.handler().factory_is_coroutine) co_await worker.make_handler_async();
+  worker.make_handler();
+  adopt_batching(record);
+  while (true) {
+    const Step step = co_await NextStep(record);
+    if (step == Step::leave) co_return;
+    if (step != Step::handle) {
+      // There is nothing to run.
+    } else if (stage.on_threads()) {
+      // A simulation has no threads, but lets a `blocking` function block.
+      co_await blocking([&worker] { worker.handle(); });
+    } else if (!stage.handler().is_coroutine) {
+      worker.handle();
+    } else if (worker.inputs.calls.empty() || stage.handler().batched) {
+      co_await Handle(record);
+    } else {
+      co_await handle_call(record);
+    }
+    if (!has_to_deliver(stage, step)) continue;
+    while (!worker.offer_outputs()) co_await PassOn(record);
+  }
+}
+
+void work_on_thread(WorkerRecord& record) {
+  Worker& worker = record.worker();
+  const OnExit on_this_thread([&worker] { worker.destroy_handler(); });
+  worker.make_handler();
+  adopt_batching(record);
+  while (true) {
+    const Step step = block_on(record.name, NextStep(record));
+    if (step == Step::leave) return;
+    if (step == Step::handle) worker.handle();
+    if (!has_to_deliver(record.stage(), step)) continue;
+    while (!worker.offer_outputs()) block_on("set_next", PassOn(record));
+  }
+}
+
+Task<> work(WorkerRecord& record) {
+  if (record.stage().on_threads() && !is_simulated()) {
+    co_await OnThread(ThreadWork::Where::own_thread,
+                      detail::bind(work_on_thread, std::ref(record)));
+  } else {
+    co_await work_on_loop(record);
+  }
+}
+
+/// The stage owns the record. This accounts for the worker, even if its task never starts.
+struct Dismiss {
+  void operator()(WorkerRecord* worker) const noexcept { worker->stage().dismiss(*worker); }
+};
+
+Task<> run_worker(std::unique_ptr<WorkerRecord, Dismiss> worker) {
+  const ContextChange change(*worker);
+  const Result<> outcome = co_await attempt(work(*worker));
+  const Error& error = outcome.failure();
+  if (!error || worker->stage().is_interruption(error.exception())) co_return;
+  if (!worker->stage().excuse_failure(*worker, error)) error.raise();
+}
+
+}  // namespace
+
+void start_worker(StageCore& stage, Scope& scope) {
+  std::unique_ptr<WorkerRecord, Dismiss> worker(&stage.add_worker());
+  const bool spread = stage.options().runs_on == RunsOn::all_loops;
+  const std::size_t loop = spread ? worker->loop() : loop_index();
+  scope.spawn_on(loop, run_worker, std::move(worker));
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <utility>
+
+#include "tuning/refusal_limit.hpp"
+
+namespace leat::detail {
+
+/// Learns what share of requests fails whatever the load, so that those are not taken for refusals.
+///
+/// It goes by *safe* starts: those that come with fewer requests in flight than are succeeding, and
+/// after a longer gap than there is between successes. No limit of the backend's can refuse one of
+/// those. An uneven load has many of them. Under a backlog, a test slows the stage to make some.
+class BackgroundErrors {
+ public:
+  void start(const Sample& start, const Goodput& goodput);
+  /// Returns whether its start was safe. `steady` says that the backend has not just changed, which
+  /// would make a start look safe that was not.
+  bool end(const Sample& end, bool steady) noexcept;
+
+  /// True if the background can account for this failure. One that came in a trial of a higher
+  /// limit is excused only by a backend that is known to fail at any load.
+  bool excuse(const Sample& failure, bool in_trial) noexcept;
+  [[nodiscard]] bool is_known_to_exist() const noexcept;
+  /// How many in a row it could account for, at most.
+  [[nodiscard]] double most_excuses() const noexcept;
+  /// The share, on the high side.
+  [[nodiscard]] double share() const noexcept;
+
+  /// Whether so many failures have been excused that it is worth making sure of the share.
+  [[nodiscard]] bool is_test_due(const Goodput& goodput) const noexcept;
+  void begin_test(const Goodput& goodput) noexcept;
+  [[nodiscard]] bool testing() const noexcept { return test_starts_left_ > 0; }
+  [[nodiscard]] Limits limits() const noexcept { return testing() ? test_limits_ : Limits{}; }
+
+ private:
+  struct Tally {
+    void add(bool failed, double memory) noexcept;
+    [[nodiscard]] double share() const noexcept;
+    double failures = 0;
+    double count = 0;
+  };
+
+  /// Those that still run, by their time and their number in flight.
+  std::set<std::pair<TimePoint, std::uint32_t>> safe_starts_;
+  TimePoint last_start_;
+  /// For how many more starts it looks out for safe ones. That is done only after failures.
+  double attention_ = 0;
+  Tally safe_;
+  Tally all_;
+  /// Enough for a first stray error or two.
+  double excuses_ = 2;
+
+  Limits test_limits_;
+  double test_starts_left_ = 0;
+  double excused_since_test_ = 0;
+  double test_spacing_ = 1;
+};
+
+}  // namespace leat::detail

@@ -1,0 +1,107 @@
+#include "tuning/failure_rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace leat::detail {
+namespace {
+
+/// After refusals begin, `Goodput` takes this many of its memories to show the backend as it is.
+constexpr double settling_memories = 2;
+
+/// Failures count as prompt if this part of the last few were. By chance, a third are at most.
+constexpr double mostly_prompt = 0.6;
+constexpr double promptness_memory = 8;
+
+/// An outage is this many failures with no success, over this many mean times. Where half of the
+/// requests fail by chance, that happens once in 65,000.
+constexpr double failures_in_an_outage = 16;
+constexpr double times_in_an_outage = 3;
+
+/// If cuts do not stop this many refusals, they may be background. Each test doubles that, up to
+/// so many times, since tests that find nothing would only slow a stage that is near a real limit.
+constexpr double refusals_for_a_test = 3;
+constexpr double most_patience = 16;
+
+}  // namespace
+
+void FailureRules::observe(const Sample& sample, const Goodput& goodput, double in_flight,
+                           bool held_back) {
+  using Kind = Sample::Kind;
+  if (sample.kind == Kind::started) return background_.start(sample, goodput);
+  // A failure that took as long as the work does is a matter for the latency model.
+  Sample end = sample;
+  if (end.kind == Kind::failed) {
+    extend_run(end, goodput);
+    if (!is_prompt(end, goodput)) end.kind = Kind::cancelled;
+  }
+  const bool steady = is_steady(end.time, goodput);
+  const bool safe = background_.end(end, steady);
+  const bool may_test = steady && !background_.testing() && goodput.rate() > 0;
+
+  if (end.kind == Kind::succeeded) {
+    if (run_ && end.start > run_->start) run_.reset();
+    refusals_.succeed(end, held_back);
+    if (may_test && held_back && background_.is_test_due(goodput)) background_.begin_test(goodput);
+  } else if (end.kind == Kind::failed) {
+    if (safe && refusals_.persists() && background_.is_known_to_exist()) {
+      // The cuts were for nothing.
+      refusals_ = {};
+      patience_ = 1;
+    }
+    if (run_->is_outage || safe || background_.excuse(end, refusals_.was_trial(end))) return;
+    refusals_.refuse(end, in_flight,
+                     background_.is_known_to_exist() ? background_.most_excuses() : 0, goodput);
+    unexplained_ = refusals_.persists() ? unexplained_ + (may_test ? 1 : 0) : 0;
+    if (may_test && unexplained_ >= refusals_for_a_test * patience_) {
+      background_.begin_test(goodput);
+      unexplained_ = 0;
+      patience_ = std::min(2 * patience_, most_patience);
+    }
+  }
+}
+
+// Where times vary, some errors are quick by chance. Refusals are quick nearly every time.
+bool FailureRules::is_prompt(const Sample& failure, const Goodput& goodput) noexcept {
+  const bool prompt = goodput.is_prompt(failure);
+  prompt_share_ += ((prompt ? 1 : 0) - prompt_share_) / promptness_memory;
+  return prompt && prompt_share_ >= mostly_prompt;
+}
+
+bool FailureRules::is_steady(TimePoint time, const Goodput& goodput) const noexcept {
+  if (run_ && run_->failures >= failures_in_an_outage / 2) return false;
+  return !refusals_.active() ||
+         time - refusals_.last_fall() >= settling_memories * goodput.memory();
+}
+
+void FailureRules::extend_run(const Sample& failure, const Goodput& goodput) noexcept {
+  if (!run_) run_ = Run{failure.start, static_cast<double>(failure.in_flight), refusals_};
+  if (++run_->failures < failures_in_an_outage || run_->is_outage) return;
+  run_->is_outage = failure.time - run_->start >= times_in_an_outage * goodput.mean();
+  // The cuts that it has caused so far had nothing to do with the load.
+  if (run_->is_outage) refusals_ = run_->refusals_before;
+}
+
+bool FailureRules::is_outage() const noexcept {
+  return run_ && run_->is_outage && prompt_share_ >= mostly_prompt;
+}
+
+Limits FailureRules::limits() const noexcept {
+  const Limits limit = refusals_.limits();
+  const Limits other =
+      is_outage() ? Limits{.workers = std::ceil(run_->workers_before / 2)} : background_.limits();
+  return {std::min(limit.workers, other.workers), std::min(limit.rate, other.rate)};
+}
+
+std::string FailureRules::reason() const {
+  if (is_outage()) return "every item fails";
+  if (background_.testing()) {
+    return fmt::format("a test of whether load causes the failures ({:.0f}% are excused)",
+                       100 * background_.share());
+  }
+  return "the backend refuses more";
+}
+
+}  // namespace leat::detail

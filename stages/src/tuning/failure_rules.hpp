@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tuning/background_errors.hpp"
+
+namespace leat::detail {
+
+/// Tells apart the three causes of prompt failures, and answers each. Background errors are
+/// excused. Refusals set a limit. When everything fails, the backend is down or the items are bad:
+/// the stage then runs at half, and has its old limits back with the first success.
+class FailureRules {
+ public:
+  /// `in_flight` is the number of handlers that run now. `held_back` says that work is waiting.
+  void observe(const Sample& sample, const Goodput& goodput, double in_flight, bool held_back);
+
+  [[nodiscard]] Limits limits() const noexcept;
+  /// Why the limits are what they are, for the log.
+  [[nodiscard]] std::string reason() const;
+
+ private:
+  /// Failures since which nothing has started that succeeded.
+  struct Run {
+    TimePoint start;
+    double workers_before;
+    RefusalLimit refusals_before;
+    double failures = 0;
+    bool is_outage = false;
+  };
+
+  void extend_run(const Sample& failure, const Goodput& goodput) noexcept;
+  bool is_prompt(const Sample& failure, const Goodput& goodput) noexcept;
+  [[nodiscard]] bool is_outage() const noexcept;
+  [[nodiscard]] bool is_steady(TimePoint time, const Goodput& goodput) const noexcept;
+
+  BackgroundErrors background_;
+  RefusalLimit refusals_;
+  std::optional<Run> run_;
+  double prompt_share_ = 0.6;
+  /// Refusals that cuts have not stopped, and after how many of them it tests for background.
+  double unexplained_ = 0;
+  double patience_ = 1;
+};
+
+}  // namespace leat::detail

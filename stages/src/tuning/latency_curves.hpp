@@ -1,0 +1,70 @@
+#pragma once
+
+// The curves that a backend's latency may follow, on logarithmic scales. Each is level up to a
+// knee, and rises beyond it. Numbers in flight are counted in steps, so that a table has the rise.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <numbers>
+
+namespace leat::detail {
+
+/// Twelve steps to a doubling, so the nearest is within 3% of any knee.
+inline constexpr double log_of_a_step = std::numbers::ln2 / 12;
+
+/// A tenth more workers must bring at least a hundredth more throughput to be worth having.
+inline constexpr double price_of_workers = 0.1;
+
+class CurveShape {
+ public:
+  /// Far more steps than lie between any knee and any number of workers.
+  static constexpr int widest = 400;
+
+  /// A `softness` of 0 is a sharp corner.
+  CurveShape(double slope, double softness) noexcept {
+    for (int steps = -widest; steps <= widest; ++steps) {
+      const double x = steps * log_of_a_step;
+      const double bend =
+          softness > 0 ? softness * std::log1p(std::exp(-std::abs(x) / softness)) : 0;
+      rise_[index_of(steps)] = slope * (std::max(x, 0.0) + bend);
+      if (worth(steps) > worth(best_)) best_ = steps;
+    }
+  }
+
+  /// How far the logarithm of the latency is above the level, `steps` beyond the knee.
+  [[nodiscard]] double rise(int steps) const noexcept { return rise_[index_of(steps)]; }
+  [[nodiscard]] double rise(int steps, double fraction) const noexcept {
+    return rise(steps) + fraction * (rise(steps + 1) - rise(steps));
+  }
+  /// The logarithm of the throughput there, less the price of the workers, and where that is most.
+  [[nodiscard]] double worth(int steps) const noexcept {
+    return (1 - price_of_workers) * log_of_a_step * steps - rise(steps);
+  }
+  [[nodiscard]] int best() const noexcept { return best_; }
+
+ private:
+  static std::size_t index_of(int steps) noexcept {
+    return static_cast<std::size_t>(steps) + widest;
+  }
+
+  std::array<double, 2 * widest + 1> rise_{};
+  int best_ = -widest;
+};
+
+inline const auto& curve_shapes() {
+  static const std::array shapes{
+      CurveShape(1, 0),       // Servers with a queue.
+      CurveShape(1.5, 0),     // Thrashing,
+      CurveShape(2.2, 0),     // and worse thrashing,
+      CurveShape(3, 0),       // up to
+      CurveShape(5, 0),       // a cliff.
+      CurveShape(1.3, 0.15),  // A corner that a varying load has blurred.
+      CurveShape(2, 0.6),     // The universal scalability law.
+      CurveShape(1, 1),       // Amdahl's law.
+  };
+  return shapes;
+}
+
+}  // namespace leat::detail

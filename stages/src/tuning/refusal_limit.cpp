@@ -1,0 +1,140 @@
+#include "tuning/refusal_limit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace leat::detail {
+namespace {
+
+/// A raise that is refused fails a request or two, so this keeps failures at 1 or 2%. With more
+/// workers than this, a calm is one success for each.
+constexpr double successes_in_a_calm = 80;
+/// Where failures are common anyway it takes several to see a refusal, and calms are longer.
+constexpr double calm_for_each_failure = 0.15;
+
+/// The raise doubles with each success for every worker, and with no fewer than this.
+constexpr double fewest_for_a_doubling = 4;
+/// That of a rate doubles in this part of a calm. It is slower, since a backend's saved-up tokens
+/// hide for a while that the rate is too high.
+constexpr double calms_for_a_doubling = 0.3;
+/// A rate moves in steps of one worker's part of it, and at most of this part.
+constexpr double coarsest_rate_step = 25;
+
+/// A limit that has been raised this many times over, and by a good number of workers, is
+/// forgotten.
+constexpr double outgrown_factor = 4;
+constexpr double outgrown_workers = 16;
+
+/// One change of the backend's capacity can bring two doubts. They count only this many mean times
+/// apart, and a rate needs this many successes to be measured by.
+constexpr double doubts_for_a_switch = 3;
+constexpr double doubt_of_even_times = 0.25;
+constexpr double times_between_doubts = 4;
+constexpr double fewest_for_a_rate = 20;
+/// Each switch back to workers doubles the doubts that the next try at a rate takes, up to this.
+constexpr double most_stubborn = 8;
+
+/// A cut to under this part is more than a trial that failed.
+constexpr double great_fall = 0.85;
+
+/// The peak of the number in flight fades by this part with each success for every worker.
+constexpr double peak_fade = 0.005;
+
+}  // namespace
+
+Limits RefusalLimit::limits() const noexcept {
+  if (paced_) return {.rate = safe_ + raise_};
+  return {.workers = std::floor(safe_ + raise_)};
+}
+
+void RefusalLimit::succeed(const Sample& success, bool held_back) noexcept {
+  last_success_ = success.in_flight;
+  peak_success_ = std::max(peak_success_ - peak_fade * success.weight, last_success_);
+  if (!active()) return;
+  counted_ += success.weight;
+  // A rate that holds nothing back has not been put to the test.
+  if (paced_ && !held_back) return;
+  streak_ += success.weight;
+  if (streak_ > calm_ / 2) persists_ = false;
+  if (streak_ < calm_) return;
+  const double doubling =
+      paced_ ? calms_for_a_doubling * calm_ : std::max(safe_, fewest_for_a_doubling);
+  raise_ = step_ * std::exp2((streak_ - calm_) / doubling);
+  if (raise_ > outgrown_factor * safe_ + outgrown_workers * step_) *this = {};
+}
+
+void RefusalLimit::refuse(const Sample& failure, double in_flight, double cost,
+                          const Goodput& goodput) noexcept {
+  if (!active()) counted_since_ = failure.start;
+  const bool begins_burst = !active() || streak_ > calm_ / 2;
+  // Those that were under way at the last cut show nothing about it.
+  const bool is_news = failure.start >= last_cut_;
+  if (begins_burst) before_burst_ = safe_;
+  persists_ = !begins_burst && (persists_ || is_news);
+  if (is_news) {
+    last_cut_ = failure.time;
+    if (active()) weigh_pacing(failure, goodput);
+  }
+  paced_ ? cut_rate(failure, begins_burst, goodput) : cut_workers(failure, in_flight);
+  if (safe_ < great_fall * before_burst_) {
+    last_fall_ = failure.time;
+    before_burst_ = 0;
+  }
+  raise_ = streak_ = 0;
+  calm_ = std::max(successes_in_a_calm * (1 + calm_for_each_failure * cost), goodput.in_flight());
+}
+
+void RefusalLimit::cut_workers(const Sample& failure, double in_flight) noexcept {
+  const double before = std::floor(safe_ + raise_);
+  // That is exact for a fixed limit. If it does not help, each refusal takes a worker away.
+  double after = std::min(before, failure.in_flight - 1.0);
+  if (persists_) after = std::min({after, before - failure.weight, std::max(in_flight, after - 1)});
+  // Only successes can lead it further down than half, so an outage does not take it to nothing.
+  safe_ = std::max({after, std::min(before, std::floor(last_success_ / 2)), 1.0});
+}
+
+void RefusalLimit::cut_rate(const Sample& failure, bool begins_burst,
+                            const Goodput& goodput) noexcept {
+  if (begins_burst && counted_ > 0) {
+    // The backend's rate is under the one that it refused, and at least the one that it has taken.
+    const double refused = safe_ + raise_;
+    safe_ = std::sqrt(refused * std::clamp(rate_until(failure), safe_, refused));
+    counted_ = 0;
+    counted_since_ = failure.start;
+  }
+  step_ = safe_ / std::max(coarsest_rate_step, goodput.in_flight());
+  safe_ -= step_;
+}
+
+void RefusalLimit::weigh_pacing(const Sample& failure, const Goodput& goodput) noexcept {
+  if (failure.time - last_doubt_ < times_between_doubts * goodput.mean()) return;
+  last_doubt_ = failure.time;
+  // A limit on the workers refuses at one number of them, and a limit on the rate at any.
+  const bool doubtful =
+      paced_ ? failure.in_flight >= peak_success_ : failure.in_flight != safe_ + 1;
+  // But handlers of even length start in lumps, which a limit on the rate refuses at one size too.
+  const bool unclear = !paced_ && goodput.is_even();
+  doubts_ = doubtful ? doubts_ + 1 : unclear ? doubts_ + doubt_of_even_times : doubts_ / 2;
+  if (paced_ && doubts_ >= doubts_for_a_switch) {
+    stubbornness_ = std::min(2 * stubbornness_, most_stubborn);
+    switch_to(false, failure.in_flight, failure.start);
+  } else if (!paced_ && doubts_ >= doubts_for_a_switch * stubbornness_ &&
+             counted_ >= fewest_for_a_rate && failure.start > counted_since_) {
+    switch_to(true, std::max(rate_until(failure), goodput.rate()), failure.start);
+  }
+}
+
+void RefusalLimit::switch_to(bool paced, double limit, TimePoint time) noexcept {
+  paced_ = paced;
+  safe_ = limit;
+  step_ = 1;
+  raise_ = doubts_ = counted_ = 0;
+  counted_since_ = time;
+}
+
+// At a refusal a backend has no tokens saved up, so between two it cannot take more than its rate.
+double RefusalLimit::rate_until(const Sample& failure) const noexcept {
+  return counted_ / Seconds(std::max(failure.start - counted_since_, Duration(1))).count();
+}
+
+}  // namespace leat::detail
