@@ -17,7 +17,7 @@ class Child : public Fiber, public Pooled {
   template <class Free>
   [[gnu::always_inline]] void leave_and(Free free) noexcept {
     Group& group = *this->group();
-    unlink();
+    unlink_for_good();
     free();
     group.notice_departure();
   }

@@ -47,7 +47,7 @@ class Group : public Wait {
 
   /// Each member leaves by one of these three.
   void remove_finished(Fiber& member) noexcept {
-    member.unlink();
+    member.unlink_for_good();
     notice_departure();
   }
   /// For a member that cancellation stopped, or kept from starting.

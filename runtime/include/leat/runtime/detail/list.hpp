@@ -17,9 +17,14 @@ struct ListNode {
   [[nodiscard]] bool linked() const noexcept { return later != nullptr; }
 
   void unlink() noexcept {
+    unlink_for_good();
+    later = nullptr;
+  }
+
+  /// For a node that is never asked again whether it is linked.
+  void unlink_for_good() const noexcept {
     earlier->later = later;
     later->earlier = earlier;
-    later = nullptr;
   }
 };
 

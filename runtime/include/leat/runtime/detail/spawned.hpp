@@ -103,7 +103,11 @@ class Spawner {
   }
 
  private:
+  // Clang sees through the pointer to this. GCC may not, and would then refuse the attribute.
   template <class F>
+#if __has_cpp_attribute(clang::always_inline)
+  [[clang::always_inline]]
+#endif
   static void start_as(void* erased, std::source_location place, ScopeState& scope, Home* loop,
                        Args&&... args) {
     auto&& fn = static_cast<F&&>(*reinterpret_cast<std::remove_reference_t<F>*>(erased));
