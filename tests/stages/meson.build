@@ -43,7 +43,12 @@ stages_cost_test = executable(
 )
 test('stages-cost', stages_cost_test, suite: 'stages')
 
-stages_loops_test = executable('stages_loops_test', 'threads_test.cpp', dependencies: test_dep)
+stages_loops_test = executable(
+  'stages_loops_test',
+  'task_local_test.cpp',
+  'threads_test.cpp',
+  dependencies: test_dep,
+)
 foreach backend : ['uring', 'epoll']
   test(
     'stages-' + backend,

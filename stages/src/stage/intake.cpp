@@ -43,7 +43,6 @@ bool StageCore::start(StageRequest& request) {
   if (request.is_call) {
     auto& call = static_cast<CallRequest&>(request);
     call.caller = &this_fiber();
-    call.caller_home = this_thread.home;
     // Only a stage that may serve calls out of order has a use for their deadlines.
     if (options_.tuning == Tuning::guarded && options_.max_workers > 1 && !options_.ordered &&
         !handler_.batched) {
@@ -100,19 +99,10 @@ InjectRequest::~InjectRequest() {
 
 void CallRequest::answer(Lock& lock, const Error& closed) noexcept {
   end_dependence(*this);
-  // The request must outlive the message that it is. That answers when it arrives.
-  if (cancel_under_way_) return set_state(State::finished);
-
+  if (was_stopped() && !abandoned_) error = closed;
   set_state(State::answered);
-  const bool stopped = !succeeded && !error;
-  if (!stopped || !abandoned_) {
-    if (stopped) error = closed;
-    lock.wake(*caller);
-  } else if (caller->is_local()) {
-    caller->abort();
-  } else {
-    caller_home->post(*this);
-  }
+  if (cancel_sent_ && !is_last_to_arrive()) return;
+  was_stopped() ? caller->wake_to_unwind() : lock.wake(*caller);
 }
 
 void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
@@ -130,24 +120,26 @@ void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
     abandoned_ = true;
     if (!stage->handler().is_coroutine || stage->handler().batched) return;
     if (&worker->home() != this_thread.home) {
-      cancel_under_way_ = true;
-      return worker->home().post(*this);
+      cancel_sent_ = true;
+      return send(worker->home(), *this_thread.home);
     }
   }
   worker->interrupt();
 }
 
-// The state was last set on this loop, or before the message was posted.
-void CallRequest::run() noexcept {
-  if (state() == State::answered) return caller->abort();
-  if (state() == State::finished) {
-    // The worker has let go of the call, so the stage may be gone.
-    set_state(State::answered);
-    return succeeded || error ? caller->wake() : caller_home->post(*this);
-  }
-  // This is the worker's loop, so it cannot answer the call meanwhile.
-  cancel_under_way_ = false;
-  worker->interrupt();
+// This is the worker's loop, so it cannot answer the call meanwhile. If it has already, the stage
+// may be gone.
+void CallRequest::deliver() noexcept {
+  if (state() == State::running) worker->interrupt();
+}
+
+void CallRequest::acknowledge() noexcept {
+  if (is_last_to_arrive()) was_stopped() ? caller->abort() : caller->schedule();
+}
+
+// Release and acquire, so that the last sees the outcome, and the first is done with the request.
+bool CallRequest::is_last_to_arrive() noexcept {
+  return one_has_arrived_.exchange(true, std::memory_order_acq_rel);
 }
 
 const void* CallRequest::text_owner() const noexcept {
@@ -155,7 +147,7 @@ const void* CallRequest::text_owner() const noexcept {
 }
 
 std::string_view CallRequest::describe() const noexcept {
-  return state() >= State::finished ? "its turn" : std::string_view(stage->waits_for_answer_);
+  return state() == State::answered ? "its turn" : std::string_view(stage->waits_for_answer_);
 }
 
 }  // namespace leat::detail

@@ -92,6 +92,7 @@ class [[nodiscard]] Handle : public Operation<Handle> {
 
 /// Runs the handler of a call as a fiber of its own, which the caller can cancel.
 Task<> handle_call(WorkerRecord& worker) {
+  const CallersValues values(*worker.worker().inputs.calls.front().request);
   Handle handle(worker);
   Fork fork({.always_returns = true}, handle);
   // So that the calls which the handler makes are known to be as urgent as this one.

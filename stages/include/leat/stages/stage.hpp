@@ -9,6 +9,7 @@
 
 #include <leat/runtime/channel.hpp>
 #include <leat/runtime/detail/block_on.hpp>
+#include <leat/runtime/detail/borrowing.hpp>
 #include <leat/stages/detail/inject.hpp>
 #include <leat/stages/detail/keyed_queue.hpp>
 #include <leat/stages/detail/typed_worker.hpp>
@@ -42,10 +43,10 @@ class Stage {
   /// Cancellation, and failure: the item is either queued or still the caller's.
   /// Fails with `Errc::closed` once the stage has stopped, and with `Errc::misuse` if it belongs to
   /// no supervisor.
-  detail::Inject<In&> inject(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]] {
-    return {any_, item};
-  }
-  detail::Inject<In> inject(const In& item) [[clang::lifetimebound]] {
+  detail::Inject<In&> inject(In&& item [[clang::lifetimebound]])
+      [[clang::lifetimebound]] requires(!detail::CheapItem<In>) {
+        return {any_, item};
+      } detail::Inject<In> inject(const In& item) [[clang::lifetimebound]] {
     return {any_, detail::copy_item(item)};
   }
 
@@ -66,10 +67,10 @@ class Stage {
   /// shed (`Errc::overloaded`), or is still queued when the stage stops (`Errc::closed`).
   /// Cancellation: withdraws the item, or cancels the handler and waits for it. A handler that is
   /// not a coroutine, or that has a batch, runs to its end, and its result is delivered.
-  detail::CallStage<In&, Out> call(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]] {
-    return {any_, item};
-  }
-  detail::CallStage<In, Out> call(const In& item) [[clang::lifetimebound]] {
+  detail::CallStage<In&, Out> call(In&& item [[clang::lifetimebound]])
+      [[clang::lifetimebound]] requires(!detail::CheapItem<In>) {
+        return {any_, item};
+      } detail::CallStage<In, Out> call(const In& item) [[clang::lifetimebound]] {
     return {any_, detail::copy_item(item)};
   }
 

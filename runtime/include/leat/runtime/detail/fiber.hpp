@@ -6,7 +6,7 @@
 // - A fiber is running, or parked on one `Wait`, or in one queue. Only a fiber that waits for its
 //   `Group` may be both parked and queued.
 // - Whoever parks a fiber sees to it that exactly one of `wake` and `abort` follows.
-// - Only the fiber's own thread touches it, apart from `wake`.
+// - Only the fiber's own thread touches it, apart from `wake` and `wake_to_unwind`.
 // - Frames are resumed and destroyed by a loop over the stack, never by recursion.
 
 #include <coroutine>
@@ -74,6 +74,13 @@ class Fiber : public Job, FiberFlags, public ListNode {
       step = Step::resume;
       home_->post(*this);
     }
+  }
+
+  /// `abort`, from any thread. The fiber may be gone by the time this returns.
+  void wake_to_unwind() noexcept {
+    if (is_local()) return abort();
+    step = Step::unwind;
+    home_->post(*this);
   }
 
   /// Makes the fiber stop at its present or next operation.

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include <leat/runtime/detail/operation.hpp>
@@ -15,6 +16,8 @@ namespace leat::detail {
 template <class Held>
 class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Held>> {
  public:
+  static constexpr bool borrows_item = std::is_reference_v<Held>;
+
   Inject(AnyStage& stage, Held&& held) : stage_(stage), held_(std::forward<Held>(held)) {}
 
   [[gnu::always_inline]] bool start() { return stage_.push_fast(held_) || start_request(); }
@@ -35,6 +38,8 @@ class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Hel
 template <class Held, class Out>
 class [[nodiscard("write co_await")]] CallStage final : public Operation<CallStage<Held, Out>> {
  public:
+  static constexpr bool borrows_item = std::is_reference_v<Held>;
+
   CallStage(AnyStage& stage, Held&& held) : stage_(stage), held_(std::forward<Held>(held)) {}
 
   bool start() {

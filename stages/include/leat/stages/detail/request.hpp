@@ -7,7 +7,9 @@
 #include <utility>
 
 #include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/remote_cancel.hpp>
 #include <leat/runtime/detail/slot.hpp>
+#include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/detail/wait_list.hpp>
 #include <leat/runtime/error.hpp>
 
@@ -62,16 +64,13 @@ struct QueueEntry : ListNode {
 
 /// A request whose caller waits for the outcome. Its item is moved from only when a worker takes
 /// it, so withdrawing it loses nothing.
-///
-/// As a job it carries a cancellation to the worker's loop, or the end of one back to the caller's.
-class CallRequest : public StageRequest, public QueueEntry, public Job {
+class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
  public:
   enum class State : std::uint8_t {
     waiting_for_room,
     queued,
     passed_over,  ///< Out of the queue, because it has used up too much of its time there.
     running,
-    finished,  ///< Its worker is done with it, but a cancellation is still on its way there.
     answered,
   };
 
@@ -89,7 +88,6 @@ class CallRequest : public StageRequest, public QueueEntry, public Job {
   void answer(Lock& lock, const Error& closed) noexcept;
 
   Fiber* caller = nullptr;
-  Home* caller_home = nullptr;
   WorkerRecord* worker = nullptr;
   /// When a timeout around the call will cancel it. If there is one, `since` is set too.
   TimePoint deadline = TimePoint::max();
@@ -103,11 +101,33 @@ class CallRequest : public StageRequest, public QueueEntry, public Job {
   void cancel(Fiber& fiber) noexcept override;
   [[nodiscard]] std::string_view describe() const noexcept override;
   [[nodiscard]] const void* text_owner() const noexcept override;
-  void run() noexcept override;
+  void deliver() noexcept override;
+  void acknowledge() noexcept override;
+  [[nodiscard]] bool was_stopped() const noexcept { return !succeeded && !error; }
+  bool is_last_to_arrive() noexcept;
 
   std::atomic<State> state_{State::waiting_for_room};
   bool abandoned_ = false;
-  bool cancel_under_way_ = false;
+  /// Set if a cancellation has gone to the worker's loop. The caller then waits both for that to
+  /// come back and for the answer.
+  bool cancel_sent_ = false;
+  std::atomic<bool> one_has_arrived_{false};
+};
+
+/// Gives a worker the task-local values of a caller, for its own lifetime.
+class [[nodiscard]] CallersValues {
+ public:
+  explicit CallersValues(const CallRequest& call) noexcept {
+    // The caller waits until it is answered, so its context stays as it is.
+    const TaskContext* const callers = call.caller->context();
+    const TaskContext& workers = *current_context();
+    if (callers != nullptr ? callers->values != workers.values : workers.values != nullptr) {
+      change_.emplace(TaskContext{values_of(callers), workers.owner});
+    }
+  }
+
+ private:
+  std::optional<ContextChange> change_;
 };
 
 template <class Out>

@@ -79,8 +79,12 @@ class TypedWorker final : public Worker {
         while (!items_.empty()) handle_first(1, {});
       } else {
         Calls calls = inputs.calls;
-        for (std::size_t index = 0; index < count; ++index)
-          handle_first(1, take_call(calls, index));
+        for (std::size_t index = 0; index < count; ++index) {
+          const Calls call = take_call(calls, index);
+          std::optional<CallersValues> values;
+          if (!call.empty()) values.emplace(*call.front().request);
+          handle_first(1, call);
+        }
       }
     }
   }
