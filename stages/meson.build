@@ -15,6 +15,7 @@ stages_lib = static_library(
   'src/stage/core.cpp',
   'src/stage/dispatch.cpp',
   'src/stage/intake.cpp',
+  'src/stage/processor_use.cpp',
   'src/stage/wait_detector.cpp',
   'src/stage/worker_task.cpp',
   'src/stage/workers.cpp',

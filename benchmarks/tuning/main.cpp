@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "scenarios.hpp"
+#include "sockets.hpp"
 #include "tables.hpp"
 #include "threads.hpp"
 #include "worlds/survey.hpp"
@@ -87,6 +88,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> wall_names{"thrashing", "overload-2x", "overload-10x"};
   CLI::App* wall = timed("wall", "Runs scenarios on the wall clock");
   wall->add_option("scenarios", wall_names)->capture_default_str()->check(is_scenario);
+  const CLI::App* sockets = timed("sockets", "Calls a backend over TCP, on the wall clock");
   const CLI::App* sqlite = timed("sqlite", "Tunes threads that use SQLite");
   const CLI::App* compute = timed("compute", "Tunes threads that only compute");
   std::string traced = "moving-knee";
@@ -97,6 +99,8 @@ int main(int argc, char** argv) try {
 
   if (*wall) {
     tuning::print_wall_clock(wall_names, Seconds(seconds));
+  } else if (*sockets) {
+    tuning::print_sockets(Seconds(seconds));
   } else if (*sqlite) {
     tuning::print_sqlite(Seconds(seconds));
   } else if (*compute) {

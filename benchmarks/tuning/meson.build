@@ -8,6 +8,7 @@ executable(
   'database.cpp',
   'experiment.cpp',
   'scenarios.cpp',
+  'sockets.cpp',
   'tables.cpp',
   'threads.cpp',
   'worlds/fixed_pool.cpp',

@@ -14,6 +14,10 @@ using Step = leat::Stage<Number, Number>;
 
 constexpr auto pass = [](auto item) { return item; };
 
+std::vector<Number> copy(std::span<Number> items) {
+  return {items.begin(), items.end()};
+}
+
 /// A backend that answers everybody once a turn. Handlers really wait for it, and at little cost.
 class Backend {
  public:
@@ -185,6 +189,22 @@ Task<Sample> report(const Job& job) {
   });
 }
 
+/// Calls one stage, among `size_of(job)` idle ones of the same supervisor.
+Task<Sample> among_idle(const Job& job) {
+  std::deque<Step> idle;
+  // Its batches need the supervisor for every call.
+  Step busy({}, leat::batched({.size = 2}, copy));
+  leat::Supervisor supervisor(busy);
+  while (idle.size() < size_of(job)) supervisor.add(idle.emplace_back(StageOptions{}, pass));
+  co_return co_await supervisor.run([&]() -> Task<Sample> {
+    co_await busy.call(0);
+    const Meter meter;
+    Number sum = 0;
+    for (Number i = 0; i < job.count; ++i) sum += co_await busy.call(i);
+    co_return meter.read(sum);
+  });
+}
+
 /// The whole life of a stage and its supervisor, for one call.
 Task<Number> run_once(Number i) {
   Step stage({}, pass);
@@ -199,10 +219,6 @@ StageOptions with_capacity(const Job& job) {
 StageOptions with_workers(const Job& job, RunsOn runs_on = RunsOn::loop, bool ordered = false) {
   const Number count = size_of(job);
   return {.min_workers = count, .max_workers = count, .runs_on = runs_on, .ordered = ordered};
-}
-
-std::vector<Number> copy(std::span<Number> items) {
-  return {items.begin(), items.end()};
 }
 
 const Workload stage_workloads[] = {
@@ -229,6 +245,11 @@ const Workload stage_workloads[] = {
     {"stage-shedding", on_all_cores([](const Job& job) {
        return through(job, {.capacity = size_of(job), .shed_after = long_timeout}, pass);
      })},
+    {"stage-keyed-shedding", on_one_loop([](const Job& job) {
+       const StageOptions options{.capacity = size_of(job), .shed_after = long_timeout};
+       return through_backend(job, options, job.count);
+     })},
+    {"stage-among-idle", on_one_loop(among_idle)},
     {"stage-all_loops", on_all_cores([](const Job& job) {
        return through(job, {.capacity = size_of(job), .runs_on = RunsOn::all_loops}, pass);
      })},

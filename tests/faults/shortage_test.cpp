@@ -291,3 +291,18 @@ TEST_CASE_FIXTURE(Pipeline,
   refuse_each(Resource::memory, RunsOn::threads);
   refuse_each(Resource::thread, RunsOn::threads);
 }
+
+TEST_CASE("a stage that can get only a few threads handles every item with those") {
+  const CapturedLog log;
+  Stage<int> stage({.runs_on = RunsOn::threads}, [](int /*item*/) { usleep(1000); });
+  leat::run([&]() -> Task<> {
+    const faults::Shortage shortage(Resource::thread, 6, true);
+    Supervisor supervisor(stage);
+    co_await supervisor.run([&]() -> Task<> {
+      for (int item = 0; item < 1000; ++item) co_await stage.inject(item);
+    });
+  });
+  CHECK(stage.stats().done == 1000);
+  REQUIRE(log.lines.size() == 1);
+  CHECK(mentions(log.lines[0], "could not start another worker"));
+}

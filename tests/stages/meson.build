@@ -7,6 +7,7 @@ stages_test = executable(
   'call_test.cpp',
   'clog_scan_test.cpp',
   'cycle_test.cpp',
+  'deadline_test.cpp',
   'error_test.cpp',
   'guarded_test.cpp',
   'inject_test.cpp',
@@ -45,6 +46,7 @@ test('stages-cost', stages_cost_test, suite: 'stages')
 
 stages_loops_test = executable(
   'stages_loops_test',
+  'resources_test.cpp',
   'task_local_test.cpp',
   'threads_test.cpp',
   dependencies: test_dep,

@@ -43,3 +43,41 @@ SIMULATED_TEST("a factory that throws stops everything") {
   CHECK(outcome.message() == "cannot connect");
   CHECK(dropped == first(3));
 }
+
+SIMULATED_TEST("a factory that fails only caps growth, and is tried again later") {
+  const CapturedLog log;
+  std::size_t allowed = 10;
+  std::size_t opened = 0;
+  int refusals = 0;
+  leat::Stage<int> stage({.name = "db", .max_workers = 40}, leat::per_worker([&] {
+                           if (opened == allowed) {
+                             ++refusals;
+                             throw std::runtime_error("too many clients");
+                           }
+                           ++opened;
+                           return takes(10ms);
+                         }));
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(stage, 20'000);
+    CHECK(opened == 10);
+    CHECK(refusals < 30);
+    allowed = 100;
+    co_await feed(stage, 15'000);
+    CHECK(opened == 40);
+  });
+  CHECK(stage.stats().done == 35'000);
+  REQUIRE(log.lines.size() == 1);
+  CHECK(says(log.lines[0], "'db' could not start another worker, and goes on with 10: too many"));
+}
+
+SIMULATED_TEST("factories that all fail, however slowly, stop everything") {
+  leat::Stage<int> stage({.min_workers = 4}, leat::per_worker([]() -> leat::Task<void (*)(int)> {
+                           co_await leat::sleep(1s);
+                           throw std::runtime_error("cannot connect");
+                         }));
+  stage.on_drop(ignore);
+  leat::Supervisor supervisor(stage);
+  const auto outcome = co_await leat::attempt(supervisor.run(feed(stage, 3)));
+  CHECK(outcome.message() == "cannot connect");
+}

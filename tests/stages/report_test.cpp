@@ -129,3 +129,8 @@ TEST_CASE("promtool accepts the metrics, whatever the stages' names" *
   fmt::print(promtool, "{}", leat::prometheus(report_with_hostile_names()));
   CHECK(pclose(promtool) == 0);
 }
+
+TEST_CASE("a quantile with no samples is not a number") {
+  const std::string text = leat::prometheus({.stages = {{{}, "idle"}}});
+  CHECK(says(text, "leat_stage_wait_seconds{stage=\"idle\",quantile=\"0.5\"} NaN\n"));
+}

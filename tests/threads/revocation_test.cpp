@@ -1,6 +1,7 @@
 // The first loop to use a queue owns its lock, and enters without an atomic operation. Each round
 // here has a new queue, which other threads come to while its owner is going in and out.
 
+#include <array>
 #include <atomic>
 #include <thread>
 
@@ -66,4 +67,30 @@ TEST_CASE("a lock may be taken from an owner whose thread has ended") {
   leat::Channel<int> channel(1);
   std::jthread([&] { leat::run([&]() -> leat::Task<> { co_await channel.send(7); }); }).join();
   CHECK(channel.try_receive() == 7);
+}
+
+LOOPS_TEST(1, "a visitor never shares a lock with its owner, who has it back afterwards") {
+  leat::detail::Lock lock;
+  // Equal whenever nobody is inside.
+  std::array<int, 2> pair{};
+  const auto go_in_and_out = [&] {
+    const leat::detail::Guard guard(lock);
+    for (int& each : pair) ++each;
+  };
+  go_in_and_out();
+  const bool was_shared = lock.is_shared();
+  std::atomic<int> visits_left = 300;
+  int torn = 0;
+  std::jthread visitor([&] {
+    for (; visits_left > 0; --visits_left) {
+      const leat::detail::VisitorGuard guard(lock);
+      torn += pair[0] != pair[1] ? 1 : 0;
+    }
+  });
+  while (visits_left > 0) go_in_and_out();
+  visitor.join();
+  go_in_and_out();
+  CHECK(torn == 0);
+  CHECK(lock.is_shared() == was_shared);
+  co_return;
 }

@@ -122,6 +122,8 @@ STAGES = [
     row("stage-keyed-waits", "an item, {} keys", 100, 100_000),
     row("stage-batched", "an item, batches of {}", 50, 2 * MILLION),
     row("stage-shedding", "an item, capacity {}", 1000, 300_000),
+    row("stage-keyed-shedding", "an item with a key of its own, capacity {}", 10_000, 300_000),
+    row("stage-among-idle", "a batched call, {} idle stages", 1000, 100_000),
     row("stage-call", "a call, {} tasks", 100, 200_000),
     row("stage-call-waits", "a call, {} tasks", 100, 100_000),
     row("stage-try_inject", "an item, capacity {}", 1000, MILLION),

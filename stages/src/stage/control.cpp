@@ -47,6 +47,7 @@ Snapshot StageCore::snapshot(std::vector<Sample>& samples) noexcept {
       .active = workers_.active(),
       .in_flight = in_flight(),
       .permits = permits_.value_or(0),
+      .computing = computing_,
       .accepted = backlog_.accepted(),
       .finished = totals_.done + totals_.failed + totals_.dropped + backlog_.dropped(),
       .start_error = std::exchange(news_.start_error, {}),
@@ -75,6 +76,7 @@ std::size_t StageCore::scan() noexcept {
   const Locked locked(*this, Locked::By::supervisor);
   // The handlers may since have come to wait for something else, such as later items.
   if (workers_.blocked() == 0) lately_held_up_ = false;
+  if (!std::exchange(computing_is_fresh_, false)) computing_ = 0;
   return workers_.take_peak();
 }
 

@@ -198,7 +198,7 @@ void StageCore::count_fast_path() noexcept {
   samples_.skip(taken);
 }
 
-void StageCore::settle(bool by_supervisor) noexcept {
+[[gnu::flatten]] void StageCore::settle(bool by_supervisor) noexcept {
   // Before injectors fill the gap, which would hide that a batch has left.
   if (batcher_) track_batch();
   if (!backlog_.injectors().empty()) {

@@ -88,6 +88,8 @@ class StageCore {
   /// One of the worker's injections has begun, or ceased, to wait for room.
   void note_blocked(WorkerRecord& worker) noexcept;
   void note_unblocked(WorkerRecord& worker) noexcept;
+  /// What a thread has found out about its handler. See `Snapshot::computing`.
+  void note_computing(double part) noexcept;
   /// Tells the stage how the handler from a `per_worker` factory wants its batches.
   void adopt_batching(BatchOptions options);
   /// True if the worker had not come to the queue yet, and the stage can go on without it.
@@ -173,9 +175,9 @@ class StageCore {
   bool enter(StageRequest& request);
 
   // dispatch.cpp
-  Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room_ahead);
+  Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
   [[nodiscard]] std::size_t room_ahead() const noexcept;
-  [[nodiscard]] std::size_t how_many_to_take(std::size_t room_ahead) const noexcept;
+  [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& worker) noexcept;
   void end_handling(WorkerRecord& worker) noexcept;
   void measure(WorkerRecord& worker, std::size_t count, std::size_t unhandled) noexcept;
@@ -222,6 +224,8 @@ class StageCore {
   } totals_;
   Meter meter_;
   SampleLog samples_;
+  double computing_ = 0;
+  bool computing_is_fresh_ = false;
 
   /// What the supervisor has asked to hear of, and what it has yet to read.
   struct {

@@ -29,8 +29,7 @@ StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
   return choose_step(worker, must_yield, room);
 }
 
-StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield,
-                                       std::size_t room_ahead) {
+StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, std::size_t room) {
   using State = WorkerRecord::State;
   workers_.set_state(worker, State::coming);
   if (sequencer_ && phase_ == Phase::running) {
@@ -59,7 +58,7 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield,
   inputs.stamps.clear();
   // Even if a move throws, what has left the queue must be accounted for.
   const OnExit taken([&] { begin_handling(worker); });
-  backlog_.take(inputs, how_many_to_take(room_ahead), meter_.mean_cost());
+  backlog_.take(inputs, how_many_to_take(room), meter_.mean_cost());
   return Step::handle;
 }
 
@@ -71,12 +70,12 @@ std::size_t StageCore::room_ahead() const noexcept {
   return next.room(next.counts().size);
 }
 
-std::size_t StageCore::how_many_to_take(std::size_t room_ahead) const noexcept {
+std::size_t StageCore::how_many_to_take(std::size_t room) const noexcept {
   if (batcher_) return batcher_->size();
   if (!takes_bursts_) return 1;
-  if (sequencer_) room_ahead = std::min(room_ahead, sequencer_->room());
+  if (sequencer_) room = std::min(room, sequencer_->room());
   const std::size_t fitting = most_bytes_in_a_burst / handler_.item_size;
-  return std::max<std::size_t>(std::min({meter_.stride(), room_ahead, fitting}), 1);
+  return std::max<std::size_t>(std::min({meter_.stride(), room, fitting}), 1);
 }
 
 void StageCore::begin_handling(WorkerRecord& record) noexcept {
@@ -188,6 +187,12 @@ void StageCore::note_handled(WorkerRecord& worker) noexcept {
 }
 
 void StageCore::note_suspended(WorkerRecord& worker) noexcept {
+  {
+    // Nothing follows from one more handler that waits, unless it is the first or a sample.
+    const Guard guard(stage_.lock_);
+    if (workers_.suspended() > 0 && samples_.skip_one())
+      return workers_.set_suspended(worker, true);
+  }
   const Locked locked(*this);
   workers_.set_suspended(worker, true);
   worker.sample_ = samples_.start(in_flight());
@@ -212,6 +217,12 @@ void StageCore::note_unblocked(WorkerRecord& worker) noexcept {
   if (std::exchange(worker.in_cycle_, false)) return;
   assignment.held_up = assignment.blocked_for >= items * meter_.last_cost() / 8;
   if (assignment.held_up) lately_held_up_ = true;
+}
+
+void StageCore::note_computing(double part) noexcept {
+  const Guard guard(stage_.lock_);
+  computing_ = computing_ == 0 ? part : (computing_ + part) / 2;
+  computing_is_fresh_ = true;
 }
 
 void StageCore::adopt_batching(BatchOptions options) {

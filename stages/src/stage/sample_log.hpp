@@ -34,13 +34,17 @@ class SampleLog {
   [[nodiscard]] std::size_t skippable() const noexcept { return skippable_; }
   void skip(std::size_t count) noexcept { skippable_ -= std::min(skippable_, count); }
 
+  /// Counts a start and returns true, if that is no sample.
+  bool skip_one() noexcept {
+    if (enabled() && skippable_ == 0) return false;
+    skip(1);
+    return true;
+  }
+
   /// Gives the sample to pass to `end`, if this start is one.
   std::optional<Sample> start(std::size_t in_flight) noexcept {
     // Every start that is logged keeps a place for its end.
-    if (!enabled() || skippable_ > 0 || samples_.size() + open_ + 2 > samples_.capacity()) {
-      skip(1);
-      return std::nullopt;
-    }
+    if (skip_one() || samples_.size() + open_ + 2 > samples_.capacity()) return std::nullopt;
     skippable_ = stride_ - 1;
     ++open_;
     const TimePoint time = now();

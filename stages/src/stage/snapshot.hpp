@@ -78,6 +78,9 @@ struct Snapshot {
   /// How many more handlers may start, if that is rationed.
   std::size_t permits = 0;
 
+  /// On threads: the part of their time that handlers compute and do not wait, or 0 if not known.
+  double computing = 0;
+
   std::uint64_t accepted = 0;
   std::uint64_t finished = 0;
   /// Comes with `fact::worker_not_started`.

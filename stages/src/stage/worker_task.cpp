@@ -14,6 +14,7 @@
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/simulate.hpp>
 
+#include "stage/processor_use.hpp"
 #include "stage/wait_detector.hpp"
 
 namespace leat::detail {
@@ -146,10 +147,13 @@ void work_on_thread(WorkerRecord& record) {
   const OnExit on_this_thread([&worker] { worker.destroy_handler(); });
   worker.make_handler();
   adopt_batching(record);
+  ProcessorUse processor_use;
   while (true) {
     const Step step = block_on(record.name, NextStep(record));
     if (step == Step::leave) return;
-    if (step == Step::handle) worker.handle();
+    if (step == Step::handle) {
+      if (const auto part = processor_use.run(worker)) record.stage().note_computing(*part);
+    }
     if (!has_to_deliver(record.stage(), step)) continue;
     while (!worker.offer_outputs()) block_on("set_next", PassOn(record));
   }

@@ -23,8 +23,7 @@ std::size_t lowest_for(const StageControl& control) noexcept {
 }
 
 std::size_t highest_for(const StageControl& control) noexcept {
-  return std::max(std::min(control.stage().options().max_workers, most_workers),
-                  lowest_for(control));
+  return std::max(std::min(control.most_workers(), most_workers), lowest_for(control));
 }
 
 /// How many workers a stage could keep busy. A backlog that more of them could not help is left
@@ -110,7 +109,6 @@ void ControlLoop::note_stillness(bool scanned) noexcept {
 
 void ControlLoop::tune(TimePoint time, bool scanned) {
   const std::size_t workers_before = ceiling_->workers();
-  const double rate_before = ceiling_->rate();
   feed_samples();
   Pressure pressure;
   bool on_cycle = false;
@@ -126,16 +124,18 @@ void ControlLoop::tune(TimePoint time, bool scanned) {
   }
   ceiling_->update(time, pressure);
   apportion(ceiling_->workers());
-  if (log::enabled(log::Level::debug)) log_change(workers_before, rate_before);
+  if (log::enabled(log::Level::debug)) log_change(workers_before);
 }
 
-void ControlLoop::log_change(std::size_t workers_before, double rate_before) {
+void ControlLoop::log_change(std::size_t workers_before) {
   const double rate = ceiling_->rate();
   if (ceiling_->workers() != workers_before) {
     log::debug("{}: ceiling from {} to {}: {}", name_, workers_before, ceiling_->workers(),
                ceiling_->reason());
   }
-  if (rate == rate_before) return;
+  // A rate moves with every success, which is more than anybody wants to read.
+  if (rate == logged_rate_ || (rate > logged_rate_ && rate < 1.1 * logged_rate_)) return;
+  logged_rate_ = rate;
   if (rate == unlimited) return log::debug("{}: no limit on the rate any more", name_);
   log::debug("{}: at most {:.4g} starts a second: {}", name_, rate, ceiling_->reason());
 }

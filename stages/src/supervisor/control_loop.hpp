@@ -45,7 +45,7 @@ class ControlLoop {
   void note_stillness(bool scanned) noexcept;
   void tune(TimePoint time, bool scanned);
   void feed_samples();
-  void log_change(std::size_t workers_before, double rate_before);
+  void log_change(std::size_t workers_before);
   [[nodiscard]] bool waits_only_for_tasks() const noexcept;
   void apportion(std::size_t ceiling) noexcept;
   void pace(TimePoint time) noexcept;
@@ -67,6 +67,7 @@ class ControlLoop {
   std::size_t turn_ = 0;
   std::vector<Sample> merged_;
   std::string name_;
+  double logged_rate_ = unlimited;
 };
 
 }  // namespace leat::detail

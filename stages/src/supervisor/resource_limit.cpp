@@ -50,7 +50,7 @@ Descriptors count_descriptors() noexcept {
 
 void ResourceLimit::note_failed_start(std::size_t workers, TimePoint time) noexcept {
   // Workers that were started together fail together, and count once.
-  if (time >= next_try_) pause_ = std::clamp(2 * pause_, shortest_pause, longest_pause);
+  if (std::exchange(tried_, false)) pause_ = std::clamp(2 * pause_, shortest_pause, longest_pause);
   cap_ = workers;
   step_ = 1;
   next_try_ = time + pause_;
@@ -61,7 +61,8 @@ std::size_t ResourceLimit::allow(std::size_t wanted, std::size_t workers, std::s
   if (wanted > cap_ && time >= next_try_) {
     // Tries do not overlap, or a stage whose workers all fail slowly would never be without one.
     if (starting == 0) {
-      if (step_ > 1) pause_ = shortest_pause;
+      // The last try has not failed.
+      if (std::exchange(tried_, true)) pause_ = {};
       cap_ = std::max(cap_, workers) + std::exchange(step_, std::min(2 * step_, wanted));
     }
     next_try_ = time + shortest_pause;

@@ -28,6 +28,8 @@ class ResourceLimit {
   /// After a failed start: the count to stay at, and by how much the next try raises it.
   std::size_t cap_ = SIZE_MAX;
   std::size_t step_ = 1;
+  /// Whether workers have been started since the last failure.
+  bool tried_ = true;
   Duration pause_{};
   TimePoint next_try_{};
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <exception>
 #include <utility>
 
+#include <leat/runtime/core_count.hpp>
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/simulate.hpp>
@@ -17,6 +19,9 @@ namespace {
 /// So few handlers cannot use up a process's descriptors.
 constexpr std::size_t harmless_workers = 16;
 
+/// Of those that are ready to compute. More than one, so that a core is not left idle by chance.
+constexpr double threads_for_each_core = 1.5;
+
 /// When growth is held back for lack of descriptors, how soon to look whether some have come free.
 constexpr Duration descriptor_pause = std::chrono::milliseconds(20);
 
@@ -28,6 +33,14 @@ StageControl::StageControl(StageCore& stage, const SupervisorOptions& options)
       shedder_(stage.options().shed_after),
       carrier_(stage.handler().make_worker(stage.stage())),
       fewest_(stage.options().min_workers) {}
+
+std::size_t StageControl::most_workers() const noexcept {
+  const std::size_t most = stage_.options().max_workers;
+  if (snapshot_.computing == 0) return most;
+  static const auto cores = static_cast<double>(core_count());
+  const double enough = std::ceil(threads_for_each_core * cores / snapshot_.computing);
+  return enough < static_cast<double>(most) ? static_cast<std::size_t>(enough) : most;
+}
 
 void StageControl::open(Event& wake_supervisor) {
   const StageOptions& options = stage_.options();

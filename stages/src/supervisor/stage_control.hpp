@@ -23,6 +23,9 @@ class StageControl {
   [[nodiscard]] StageCore& stage() const noexcept { return stage_; }
   [[nodiscard]] std::size_t fewest_workers() const noexcept { return fewest_; }
 
+  /// `max_workers`, or fewer if its handlers would run out of processors.
+  [[nodiscard]] std::size_t most_workers() const noexcept;
+
   /// Makes the stage run. It has no workers until the first round.
   void open(Event& wake_supervisor);
 

@@ -94,7 +94,7 @@ void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot) {
     // The other stages on the cycle have to watch for more from now on.
     for (ControlLoop& loop : loops_) loop.wake();
   }
-  if (cycles_.includes(stage)) cycles_.break_all();
+  if (snapshot.was(fact::change_while_awaited) && cycles_.includes(stage)) cycles_.break_all();
   if (is_draining() && snapshot.was(fact::idle | fact::batch_begun)) drain_news_.set();
 }
 

@@ -56,7 +56,7 @@ void Supervision::remove(StageCore& stage) noexcept {
   if (home_ != nullptr) die_of_early_destruction(stage.title());
   const auto control = positions_.extract(&stage).mapped();
   // A stage that was never used is as good as new, and may go to another supervisor.
-  if (stage.stats().queued > 0) {
+  if (phase_ == Phase::waiting && stage.stats().queued > 0) {
     StageCore::Locked(stage, StageCore::Locked::By::supervisor).close();
     control->finish();
   }

@@ -18,20 +18,20 @@ class BackgroundErrors {
   void start(const Sample& start, const Goodput& goodput);
   /// Returns whether its start was safe. `steady` says that the backend has not just changed, which
   /// would make a start look safe that was not.
-  bool end(const Sample& end, bool steady) noexcept;
+  bool end(const Sample& end, bool steady, const Goodput& goodput) noexcept;
 
   /// True if the background can account for this failure. One that came in a trial of a higher
   /// limit is excused only by a backend that is known to fail at any load.
   bool excuse(const Sample& failure, bool in_trial) noexcept;
   [[nodiscard]] bool is_known_to_exist() const noexcept;
   /// How many in a row it could account for, at most.
-  [[nodiscard]] double most_excuses() const noexcept;
+  [[nodiscard]] double most_excuses(const Goodput& goodput) const noexcept;
   /// The share, on the high side.
   [[nodiscard]] double share() const noexcept;
 
   /// Whether so many failures have been excused that it is worth making sure of the share.
   [[nodiscard]] bool is_test_due(const Goodput& goodput) const noexcept;
-  void begin_test(const Goodput& goodput) noexcept;
+  void begin_test(const Goodput& goodput, double in_flight) noexcept;
   [[nodiscard]] bool testing() const noexcept { return test_starts_left_ > 0; }
   [[nodiscard]] Limits limits() const noexcept { return testing() ? test_limits_ : Limits{}; }
 
@@ -43,6 +43,8 @@ class BackgroundErrors {
     double count = 0;
   };
 
+  [[nodiscard]] double test_length(const Goodput& goodput) const noexcept;
+
   /// Those that still run, by their time and their number in flight.
   std::set<std::pair<TimePoint, std::uint32_t>> safe_starts_;
   TimePoint last_start_;
@@ -50,13 +52,13 @@ class BackgroundErrors {
   double attention_ = 0;
   Tally safe_;
   Tally all_;
-  /// Enough for a first stray error or two.
-  double excuses_ = 2;
+  /// Enough for a first stray error or three.
+  double excuses_ = 3;
 
   Limits test_limits_;
   double test_starts_left_ = 0;
-  double excused_since_test_ = 0;
-  double test_spacing_ = 1;
+  double failures_since_test_ = 0;
+  double test_spacing_ = 0;
 };
 
 }  // namespace leat::detail

@@ -46,7 +46,7 @@ bool Ceiling::is_pressed_by(const Pressure& pressure) const noexcept {
 }
 
 std::string Ceiling::reason() const {
-  if (stall_.least() > 0) return "a backlog and no completion";
+  if (stall_.least() >= workers_) return "a backlog and no completion";
   const Limits limits = failures_.limits();
   const bool failures_decide = limits.rate != unlimited || limits.workers < latency_.workers();
   return failures_decide ? failures_.reason() : latency_.reason();

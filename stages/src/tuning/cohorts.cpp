@@ -41,12 +41,13 @@ constexpr double overtaken_by = 20;
 constexpr double least_hang_share = 0.02;
 constexpr double hang_memory = 200;
 constexpr double rarely_overtaken_by = 150;
-
-/// Of the load at a handler's end, against that at its start.
-constexpr double later_load_weight = 0.3;
+/// If more are, one is written off as soon as it is this far beyond nearly all successes.
+constexpr double beyond_slowest = 1.2;
 
 /// The spread of times changes with the load, so it is taken from the last few cohorts only.
 constexpr double spread_memory = 8;
+/// The first estimates of it are rough, and are taken this much higher at first.
+constexpr double first_doubt = 2;
 
 }  // namespace
 
@@ -67,7 +68,8 @@ void Cohorts::start(const Sample& sample) {
         {.first_start = sample.time, .last_start = sample.time, .first_in_flight = live});
   }
   Cohort& cohort = cohorts_.back();
-  if (cohort.expected == Seconds::zero()) cohort.expected = goodput_.mean();
+  if (cohort.expected == Seconds::zero() && goodput_.is_settled())
+    cohort.expected = goodput_.mean();
   const Seconds span = sample.time - cohort.first_start;
   cohort.last_start = std::max(cohort.last_start, sample.time);
   ++cohort.starts;
@@ -82,7 +84,7 @@ void Cohorts::start(const Sample& sample) {
   cohort.complete = cohort.complete ||
                     cohort.starts * sample.weight >= starts_for_each_worker * live ||
                     live > most_growth * cohort.first_in_flight + growth_by_chance ||
-                    (goodput_.known() && span > longest_span * cohort.expected);
+                    (cohort.expected > Seconds::zero() && span > longest_span * cohort.expected);
 }
 
 void Cohorts::end(const Sample& sample) noexcept {
@@ -142,20 +144,32 @@ void Cohorts::note_overtaken(Cohort& cohort) noexcept {
   hang_share_ += weight * (std::max(cohort.running, 0.0) / cohort.starts - hang_share_);
 }
 
-void Cohorts::count_hung() noexcept {
+void Cohorts::count_hung(TimePoint time) noexcept {
+  const Seconds overtaken = overtaken_by * goodput_.typical();
+  // Where handlers often hang, all of a few may do so at once, and leave none to overtake them. So
+  // the clock goes on for a while without a success. In an outage that admits one more round.
+  const bool is_common = hang_share_ >= least_hang_share;
+  const Seconds limit =
+      is_common ? std::min(overtaken, beyond_slowest * goodput_.slowest()) : overtaken;
+  const TimePoint present = is_common
+                                ? std::min(time, Delay(2 * limit).after(latest_successful_start_))
+                                : latest_successful_start_;
   hung_ = 0;
+  next_hang_ = TimePoint::max();
   for (Cohort& cohort : cohorts_) {
-    const Seconds lead = latest_successful_start_ - cohort.last_start;
-    if (lead <= overtaken_by * goodput_.typical()) return;
-    note_overtaken(cohort);
-    if (hang_share_ >= least_hang_share || lead > rarely_overtaken_by * goodput_.typical()) {
-      hung_ += cohort.running_weight;
+    const Seconds lead = present - cohort.last_start;
+    if (lead < limit) {
+      if (is_common && present == time) next_hang_ = Delay(limit).after(cohort.last_start);
+      return;
     }
+    if (latest_successful_start_ - cohort.last_start >= overtaken) note_overtaken(cohort);
+    if (is_common || lead > rarely_overtaken_by * goodput_.typical())
+      hung_ += cohort.running_weight;
   }
 }
 
 std::optional<Measurement> Cohorts::measure(TimePoint time, bool pressed) {
-  count_hung();
+  count_hung(time);
   while (next_due(pressed) <= time) {
     const auto next = cohorts_.begin() + static_cast<std::ptrdiff_t>(measured_);
     next->complete = true;
@@ -176,11 +190,13 @@ std::optional<Measurement> Cohorts::summarize(Cohort cohort, TimePoint time) noe
     const Seconds age = time - cohort.first_start - cohort.running_since / cohort.running;
     cohort.add_time(unfinished_factor * age, goodput_.typical(), cohort.running);
   }
-  // Failures alone, if they were not slow, are an outage or bad items and not a matter of latency.
   const bool fruitless = cohort.successes == 0;
-  if (fruitless ? cohort.late + cohort.running < cohort.starts / 2 : cohort.timed < 2) {
-    return std::nullopt;
-  }
+  // A handful of handlers may all hang, or all fail, by chance.
+  const bool slow = cohort.late + cohort.running >= cohort.starts / 2;
+  const bool too_few =
+      cohort.starts < fewest_for_a_cut && (!slow || hang_share_ >= least_hang_share);
+  if (fruitless ? too_few || cohort.timed == 0 : cohort.timed < 2) return std::nullopt;
+
   const double mean = cohort.roots / cohort.timed;
   const double scatter = std::max(cohort.squares / (mean * mean) - cohort.timed, 0.0);
   const double spread = scatter / std::max(cohort.timed - 1, 1.0) / (root * root);
@@ -190,16 +206,17 @@ std::optional<Measurement> Cohorts::summarize(Cohort cohort, TimePoint time) noe
   // Time that was spent in vain is part of the cost of a success. Without that, timeouts would make
   // a backend that has collapsed look no slower than one that is only just too slow.
   const double useful = cohort.timed - cohort.wasted + 0.5;
-  // Some backends fix a request's time by the load at its start, and others share their time among
-  // the requests as they go. So a later change of the load counts in part.
   const double at_start = cohort.log_in_flight / cohort.starts;
   const double change = cohort.load_change + cohort.running * (log_load_ - at_start);
-  const double log_in_flight = std::max(at_start + later_load_weight * change / cohort.starts, 0.0);
-  return Measurement{
-      .log_in_flight = log_in_flight,
-      .log_seconds = std::log(mean) / root + std::log((cohort.timed + 0.5) / useful),
-      .variance = (std::max(spread_, spread / 2) + cohort.wasted / useful) / cohort.timed,
-      .fruitless = fruitless};
+  return Measurement{.log_in_flight = at_start,
+                     .later_change = change / cohort.starts,
+                     .log_seconds = std::log(mean) / root + std::log((cohort.timed + 0.5) / useful),
+                     .variance = (std::max(spread_, spread / 2) *
+                                      (1 + first_doubt / spread_count_ / spread_count_) +
+                                  cohort.wasted / useful) /
+                                 cohort.timed,
+                     .fruitless = fruitless,
+                     .slow = slow};
 }
 
 Seconds Cohorts::span(double workers) const noexcept {

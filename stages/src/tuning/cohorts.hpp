@@ -12,18 +12,21 @@ namespace leat::detail {
 struct Measurement {
   /// The mean logarithm of how many were in flight as they started.
   double log_in_flight;
+  /// By how much that had changed when they ended, on average.
+  double later_change;
   /// The logarithm of the time that it took to get a success, and the variance of its error.
   double log_seconds;
   double variance;
-  /// Whether they were slow, and none succeeded.
+  /// Whether none succeeded, and whether most were cancelled or overdue.
   bool fruitless;
+  bool slow;
 };
 
 /// Sorts handlers into cohorts by when they started, and measures each cohort. Going by the start
 /// matters: those that end in some period are mostly the quick ones, and ran under older ceilings.
 class Cohorts {
  public:
-  explicit Cohorts(const Goodput& goodput) noexcept : goodput_(goodput) {}
+  explicit Cohorts(const Goodput& goodput) : goodput_(goodput) {}
 
   void observe(const Sample& sample);
   /// Has the next start begin a new cohort, because the ceiling is about to jump.
@@ -34,6 +37,9 @@ class Cohorts {
   std::optional<Measurement> measure(TimePoint time, bool pressed);
   /// When `measure` will have something, if nothing ends before.
   [[nodiscard]] TimePoint next_due(bool pressed) const noexcept;
+
+  /// When more handlers will seem to hang.
+  [[nodiscard]] TimePoint next_hang() const noexcept { return next_hang_; }
 
   /// How long a cohort takes to start with `workers` busy, and the variance of its measurement.
   [[nodiscard]] Seconds span(double workers) const noexcept;
@@ -79,7 +85,7 @@ class Cohorts {
 
   void start(const Sample& sample);
   void end(const Sample& sample) noexcept;
-  void count_hung() noexcept;
+  void count_hung(TimePoint time) noexcept;
   void note_overtaken(Cohort& cohort) noexcept;
   std::optional<Measurement> summarize(Cohort cohort, TimePoint time) noexcept;
 
@@ -92,6 +98,7 @@ class Cohorts {
   double hung_ = 0;
   /// The part of the handlers that is overtaken by much later ones.
   double hang_share_ = 0;
+  TimePoint next_hang_ = TimePoint::max();
   TimePoint latest_successful_start_;
   /// The mean logarithm of the number in flight at the starts of the newest cohort.
   double log_load_ = 0;

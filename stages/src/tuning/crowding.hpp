@@ -6,9 +6,20 @@ namespace leat::detail {
 /// does when other stages or processes press on the same backend.
 class Crowding {
  public:
-  /// For each measured cohort. `log_base` is the model's latency under a light load, and `headroom`
-  /// is its best number of workers over the present one.
-  void observe(double log_base, bool pressed, double headroom) noexcept;
+  struct Reading {
+    /// The logarithm of the latency under a light load, and the variance of its unexplained
+    /// changes.
+    double log_base;
+    double misfit;
+    /// The variance that a measurement has by chance.
+    double noise;
+    /// The model's best number of workers, over the present one.
+    double headroom;
+    bool pressed;
+  };
+
+  /// For each measured cohort.
+  void observe(const Reading& reading) noexcept;
 
   [[nodiscard]] bool seems_crowded() const noexcept { return crowded_for_ > 0; }
   /// The latency under a light load, as it is when the stage has the backend alone.
@@ -22,6 +33,10 @@ class Crowding {
   double inflated_for_ = 0;
   double flat_for_ = 0;
   double crowded_for_ = 0;
+  /// How often it has become crowded lately.
+  double episodes_ = 0;
+  bool in_episode_ = false;
+  double steady_for_ = 0;
 };
 
 }  // namespace leat::detail

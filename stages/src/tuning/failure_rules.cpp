@@ -38,25 +38,31 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
     if (!is_prompt(end, goodput)) end.kind = Kind::cancelled;
   }
   const bool steady = is_steady(end.time, goodput);
-  const bool safe = background_.end(end, steady);
+  const bool was_known = background_.is_known_to_exist();
+  const bool safe = background_.end(end, steady, goodput);
   const bool may_test = steady && !background_.testing() && goodput.rate() > 0;
 
   if (end.kind == Kind::succeeded) {
-    if (run_ && end.start > run_->start) run_.reset();
-    refusals_.succeed(end, held_back);
-    if (may_test && held_back && background_.is_test_due(goodput)) background_.begin_test(goodput);
+    ++successes_since_run_;
+    if (run_ && end.start > run_->start) end_run(end.time);
+    // A test runs under the limit, and so says nothing for it.
+    if (!background_.testing()) refusals_.succeed(end, held_back, goodput);
+    if (may_test && held_back && background_.is_test_due(goodput))
+      background_.begin_test(goodput, in_flight);
   } else if (end.kind == Kind::failed) {
-    if (safe && refusals_.persists() && background_.is_known_to_exist()) {
-      // The cuts were for nothing.
-      refusals_ = {};
+    if (safe && background_.is_known_to_exist()) {
+      // The cuts so far, or the latest, were for nothing.
+      if (!was_known) refusals_ = {};
+      if (refusals_.persists()) refusals_.raise_now();
       patience_ = 1;
     }
     if (run_->is_outage || safe || background_.excuse(end, refusals_.was_trial(end))) return;
     refusals_.refuse(end, in_flight,
-                     background_.is_known_to_exist() ? background_.most_excuses() : 0, goodput);
+                     background_.is_known_to_exist() ? background_.most_excuses(goodput) : 0,
+                     goodput);
     unexplained_ = refusals_.persists() ? unexplained_ + (may_test ? 1 : 0) : 0;
     if (may_test && unexplained_ >= refusals_for_a_test * patience_) {
-      background_.begin_test(goodput);
+      background_.begin_test(goodput, in_flight);
       unexplained_ = 0;
       patience_ = std::min(2 * patience_, most_patience);
     }
@@ -79,9 +85,21 @@ bool FailureRules::is_steady(TimePoint time, const Goodput& goodput) const noexc
 void FailureRules::extend_run(const Sample& failure, const Goodput& goodput) noexcept {
   if (!run_) run_ = Run{failure.start, static_cast<double>(failure.in_flight), refusals_};
   if (++run_->failures < failures_in_an_outage || run_->is_outage) return;
-  run_->is_outage = failure.time - run_->start >= times_in_an_outage * goodput.mean();
+  // Long runs with hardly a success between them are what a tight limit on the rate looks like.
+  const bool recurs = successes_since_run_ < failures_in_an_outage;
+  run_->is_outage =
+      failure.time - run_->start >=
+      times_in_an_outage * std::max(goodput.mean(), recurs ? last_long_run_ : Seconds());
   // The cuts that it has caused so far had nothing to do with the load.
   if (run_->is_outage) refusals_ = run_->refusals_before;
+}
+
+void FailureRules::end_run(TimePoint time) noexcept {
+  if (run_->failures >= failures_in_an_outage) {
+    last_long_run_ = time - run_->start;
+    successes_since_run_ = 0;
+  }
+  run_.reset();
 }
 
 bool FailureRules::is_outage() const noexcept {

@@ -30,6 +30,7 @@ class FailureRules {
   };
 
   void extend_run(const Sample& failure, const Goodput& goodput) noexcept;
+  void end_run(TimePoint time) noexcept;
   bool is_prompt(const Sample& failure, const Goodput& goodput) noexcept;
   [[nodiscard]] bool is_outage() const noexcept;
   [[nodiscard]] bool is_steady(TimePoint time, const Goodput& goodput) const noexcept;
@@ -37,6 +38,10 @@ class FailureRules {
   BackgroundErrors background_;
   RefusalLimit refusals_;
   std::optional<Run> run_;
+  /// How long the last run with enough failures for an outage was, and the successes since.
+  Seconds last_long_run_{};
+  double successes_since_run_ = 0;
+  /// Of the last few failures. At first, one that is prompt is enough.
   double prompt_share_ = 0.6;
   /// Refusals that cuts have not stopped, and after how many of them it tests for background.
   double unexplained_ = 0;

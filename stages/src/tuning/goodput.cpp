@@ -19,6 +19,11 @@ constexpr double most_skew = 3;
 /// Times within about a third of one another have one under this.
 constexpr double even_skew = 1.05;
 
+/// The slowest time moves up and down by steps that balance when this part of the times is above
+/// it.
+constexpr double slow_part = 0.02;
+constexpr double quantile_step = 0.1;
+
 /// Far enough under the typical time that the noise in that does not hide a refusal.
 constexpr double prompt_part = 0.6;
 
@@ -36,6 +41,12 @@ void Goodput::add(const Sample& success) noexcept {
   typical_ = Seconds(std::exp(log_seconds_));
   mean_ += (took - mean_) / count_;
   gap_ += (gap - gap_) / count_;
+  slowest_ *= took > slowest_ ? 1 + quantile_step * (1 - slow_part) : 1 - quantile_step * slow_part;
+  slowest_ = std::max(slowest_, typical_);
+}
+
+bool Goodput::is_settled() const noexcept {
+  return count_ >= fewest_remembered;
 }
 
 Seconds Goodput::mean() const noexcept {

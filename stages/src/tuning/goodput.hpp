@@ -10,10 +10,14 @@ class Goodput {
   void add(const Sample& success) noexcept;
 
   [[nodiscard]] bool known() const noexcept { return count_ > 0; }
+  /// The first few to end are the quick ones.
+  [[nodiscard]] bool is_settled() const noexcept;
   /// The geometric mean of their times, which a few slow ones hardly move.
   [[nodiscard]] Seconds typical() const noexcept { return typical_; }
   /// The plain mean, as far as that is not the work of a few.
   [[nodiscard]] Seconds mean() const noexcept;
+  /// The time within which all but a fiftieth end.
+  [[nodiscard]] Seconds slowest() const noexcept { return slowest_; }
   /// Successes a second.
   [[nodiscard]] double rate() const noexcept { return gap_.count() > 0 ? 1 / gap_.count() : 0; }
   /// How many handlers that will succeed are in flight, by Little's law.
@@ -32,6 +36,7 @@ class Goodput {
   Seconds typical_{};
   Seconds mean_{};
   Seconds gap_{};
+  Seconds slowest_{};
   TimePoint last_;
 };
 

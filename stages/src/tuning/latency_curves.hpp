@@ -22,8 +22,10 @@ class CurveShape {
   /// Far more steps than lie between any knee and any number of workers.
   static constexpr int widest = 400;
 
-  /// A `softness` of 0 is a sharp corner.
-  CurveShape(double slope, double softness) noexcept {
+  /// A `softness` of 0 is a sharp corner. `later_weight` is how much the load at a request's end
+  /// counts, against that at its start.
+  CurveShape(double slope, double softness, double later_weight = 0) noexcept
+      : later_weight_(later_weight) {
     for (int steps = -widest; steps <= widest; ++steps) {
       const double x = steps * log_of_a_step;
       const double bend =
@@ -42,6 +44,7 @@ class CurveShape {
   [[nodiscard]] double worth(int steps) const noexcept {
     return (1 - price_of_workers) * log_of_a_step * steps - rise(steps);
   }
+  [[nodiscard]] double later_weight() const noexcept { return later_weight_; }
   [[nodiscard]] int best() const noexcept { return best_; }
 
  private:
@@ -51,18 +54,21 @@ class CurveShape {
 
   std::array<double, 2 * widest + 1> rise_{};
   int best_ = -widest;
+  double later_weight_;
 };
 
 inline const auto& curve_shapes() {
   static const std::array shapes{
-      CurveShape(1, 0),       // Servers with a queue.
-      CurveShape(1.5, 0),     // Thrashing,
-      CurveShape(2.2, 0),     // and worse thrashing,
-      CurveShape(3, 0),       // up to
-      CurveShape(5, 0),       // a cliff.
-      CurveShape(1.3, 0.15),  // A corner that a varying load has blurred.
-      CurveShape(2, 0.6),     // The universal scalability law.
-      CurveShape(1, 1),       // Amdahl's law.
+      CurveShape(1, 0),          // Servers with a queue.
+      CurveShape(1.5, 0),        // Thrashing,
+      CurveShape(2.2, 0),        // and worse thrashing,
+      CurveShape(3, 0),          // up to
+      CurveShape(5, 0),          // a cliff.
+      CurveShape(1.3, 0.15),     // A corner that a varying load has blurred.
+      CurveShape(1.25, 0, 0.5),  // Processors that are shared among the requests as they go,
+      CurveShape(1.8, 0, 0.5),   // and with much overhead.
+      CurveShape(2, 0.6),        // The universal scalability law.
+      CurveShape(1, 1),          // Amdahl's law.
   };
   return shapes;
 }

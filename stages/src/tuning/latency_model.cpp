@@ -45,6 +45,16 @@ struct Position {
   double fraction;
 };
 
+/// Where on each shape of curve a measurement lies.
+std::vector<Position> positions_of(const Measurement& measurement) {
+  std::vector<Position> positions;
+  for (const CurveShape& shape : curve_shapes()) {
+    const double change = shape.later_weight() * measurement.later_change;
+    positions.emplace_back(std::max(measurement.log_in_flight + change, 0.0));
+  }
+  return positions;
+}
+
 /// Student's t with 15 degrees of freedom, but for a constant. It forgives more than the normal
 /// density does, and needs no exponential.
 double density(double error, double variance) noexcept {
@@ -105,10 +115,11 @@ LatencyModel::LatencyModel(std::size_t highest) noexcept
       misfit_(first_misfit) {}
 
 void LatencyModel::begin(const Measurement& measurement) {
-  const Position at(measurement.log_in_flight);
+  const std::vector<Position> positions = positions_of(measurement);
   const auto& shapes = curve_shapes();
   const double total = (knees_ - 1 + no_knee_weight) * static_cast<double>(shapes.size());
   for (std::size_t shape = 0; shape < shapes.size(); ++shape) {
+    const Position at = positions[shape];
     for (int knee = 0; knee < knees_; ++knee) {
       candidates_.push_back(
           {.shape = shape,
@@ -125,8 +136,9 @@ LatencyModel::Move LatencyModel::expected_move(int present_step) const {
   const auto index_of = [this](int knee) {
     return static_cast<std::size_t>(std::clamp(knee, 0, knees_ - 1));
   };
-  Move move{.to_shape = std::vector(shapes.size(), shape_changes / shapes.size()),
-            .to_knee = std::vector(static_cast<std::size_t>(knees_), 0.0)};
+  Move move{
+      .to_shape = std::vector(shapes.size(), shape_changes / static_cast<double>(shapes.size())),
+      .to_knee = std::vector(static_cast<std::size_t>(knees_), 0.0)};
   move.to_knee[index_of(present_step)] = moves_to_the_load;
   for (const Candidate& each : candidates_) {
     move.to_shape[each.shape] += (1 - shape_changes) * each.probability;
@@ -147,12 +159,13 @@ void LatencyModel::learn(const Measurement& measurement) {
     return choose();
   }
   const auto& shapes = curve_shapes();
-  const Position at(measurement.log_in_flight);
-  const Move move = expected_move(at.steps);
+  const std::vector<Position> positions = positions_of(measurement);
+  const Move move = expected_move(positions.front().steps);
   const double noise = measurement.variance + misfit_;
   double total = 0;
   double unexplained = 0;
   for (Candidate& each : candidates_) {
+    const Position at = positions[each.shape];
     const double seen =
         measurement.log_seconds - shapes[each.shape].rise(at.steps - each.knee, at.fraction);
     const double variance = each.variance + level_drift;

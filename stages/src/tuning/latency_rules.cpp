@@ -38,9 +38,17 @@ constexpr double least_probe = 0.08;
 constexpr double most_probe = 0.4;
 /// On a steeper curve than this, less of a step up shows as much.
 constexpr double usual_slope = 1.5;
-/// Probes may cost this part of the throughput, and so many times what not knowing is costing.
+/// Probes may cost this part of the throughput, and as much again as not knowing is costing.
 constexpr double probe_budget = 0.008;
-constexpr double regret_share = 1;
+/// A backend that has shrunk to this part is likely to grow again, so probes get more while the
+/// memory of its size fades, by this part a cohort.
+constexpr double shrunk_part = 0.7;
+constexpr double shrunk_budget = 0.04;
+constexpr double former_fade = 0.005;
+/// If a probe finds no knee, or raises the best number by this much, the knee may be anywhere
+/// above. So for a few cohorts the next comes at once, and goes all the way.
+constexpr double rising_by = 1.04;
+constexpr double rising_cohorts = 3;
 /// A stage that has room to spare probes only if it may be losing this part.
 constexpr double least_regret = 0.02;
 
@@ -65,8 +73,9 @@ void LatencyRules::observe(const Sample& sample) {
   next_cold_step_ = TimePoint::max();
   const Seconds quick = model_.has_learned() ? quick_ : quick_factor * goodput_.typical();
   if (sample.kind != Sample::Kind::succeeded || sample.took > quick || is_crowded()) return;
-  // What has not been tried cannot be trusted, so it goes no further than twice what is in use.
-  const double in_use = std::max<double>(sample.in_flight, in_flight()) - cohorts_.hung();
+  // What has not been tried cannot be trusted, so it goes no further than twice the load that this
+  // met.
+  const double in_use = sample.in_flight - cohorts_.hung();
   reach_ = std::max(reach_, std::min(reach_ + sample.weight, 2 * in_use + 2));
 }
 
@@ -75,7 +84,7 @@ void LatencyRules::update(TimePoint time, const State& state) {
     take(*measurement, state.pressed);
   }
   grow_before_first_end(time, state);
-  reach_ = std::min(reach_, reach_beyond_best * model_.best() + 2);
+  reach_ = std::min(reach_, reach_beyond_best * std::min(model_.best(), state.refusal_limit) + 2);
   if (prober_.update(time, plan_probe(state))) cohorts_.cut();
 }
 
@@ -96,8 +105,9 @@ void LatencyRules::take(const Measurement& measurement, bool pressed) {
   const double load = std::exp(measurement.log_in_flight);
   if (measurement.fruitless) {
     if (!dive_) dive_ = Dive{measurement};
-    ++dive_->depth;
-    reach_ = std::max(std::min(reach_, load / 2), 1.0);
+    // Failures that came in the usual time are an outage or bad items, and no reason to dive.
+    dive_->depth += measurement.slow ? 1 : 2;
+    if (measurement.slow) reach_ = std::max(std::min(reach_, load / 2), 1.0);
     return;
   }
   const std::optional<Dive> dive = std::exchange(dive_, std::nullopt);
@@ -117,14 +127,37 @@ void LatencyRules::take(const Measurement& measurement, bool pressed) {
 }
 
 void LatencyRules::learn(const Measurement& measurement, bool pressed) {
-  model_.learn(measurement);
+  const double best_before = model_.best();
   load_ = std::exp(measurement.log_in_flight);
+  const bool was_flat = shows_no_knee(measurement);
+  model_.learn(measurement);
   const double best = model_.best();
+  const bool rose = load_ > best_before && best > rising_by * best_before + 0.5;
+  rising_for_ = rose || was_flat ? rising_cohorts : std::max(rising_for_ - 1, 0.0);
+  former_best_ = std::max((1 - former_fade) * former_best_, std::min(best, load_));
   slope_ = (model_.log_seconds_at(best * std::exp(most_probe)) - model_.log_seconds_at(best)) /
            most_probe;
-  const double log_base = model_.log_seconds_at(std::max(load_ / light_load_part, 1.0));
-  crowding_.observe(log_base, pressed || prober_.workers(), best / load_);
+
+  // The model can only guess at loads that it has not seen, and would often guess too low.
+  log_least_ = std::min(log_least_, measurement.log_seconds);
+  const double log_base =
+      std::max(model_.log_seconds_at(std::max(load_ / light_load_part, 1.0)), log_least_);
+  crowding_.observe({.log_base = log_base,
+                     .misfit = model_.misfit(),
+                     .noise = measurement.variance,
+                     .headroom = best / load_,
+                     .pressed = pressed || prober_.workers()});
   quick_ = Seconds(quick_factor * std::exp(std::min(log_base, crowding_.log_floor())));
+}
+
+/// Whether a load above the best number was expected to be clearly slower, and was not.
+bool LatencyRules::shows_no_knee(const Measurement& measurement) const noexcept {
+  if (!model_.has_learned() || load_ <= model_.best()) return false;
+  const double at_best = model_.log_seconds_at(model_.best());
+  const double expected_rise = model_.log_seconds_at(load_) - at_best;
+  const double error = std::sqrt(measurement.variance + model_.misfit());
+  return expected_rise > probe_errors * error &&
+         measurement.log_seconds - at_best < expected_rise / 4;
 }
 
 double LatencyRules::target() const noexcept {
@@ -135,23 +168,30 @@ std::optional<Prober::Plan> LatencyRules::plan_probe(const State& state) const n
   if (!model_.has_learned() || !goodput_.known()) return std::nullopt;
   const bool pressed = state.pressed || prober_.workers();
   const double center = pressed ? target() : std::min(target(), load_);
-  const bool still_climbing = pressed && !is_crowded() && reach_ > reach_of_a_cohort * load_ &&
-                              reach_ < std::min(model_.best(), highest_);
+  const bool still_climbing =
+      pressed && !is_crowded() && !prober_.workers() && target() > reach_of_a_cohort * load_ + 1;
   if (still_climbing || state.refusal_limit < center) return std::nullopt;
   if (!pressed && regret_ < least_regret) return std::nullopt;
 
+  Prober::Plan plan = is_crowded() ? Prober::Plan{.down = crowd_probe, .up = crowd_probe}
+                                   : size_probe(center, pressed);
+  plan.center = center;
+  plan.span = cohorts_.span(center);
+  if (!state.pressed) plan.up.reset();
+  return plan;
+}
+
+Prober::Plan LatencyRules::size_probe(double center, bool pressed) const noexcept {
   const double error = std::sqrt(cohorts_.variance(center) + model_.misfit());
-  const double down =
-      is_crowded() ? crowd_probe : std::clamp(probe_errors * error, least_probe, most_probe);
-  const double up = is_crowded() ? down : down * usual_slope / std::max(slope_, usual_slope);
-  const double least = 1 / center;
-  const double cost = std::max(down, least) + std::max(up, least) * std::max(slope_ - 1, 0.0);
-  const double budget = (pressed ? probe_budget : 0) + regret_share * regret_;
-  return Prober::Plan{.center = center,
-                      .down = down,
-                      .up = state.pressed ? std::optional(up) : std::nullopt,
-                      .span = cohorts_.span(center),
-                      .period = is_crowded() ? 0 : cost / budget};
+  const double down = std::clamp(probe_errors * error, least_probe, most_probe);
+  if (rising_for_ > 0) return {.down = down, .up = most_probe};
+
+  const double up = std::max(down * usual_slope / std::max(slope_, usual_slope), least_probe);
+  const double one_worker = 1 / center;
+  const double cost =
+      std::max(down, one_worker) + std::max(up, one_worker) * std::max(slope_ - 1, 0.0);
+  const double routine = model_.best() < shrunk_part * former_best_ ? shrunk_budget : probe_budget;
+  return {.down = down, .up = up, .period = cost / ((pressed ? routine : 0) + regret_)};
 }
 
 double LatencyRules::workers() const noexcept {
@@ -166,7 +206,7 @@ std::string LatencyRules::reason() const {
                        hung);
   };
   if (prober_.workers()) return say(fmt::format("a probe from {:.0f}", target()));
-  if (dive_) return say("items are slow and none succeeds");
+  if (dive_ && dive_->first.slow) return say("items are slow and none succeeds");
   if (!goodput_.known()) return "nothing has succeeded yet";
   if (model_.best() <= reach_) return say("the best for the backend's latency");
   return say(is_crowded() ? "others seem to load the backend" : "the backend keeps up");
@@ -175,7 +215,7 @@ std::string LatencyRules::reason() const {
 TimePoint LatencyRules::next_update(bool pressed) const noexcept {
   const TimePoint cold = next_cold_step_.value_or(TimePoint::max());
   if (in_flight() <= 0 || (!pressed && !prober_.workers())) return cold;
-  return std::min({cold, cohorts_.next_due(pressed), prober_.end()});
+  return std::min({cold, cohorts_.next_due(pressed), cohorts_.next_hang(), prober_.end()});
 }
 
 }  // namespace leat::detail

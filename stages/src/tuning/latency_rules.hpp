@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -47,9 +48,11 @@ class LatencyRules {
   void take(const Measurement& measurement, bool pressed);
   void learn(const Measurement& measurement, bool pressed);
   void grow_before_first_end(TimePoint time, const State& state) noexcept;
+  [[nodiscard]] bool shows_no_knee(const Measurement& measurement) const noexcept;
   [[nodiscard]] double target() const noexcept;
   [[nodiscard]] bool is_crowded() const noexcept { return crowding_.seems_crowded(); }
   [[nodiscard]] std::optional<Prober::Plan> plan_probe(const State& state) const noexcept;
+  [[nodiscard]] Prober::Plan size_probe(double center, bool pressed) const noexcept;
 
   const Goodput& goodput_;
   const double highest_;
@@ -69,6 +72,12 @@ class LatencyRules {
   double load_ = 0;
   double regret_ = 0;
   double slope_ = 1;
+  /// For how many more cohorts the best number counts as rising.
+  double rising_for_ = 0;
+  /// The most workers that have lately been both in use and worth having.
+  double former_best_ = 0;
+  /// The logarithm of the least latency that any cohort has had.
+  double log_least_ = std::numeric_limits<double>::max();
   /// A success within this time lets the reach grow.
   Seconds quick_{};
 };

@@ -17,12 +17,12 @@ class Prober {
   struct Plan {
     /// The number of workers between probes, and by what logarithm to go down and up from it at the
     /// most. With no `up`, it tries only fewer.
-    double center;
-    double down;
-    std::optional<double> up;
-    /// How long each should last, and in how many such spans the two come round.
-    Seconds span;
-    double period;
+    double center = 1;
+    double down = 0;
+    std::optional<double> up{};
+    /// How long each should last, and in how many such spans the two come round: 0 for the fewest.
+    Seconds span{};
+    double period = 0;
   };
 
   /// Follows the clock. With no plan, no probe begins. True if one has begun or ended.

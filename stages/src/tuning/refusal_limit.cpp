@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace leat::detail {
 namespace {
@@ -10,7 +11,12 @@ namespace {
 /// workers than this, a calm is one success for each.
 constexpr double successes_in_a_calm = 80;
 /// Where failures are common anyway it takes several to see a refusal, and calms are longer.
-constexpr double calm_for_each_failure = 0.15;
+constexpr double calm_for_each_failure = 0.2;
+
+/// With very few workers that would take for ever, so after this many mean times a part of it will
+/// do.
+constexpr double longest_calm = 40;
+constexpr double least_of_a_calm = 0.3;
 
 /// The raise doubles with each success for every worker, and with no fewer than this.
 constexpr double fewest_for_a_doubling = 4;
@@ -19,18 +25,36 @@ constexpr double fewest_for_a_doubling = 4;
 constexpr double calms_for_a_doubling = 0.3;
 /// A rate moves in steps of one worker's part of it, and at most of this part.
 constexpr double coarsest_rate_step = 25;
+/// After a refusal it is at most this many times the mean that the backend has lately taken.
+constexpr double most_above_taken = 1.3;
+/// If that is this many times under the rate that was refused, it is only a guess.
+constexpr double far_below = 1.5;
 
 /// A limit that has been raised this many times over, and by a good number of workers, is
 /// forgotten.
 constexpr double outgrown_factor = 4;
 constexpr double outgrown_workers = 16;
+/// Saved-up tokens let a rate go much further before it is refused.
+constexpr double outgrown_rate = 1000;
 
 /// One change of the backend's capacity can bring two doubts. They count only this many mean times
 /// apart, and a rate needs this many successes to be measured by.
 constexpr double doubts_for_a_switch = 3;
-constexpr double doubt_of_even_times = 0.25;
 constexpr double times_between_doubts = 4;
-constexpr double fewest_for_a_rate = 20;
+constexpr double fewest_for_a_rate = 12;
+/// Fewer will do once even one worker is refused, since nothing else can then stem the failures.
+constexpr double fewest_at_one_worker = 3;
+/// What a refusal counts for that could have come from either kind of limit.
+constexpr double doubt_of_even_times = 0.25;
+/// It goes back to workers if the rate falls to this part of what those had got through. If it had
+/// lasted for this many calms, the backend has probably changed, and the rate was no mistake.
+constexpr double worse_than_workers = 0.85;
+constexpr double lasting_calms = 10;
+/// The recent rate of successes counts only in this part, since saved-up tokens may have swollen
+/// it.
+constexpr double sure_part_of_goodput = 0.82;
+/// Refused requests are in flight too for a moment, so counts within this part are the same.
+constexpr double blur_of_a_count = 0.02;
 /// Each switch back to workers doubles the doubts that the next try at a rate takes, up to this.
 constexpr double most_stubborn = 8;
 
@@ -47,25 +71,32 @@ Limits RefusalLimit::limits() const noexcept {
   return {.workers = std::floor(safe_ + raise_)};
 }
 
-void RefusalLimit::succeed(const Sample& success, bool held_back) noexcept {
+void RefusalLimit::succeed(const Sample& success, bool held_back, const Goodput& goodput) noexcept {
   last_success_ = success.in_flight;
   peak_success_ = std::max(peak_success_ - peak_fade * success.weight, last_success_);
   if (!active()) return;
   counted_ += success.weight;
+  counted_in_all_ += success.weight;
   // A rate that holds nothing back has not been put to the test.
   if (paced_ && !held_back) return;
   streak_ += success.weight;
+  if (streak_ > least_of_a_calm * calm_ && success.time - last_cut_ > longest_calm * goodput.mean())
+    raise_now();
   if (streak_ > calm_ / 2) persists_ = false;
   if (streak_ < calm_) return;
-  const double doubling =
-      paced_ ? calms_for_a_doubling * calm_ : std::max(safe_, fewest_for_a_doubling);
+  const double doubling = paced_
+                              ? calms_for_a_doubling * std::max(successes_in_a_calm, safe_ / step_)
+                              : std::max(safe_, fewest_for_a_doubling);
   raise_ = step_ * std::exp2((streak_ - calm_) / doubling);
-  if (raise_ > outgrown_factor * safe_ + outgrown_workers * step_) *this = {};
+  if (raise_ > (paced_ ? outgrown_rate * safe_ : outgrown_factor * safe_ + outgrown_workers))
+    *this = {};
 }
 
 void RefusalLimit::refuse(const Sample& failure, double in_flight, double cost,
                           const Goodput& goodput) noexcept {
   if (!active()) counted_since_ = failure.start;
+  const bool was_paced = paced_;
+  const double refused = safe_ + raise_;
   const bool begins_burst = !active() || streak_ > calm_ / 2;
   // Those that were under way at the last cut show nothing about it.
   const bool is_news = failure.start >= last_cut_;
@@ -76,12 +107,15 @@ void RefusalLimit::refuse(const Sample& failure, double in_flight, double cost,
     if (active()) weigh_pacing(failure, goodput);
   }
   paced_ ? cut_rate(failure, begins_burst, goodput) : cut_workers(failure, in_flight);
+  if (paced_ != was_paced) before_burst_ = safe_;
   if (safe_ < great_fall * before_burst_) {
     last_fall_ = failure.time;
     before_burst_ = 0;
   }
   raise_ = streak_ = 0;
   calm_ = std::max(successes_in_a_calm * (1 + calm_for_each_failure * cost), goodput.in_flight());
+  // A rate that is only a first guess needs no calm before it is raised.
+  if (paced_ && (!was_paced || refused > far_below * safe_)) raise_now();
 }
 
 void RefusalLimit::cut_workers(const Sample& failure, double in_flight) noexcept {
@@ -98,29 +132,46 @@ void RefusalLimit::cut_rate(const Sample& failure, bool begins_burst,
   if (begins_burst && counted_ > 0) {
     // The backend's rate is under the one that it refused, and at least the one that it has taken.
     const double refused = safe_ + raise_;
-    safe_ = std::sqrt(refused * std::clamp(rate_until(failure), safe_, refused));
+    const double taken = std::clamp(rate_until(failure), safe_, refused);
+    safe_ = std::min(std::sqrt(refused * taken), most_above_taken * taken);
     counted_ = 0;
     counted_since_ = failure.start;
   }
-  step_ = safe_ / std::max(coarsest_rate_step, goodput.in_flight());
-  safe_ -= step_;
+  step_ = std::min(safe_ / coarsest_rate_step, 1 / goodput.mean().count());
+  // Only a fall of the successes can lead it much further down.
+  safe_ = std::max(safe_ - step_ * failure.weight,
+                   std::min(safe_, sure_part_of_goodput * goodput.rate()));
+  if (safe_ < worse_than_workers * first_rate_) give_up_pacing(workers_before_, failure.start);
+}
+
+void RefusalLimit::give_up_pacing(double workers, TimePoint time) noexcept {
+  stubbornness_ =
+      counted_in_all_ > lasting_calms * calm_ ? 1 : std::min(2 * stubbornness_, most_stubborn);
+  switch_to(false, workers, time);
 }
 
 void RefusalLimit::weigh_pacing(const Sample& failure, const Goodput& goodput) noexcept {
   if (failure.time - last_doubt_ < times_between_doubts * goodput.mean()) return;
   last_doubt_ = failure.time;
   // A limit on the workers refuses at one number of them, and a limit on the rate at any.
-  const bool doubtful =
-      paced_ ? failure.in_flight >= peak_success_ : failure.in_flight != safe_ + 1;
+  const double in_flight = failure.in_flight;
+  const double moved = std::abs(in_flight - std::exchange(in_flight_at_last_doubt_, in_flight));
+  const double blur = blur_of_a_count * in_flight;
+  const bool doubtful = paced_ ? in_flight > 1 && in_flight >= peak_success_ - blur && moved <= blur
+                               : std::abs(in_flight - safe_ - 1) > blur;
   // But handlers of even length start in lumps, which a limit on the rate refuses at one size too.
   const bool unclear = !paced_ && goodput.is_even();
   doubts_ = doubtful ? doubts_ + 1 : unclear ? doubts_ + doubt_of_even_times : doubts_ / 2;
   if (paced_ && doubts_ >= doubts_for_a_switch) {
-    stubbornness_ = std::min(2 * stubbornness_, most_stubborn);
-    switch_to(false, failure.in_flight, failure.start);
+    give_up_pacing(in_flight, failure.start);
   } else if (!paced_ && doubts_ >= doubts_for_a_switch * stubbornness_ &&
-             counted_ >= fewest_for_a_rate && failure.start > counted_since_) {
-    switch_to(true, std::max(rate_until(failure), goodput.rate()), failure.start);
+             counted_ >= (in_flight > 1 ? fewest_for_a_rate : fewest_at_one_worker) &&
+             failure.start > counted_since_) {
+    workers_before_ = safe_;
+    const double taken = rate_until(failure);
+    const double recent = std::min(goodput.rate(), far_below * taken);
+    first_rate_ = std::max(taken, sure_part_of_goodput * recent);
+    switch_to(true, std::max(taken, recent), failure.start);
   }
 }
 
@@ -128,7 +179,7 @@ void RefusalLimit::switch_to(bool paced, double limit, TimePoint time) noexcept 
   paced_ = paced;
   safe_ = limit;
   step_ = 1;
-  raise_ = doubts_ = counted_ = 0;
+  raise_ = doubts_ = counted_ = counted_in_all_ = 0;
   counted_since_ = time;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "tuning/goodput.hpp"
@@ -23,10 +24,13 @@ struct Limits {
 class RefusalLimit {
  public:
   /// `held_back` says that work is waiting.
-  void succeed(const Sample& success, bool held_back) noexcept;
+  void succeed(const Sample& success, bool held_back, const Goodput& goodput) noexcept;
   /// `in_flight` handlers are left. `cost` is how many failures it took to be sure of this one.
   void refuse(const Sample& failure, double in_flight, double cost,
               const Goodput& goodput) noexcept;
+
+  /// Skips the calm that a raise waits for.
+  void raise_now() noexcept { streak_ = std::max(streak_, calm_); }
 
   [[nodiscard]] Limits limits() const noexcept;
   [[nodiscard]] bool active() const noexcept { return safe_ != unlimited; }
@@ -43,6 +47,7 @@ class RefusalLimit {
   void cut_workers(const Sample& failure, double in_flight) noexcept;
   void cut_rate(const Sample& failure, bool begins_burst, const Goodput& goodput) noexcept;
   void weigh_pacing(const Sample& failure, const Goodput& goodput) noexcept;
+  void give_up_pacing(double workers, TimePoint time) noexcept;
   void switch_to(bool paced, double limit, TimePoint time) noexcept;
   [[nodiscard]] double rate_until(const Sample& failure) const noexcept;
 
@@ -67,9 +72,15 @@ class RefusalLimit {
   double doubts_ = 0;
   double stubbornness_ = 1;
   TimePoint last_doubt_;
+  double in_flight_at_last_doubt_ = 0;
   /// The successes since a refusal at `counted_since_`, from which a rate is taken.
   double counted_ = 0;
   TimePoint counted_since_;
+  /// From the last switch to a rate: the limit before, what that got through, and the successes
+  /// since.
+  double workers_before_ = 0;
+  double first_rate_ = 0;
+  double counted_in_all_ = 0;
 };
 
 }  // namespace leat::detail

@@ -32,7 +32,8 @@ detail::Batched<Handler> batched(BatchOptions options, Handler handler) {
 
 /// Gives each worker a handler of its own, which `factory()` makes on the worker's thread and which
 /// is destroyed there. Except on `RunsOn::threads`, the factory may be a coroutine. If it throws,
-/// the supervisor stops. It combines with `batched`, either one inside the other.
+/// the stage goes on with the workers that it has and tries again later; if it has none, the
+/// supervisor stops. It combines with `batched`, either one inside the other.
 template <class Factory>
 detail::PerWorker<Factory> per_worker(Factory factory) {
   return {std::move(factory)};

@@ -10,7 +10,7 @@ namespace leat {
 
 /// The rule that sets a stage's worker count.
 enum class Tuning {
-  /// Clog/scan under a ceiling that follows the measured rate of successes.
+  /// Clog/scan under a ceiling that follows the backend's latency and failures.
   guarded,
   /// Plain clog/scan: add workers on every clog, and retire one a scan once it has been quiet.
   classic,

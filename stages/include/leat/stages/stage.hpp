@@ -43,10 +43,14 @@ class Stage {
   /// Cancellation, and failure: the item is either queued or still the caller's.
   /// Fails with `Errc::closed` once the stage has stopped, and with `Errc::misuse` if it belongs to
   /// no supervisor.
-  detail::Inject<In&> inject(In&& item [[clang::lifetimebound]])
-      [[clang::lifetimebound]] requires(!detail::CheapItem<In>) {
-        return {any_, item};
-      } detail::Inject<In> inject(const In& item) [[clang::lifetimebound]] {
+  // clang-format off
+  detail::Inject<In&> inject(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]]
+    requires(!detail::CheapItem<In>)
+  {
+    return {any_, item};
+  }
+  // clang-format on
+  detail::Inject<In> inject(const In& item) [[clang::lifetimebound]] {
     return {any_, detail::copy_item(item)};
   }
 
@@ -65,12 +69,17 @@ class Stage {
   ///
   /// The item is moved from only when a worker takes it. So it is still the caller's if the call is
   /// shed (`Errc::overloaded`), or is still queued when the stage stops (`Errc::closed`).
+  /// A call that has used up half of its timeout in the queue may be passed over for later ones.
   /// Cancellation: withdraws the item, or cancels the handler and waits for it. A handler that is
   /// not a coroutine, or that has a batch, runs to its end, and its result is delivered.
-  detail::CallStage<In&, Out> call(In&& item [[clang::lifetimebound]])
-      [[clang::lifetimebound]] requires(!detail::CheapItem<In>) {
-        return {any_, item};
-      } detail::CallStage<In, Out> call(const In& item) [[clang::lifetimebound]] {
+  // clang-format off
+  detail::CallStage<In&, Out> call(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]]
+    requires(!detail::CheapItem<In>)
+  {
+    return {any_, item};
+  }
+  // clang-format on
+  detail::CallStage<In, Out> call(const In& item) [[clang::lifetimebound]] {
     return {any_, detail::copy_item(item)};
   }
 

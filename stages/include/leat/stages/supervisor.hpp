@@ -41,7 +41,7 @@ class Supervisor {
   }
 
   /// Puts stages that use one backend under one ceiling, which bounds their busy workers together
-  /// and follows their joint rate. Call it before `run`, with guarded stages of this supervisor.
+  /// and follows what they do to it. Call it before `run`, with guarded stages of this supervisor.
   template <class... Ins, class... Outs>
   void share_ceiling(Stage<Ins, Outs>&... stages) {
     share_ceiling(std::vector<detail::AnyStage*>{&stages.any_...});

@@ -1,0 +1,90 @@
+// Stages that run short of threads, descriptors or processors.
+
+#include <fcntl.h>
+
+#include <atomic>
+#include <thread>
+
+#include "helpers.hpp"
+#include "support/backend_process.hpp"
+#include "support/loops.hpp"
+
+namespace {
+
+/// Gives the stage `count` items on a new runtime, and returns whether it handled them all.
+bool handles_all(leat::Stage<int>& stage, int count) {
+  leat::run([&]() -> leat::Task<> {
+    leat::Supervisor supervisor(stage);
+    co_await supervisor.run(feed(stage, count));
+  });
+  return stage.stats().done == static_cast<std::uint64_t>(count);
+}
+
+}  // namespace
+
+TEST_CASE("handlers that each hold descriptors do not run out of them") {
+  for (const int each : {1, 3}) {
+    CHECK(holds_in_child([each] {
+      const rlimit limit{256, 256};
+      if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+      Overlap overlap;
+      leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
+        Ints held;
+        while (std::ssize(held) < each) held.push_back(open("/dev/null", O_RDONLY));
+        if (held.back() < 0) throw std::system_error(errno, std::system_category());
+        co_await overlap.stay(30ms);
+        for (const int fd : held) close(fd);
+      });
+      return handles_all(stage, 2500 / each) && std::cmp_greater(overlap.peak, 100 / each);
+    }));
+  }
+}
+
+TEST_CASE("handlers that hold no descriptors grow even when few are left") {
+  CHECK(holds_in_child([] {
+    const rlimit limit{256, 256};
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    while (open("/dev/null", O_RDONLY) < 235) {
+    }
+    Overlap overlap;
+    leat::Stage<int> stage({}, [&](int /*item*/) { return overlap.stay(30ms); });
+    return handles_all(stage, 4000) && overlap.peak > 128;
+  }));
+}
+
+IO_TEST("threads that only compute stay near the number of cores") {
+  leat::Stage<int> stage({.runs_on = leat::RunsOn::threads}, [](int /*item*/) {
+    for (const auto end = leat::now() + 100us; leat::now() < end;) {
+    }
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(stage, 6000);
+    CHECK(stage.stats().ceiling <= 4 * leat::core_count());
+  });
+}
+
+IO_TEST("threads that wait are not held to the number of cores") {
+  std::atomic<int> present = 0;
+  std::atomic<int> peak = 0;
+  leat::Stage<int> stage({.runs_on = leat::RunsOn::threads}, [&](int /*item*/) {
+    peak = std::max(peak.load(), ++present);
+    std::this_thread::sleep_for(20ms);
+    --present;
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(feed(stage, 600));
+  CHECK(peak > 16);
+}
+
+LOOPS_TEST(2, "a body that a stopped stage refuses from another loop has not failed") {
+  const CapturedLog log;
+  for (int round = 0; round < 20; ++round) {
+    leat::Stage<int> stage(fixed(1, 4), takes(1h));
+    stage.on_drop(ignore);
+    leat::Supervisor supervisor(stage);
+    (void)co_await leat::timeout(
+        2ms, supervisor.run(leat::shield(leat::on_loop(1, [&] { return feed(stage, 100); }))));
+  }
+  CHECK(log.lines == Trace{});
+}
