@@ -78,8 +78,9 @@ std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t 
   } else if (active > earlier_->active) {
     // The estimate moves in steps, so one step is added to be on the safe side.
     const std::size_t opened = present.open - std::min(present.open, earlier_->descriptors);
+    const std::size_t step = present.limit / 128;
     per_handler_ = opened == 0 ? 0
-                               : static_cast<double>(opened + present.limit / 128) /
+                               : static_cast<double>(opened + step) /
                                      static_cast<double>(active - earlier_->active);
   }
   if (per_handler_ == 0) return std::min(wanted, 2 * active);
