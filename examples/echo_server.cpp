@@ -9,9 +9,11 @@ namespace {
 leat::Task<> echo(leat::TcpStream client) {
   while (true) {
     // While it waits, `receive` holds no buffer, so an idle client costs next to nothing.
-    const leat::Buffer bytes = co_await client.receive();
-    if (bytes.empty()) co_return;
-    co_await client.write(bytes);
+    const auto bytes = co_await leat::attempt(client.receive());
+    // A stop cuts the input off. Here that leaves nothing half done, so the client gets a clean
+    // end.
+    if (bytes.error() == leat::Errc::cut_off || bytes->empty()) co_return;
+    co_await client.write(*bytes);
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <stdexcept>
 
 #include <leat/rpc.hpp>
 
@@ -14,7 +13,7 @@ namespace {
 std::int64_t add(std::int64_t a, std::int64_t b) {
   std::int64_t sum = 0;
   // The caller gets the text as an error, and the connection carries on.
-  if (__builtin_add_overflow(a, b, &sum)) throw std::overflow_error("the sum is too large");
+  if (__builtin_add_overflow(a, b, &sum)) throw leat::rpc::MethodError("the sum is too large");
   return sum;
 }
 

@@ -15,7 +15,6 @@ http_lib = library(
   'src/date.cpp',
   'src/input.cpp',
   'src/output.cpp',
-  'src/pace.cpp',
   'src/parser.cpp',
   'src/reply.cpp',
   'src/request.cpp',

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <cstring>
 #include <new>
 
 #include <leat/io/buffer.hpp>
@@ -47,3 +48,26 @@ void free_spare_blocks() noexcept {
 }
 
 }  // namespace leat::detail
+
+namespace leat {
+
+Buffer::Buffer(detail::Block block, std::size_t size) noexcept : size_(size) {
+  constexpr std::size_t most_copied = detail::block_size / 8;
+  if (size == 0) return;
+  void* const copy = size <= most_copied ? std::malloc(size) : nullptr;
+  if (copy != nullptr) {
+    bytes_.reset(static_cast<char*>(std::memcpy(copy, block.get(), size)));
+  } else {
+    bytes_ = {block.release(), Free{true}};
+  }
+}
+
+void Buffer::Free::operator()(char* bytes) const noexcept {
+  if (is_block) {
+    detail::RecycleBlock()(bytes);
+  } else {
+    std::free(bytes);
+  }
+}
+
+}  // namespace leat

@@ -9,7 +9,10 @@
 
 #include <fmt/format.h>
 
+#include <leat/runtime/unwinding.hpp>
+
 #include "drivers/io_driver.hpp"
+#include "sockets/closer.hpp"
 
 namespace leat::detail {
 namespace {
@@ -69,7 +72,7 @@ void Descriptor::leave(Request& request) noexcept {
     lane.pop_front().wake();
   }
   if (closed_ && idle()) [[unlikely]] {
-    file_.reset();
+    let_go_of_file();
     if (released_) delete this;
   }
 }
@@ -77,11 +80,7 @@ void Descriptor::leave(Request& request) noexcept {
 void Descriptor::close() noexcept {
   check_loop();
   if (std::exchange(closed_, true)) return;
-  // Where `serve` keeps the socket open, the peer must still see the end now. With both sides shut,
-  // though, further input would be answered with a reset.
-  if (file_.use_count() > 1 && !file_->input_ended.load(std::memory_order_relaxed)) {
-    ::shutdown(fd, SHUT_WR);
-  }
+  declare(Ending::whole);
   if (!idle()) {
     // Closing the descriptor would not end the requests: the kernel holds its own reference.
     if (!reads_.empty()) reads_.front().interrupt();
@@ -91,10 +90,21 @@ void Descriptor::close() noexcept {
         kind == Kind::file || (!writes_.empty() && writes_.front().helper != nullptr);
     if (on_thread || !IoDriver::here()->submit_queued()) return;
   }
-  file_.reset();
+  let_go_of_file();
+}
+
+void Descriptor::let_go_of_file() noexcept {
+  std::shared_ptr<OpenFile> file = std::move(file_);
+  if (!file || ending == Ending::none) return;
+  if (ending == Ending::part && kind == Kind::tcp) {
+    end_with_reset(std::move(file));
+  } else {
+    end_cleanly(std::move(file), kind);
+  }
 }
 
 void Descriptor::release() noexcept {
+  if (failed_or_cancelled() || torn || !writes_.empty()) declare(Ending::part);
   close();
   released_ = true;
   if (idle()) delete this;
@@ -106,6 +116,11 @@ void ReleaseDescriptor::operator()(Descriptor* descriptor) const noexcept {
 
 void Resource::close() noexcept {
   if (handle_) handle_->close();
+}
+
+int share_with_child(const Resource& resource) noexcept {
+  if (resource.is_open()) resource.descriptor()->ending = Descriptor::Ending::none;
+  return resource.native_handle();
 }
 
 bool Resource::is_open() const noexcept {
@@ -131,7 +146,9 @@ Handle wrap(int fd, Ownership ownership, std::string_view name) {
   }
   if (error != 0) fail(system_code(error), fmt::format("use {}", name));
   Handle handle(new Descriptor(kind_of(fd, status), fd, std::move(file)));
-  handle->blocks = (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
+  const int flags = fcntl(fd, F_GETFL);
+  handle->blocks = (flags & O_NONBLOCK) == 0;
+  handle->appends = (flags & O_APPEND) != 0;
   handle->writes_may_wait = handle->blocks && S_ISCHR(status.st_mode) && isatty(fd) == 1;
   handle->nowait_works = !handle->writes_may_wait;
   handle->set_name(name);

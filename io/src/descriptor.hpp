@@ -13,18 +13,29 @@
 
 namespace leat::detail {
 
-/// Owns a file descriptor. `serve` shares one with each handler, so that it can still see to the
-/// connection when the handler has let go.
+/// Owns a file descriptor.
 struct OpenFile {
+  /// A listener's `shutdown` cuts a connection's input off from any thread, unless it is closing.
+  enum class State : std::uint8_t { open, cut_off, closing };
+
   explicit OpenFile(int number) noexcept : fd(number) {}
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
   ~OpenFile();
 
+  /// False if it has left that state already.
+  bool leave_open_state(State next) noexcept {
+    State expected = State::open;
+    return state.compare_exchange_strong(expected, next);
+  }
+  [[nodiscard]] bool input_is_cut_off() const noexcept { return state == State::cut_off; }
+
   const int fd;
-  /// Set before `serve` shuts the reading side of a peer that had not finished. That system call
-  /// orders it before the read that sees the end, so relaxed is enough.
-  std::atomic<bool> input_ended{false};
+  std::atomic<State> state{State::open};
+  /// Whether it is a connection that `serve` has accepted.
+  bool is_served = false;
+  /// Whether `File::open` may have made the file, and its folder has not been synced since.
+  bool may_be_new = false;
 };
 
 /// Takes over `fd`, even if there is no memory to do it with.
@@ -40,6 +51,14 @@ class Descriptor {
     device,  ///< A pipe, a terminal, and whatever else can be polled.
   };
 
+  /// What the peer is to make of the end of this stream.
+  enum class Ending : std::uint8_t {
+    none,        ///< It is no connection, or another process has it too. It is simply closed.
+    undeclared,  ///< That depends on why it is destroyed.
+    whole,
+    part,
+  };
+
   /// `file` is null for a descriptor that is borrowed.
   Descriptor(Kind of_kind, int number, std::shared_ptr<OpenFile> file) noexcept
       : fd(number), kind(of_kind), file_(std::move(file)) {}
@@ -47,10 +66,18 @@ class Descriptor {
   [[nodiscard]] bool is_socket() const noexcept { return kind <= Kind::socket; }
   [[nodiscard]] bool closed() const noexcept { return closed_; }
   [[nodiscard]] const std::shared_ptr<OpenFile>& file() const noexcept { return file_; }
+  [[nodiscard]] bool input_is_cut_off() const noexcept {
+    return file_ && file_->input_is_cut_off();
+  }
 
   /// What errors call it: its name, or else its address.
   [[nodiscard]] std::string target() const { return name ? *name : address.to_string(); }
   void set_name(std::string_view text) { name = std::make_unique<std::string>(text); }
+
+  /// Says what the stream is, unless that is settled.
+  void declare(Ending what) noexcept {
+    if (ending == Ending::undeclared) ending = what;
+  }
 
   void close() noexcept;
   /// Closes it, and frees it once no request is left.
@@ -63,6 +90,9 @@ class Descriptor {
 
   const int fd;
   const Kind kind;
+  Ending ending = Ending::none;
+  /// Whether every write goes to the end of the file.
+  bool appends = false;
   /// Whether `O_NONBLOCK` is off. Other processes may share that flag, so it is never changed.
   bool blocks = false;
   /// Whether it is a terminal that blocks. Being writable then promises room for only one byte.
@@ -83,6 +113,7 @@ class Descriptor {
   List<Request>& lane_of(const Request& request) noexcept;
   [[nodiscard]] bool idle() const noexcept;
   void check_loop() noexcept;
+  void let_go_of_file() noexcept;
 
   bool closed_ = false;
   bool released_ = false;

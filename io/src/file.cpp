@@ -6,12 +6,17 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 
+#include <climits>
 #include <fmt/format.h>
 
 #include <leat/io/file.hpp>
+#include <leat/runtime/attempt.hpp>
 #include <leat/runtime/blocking.hpp>
+#include <leat/runtime/shield.hpp>
+#include <leat/runtime/sleep.hpp>
 
 #include "descriptor.hpp"
 
@@ -53,6 +58,7 @@ Result<detail::Handle> open_now(const std::string& path, OpenMode mode, unsigned
   if (handle->kind == Descriptor::Kind::file) {
     // Older versions of io_uring would answer EAGAIN for whatever is not cached.
     fcntl(fd, F_SETFL, flags);
+    handle->file()->may_be_new = (flags & O_CREAT) != 0;
   } else {
     // Polling first tells a named pipe that has had no writer yet from one that has ended.
     handle->blocks = true;
@@ -64,6 +70,58 @@ Result<detail::Handle> open_now(const std::string& path, OpenMode mode, unsigned
 template <class F, class T = typename std::invoke_result_t<F&>>
 Task<T> on_pool(F fn) {
   co_return co_await blocking(std::move(fn));
+}
+
+Task<Result<detail::Handle>> open_handle(std::string path, OpenMode mode, unsigned permissions) {
+  while (true) {
+    Result<detail::Handle> handle =
+        co_await blocking([&] { return open_now(path, mode, permissions); });
+    if (handle.error() != std::errc::resource_unavailable_try_again) co_return std::move(handle);
+    // Another process holds a lease on the file. The kernel has now asked for it back, and will
+    // take it in the end, but no event says when.
+    co_await sleep(std::chrono::milliseconds(10));
+  }
+}
+
+/// Where the file is now, in spite of links, renames and changes of the working folder.
+std::string folder_of(const Descriptor& file) {
+  std::string path(PATH_MAX, '\0');
+  const std::string link = fmt::format("/proc/self/fd/{}", file.fd);
+  const ssize_t size = readlink(link.c_str(), path.data(), path.size());
+  path = size > 0 ? path.substr(0, static_cast<std::size_t>(size)) : file.target();
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
+}
+
+Task<Result<>> sync_folder(std::string path) {
+  const Result<detail::Handle> folder = co_await open_handle(std::move(path), OpenMode::read, 0);
+  Result<> synced = folder.failure();
+  if (folder) synced = co_await attempt(detail::Perform(folder->get(), detail::Action::sync));
+  // Nothing can be done for a folder that is gone or may not be read, or on a file system that
+  // cannot sync one.
+  const std::error_code code = synced.error();
+  const bool is_impossible = code == std::errc::no_such_file_or_directory ||
+                             code == std::errc::permission_denied ||
+                             code == std::errc::invalid_argument;
+  co_return is_impossible ? Result<>() : synced;
+}
+
+Task<Result<>> sync_file(Descriptor* file) {
+  // The `File` may be destroyed during the first wait, and only this is then left.
+  const std::shared_ptr<detail::OpenFile> open_file = file != nullptr ? file->file() : nullptr;
+  const bool may_be_new = open_file && open_file->may_be_new;
+  std::string folder = may_be_new ? folder_of(*file) : "";
+  Result<> synced = co_await attempt(detail::Perform(file, detail::Action::sync));
+  if (!synced || !may_be_new) co_return synced;
+  synced = co_await shield(sync_folder(std::move(folder)));
+  open_file->may_be_new = !synced;
+  co_return synced;
+}
+
+std::uint64_t seek_file(const Descriptor* file, std::uint64_t offset, int from) {
+  const off_t position = lseek(detail::fd_for("seek", file), static_cast<off_t>(offset), from);
+  if (position < 0) detail::errno_error("seek in", file->target()).raise();
+  return static_cast<std::uint64_t>(position);
 }
 
 Task<Result<>> resize_file(const Descriptor* descriptor, std::uint64_t size) {
@@ -82,11 +140,12 @@ Task<Result<>> resize_file(const Descriptor* descriptor, std::uint64_t size) {
 }  // namespace
 
 detail::Fallible<File> File::open(detail::Path path, OpenMode mode, unsigned permissions) {
-  return detail::Fallible(on_pool([path = std::move(path), mode, permissions]() -> Result<File> {
-    Result<detail::Handle> handle = open_now(path.text, mode, permissions);
-    if (!handle) return handle.failure();
-    return File(std::move(*handle));
-  }));
+  static constexpr auto open_file = [](Task<Result<detail::Handle>> opening) -> Task<Result<File>> {
+    Result<detail::Handle> handle = co_await std::move(opening);
+    if (!handle) co_return handle.failure();
+    co_return File(std::move(*handle));
+  };
+  return detail::Fallible(open_file(open_handle(std::move(path.text), mode, permissions)));
 }
 
 detail::Fallible<> File::rename(detail::Path from, detail::Path to) {
@@ -112,6 +171,18 @@ File File::adopt(int fd) {
 
 detail::Fallible<> File::resize(std::uint64_t size) {
   return detail::Fallible(resize_file(descriptor(), size));
+}
+
+detail::Fallible<> File::sync() {
+  return detail::Fallible(sync_file(descriptor()));
+}
+
+void File::seek(std::uint64_t position) {
+  seek_file(descriptor(), position, SEEK_SET);
+}
+
+std::uint64_t File::position() const {
+  return seek_file(descriptor(), 0, SEEK_CUR);
 }
 
 std::uint64_t File::size() const {

@@ -23,6 +23,7 @@ WritePieces::WritePieces(Descriptor* target, std::span<const Bytes> pieces)
     : IoOperation(target, Action::write_pieces) {
   pieces_.all.reserve(pieces.size());
   for (const Bytes& piece : pieces) {
+    if (piece.empty()) continue;
     pieces_.all.push_back({const_cast<char*>(piece.data()), piece.size()});
     size += piece.size();
   }

@@ -85,6 +85,9 @@ bool Request::begin_turn() noexcept {
   if (descriptor->torn && writes()) {
     return fail_with(Errc::closed, "an earlier write stopped part of the way");
   }
+  if (action == Action::write_at && descriptor->appends) {
+    return fail_with(Errc::misuse, "write_at on a file that is open for appending");
+  }
   if (size == 0 && is_sized(action)) return true;
   // An offset past this would be taken for the file's own position.
   if (offset > INT64_MAX) return fail_with(system_code(EINVAL));
@@ -140,6 +143,9 @@ bool Request::count(std::size_t moved) noexcept {
     }
     return true;
   }
+  if (moved == 0 && reads_stream() && descriptor->input_is_cut_off()) [[unlikely]] {
+    return fail_with(Errc::cut_off);
+  }
   done += moved;
   if (action == Action::read || !is_sized(action) || done == size) return true;
 
@@ -179,10 +185,13 @@ bool Request::fail_with(std::error_code code, std::string_view remark) noexcept 
 
 void Request::cancel(Fiber& /*fiber*/) noexcept {
   cancelled_ = true;
+  const bool hurried = IoDriver::here()->hurried;
+  // Only a `Writer` cancels in a hurry. It has told its callers that these bytes were taken.
+  must_arrive_ = hurried && writes();
   if (phase_ == Phase::queued) {
     abandoned_ = true;
     finish();
-  } else if (IoDriver::here()->hurried) {
+  } else if (hurried) {
     end_now();
   } else {
     interrupt();
@@ -215,6 +224,10 @@ void Request::wake() noexcept {
 }
 
 void Request::finish() noexcept {
+  if (must_arrive_ && abandoned_) [[unlikely]] {
+    descriptor->torn = true;
+    descriptor->declare(Descriptor::Ending::part);
+  }
   wake();
   descriptor->leave(*this);
 }

@@ -35,6 +35,8 @@ class Category final : public std::error_category {
         return "fell behind";
       case Errc::command_failed:
         return "command failed";
+      case Errc::cut_off:
+        return "cut off by a shutdown";
     }
     return "unknown error";
   }

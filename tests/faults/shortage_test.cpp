@@ -166,8 +166,8 @@ Task<bool> serves_after_shortage(std::size_t granted, bool lasting) {
       close(client);
     }
     TcpStream stream = co_await TcpStream::connect(listener.address());
-    const std::string reply = co_await read_to_end(stream);
-    co_return reply == long_line;
+    const Arrival reply = co_await read_until_over(stream);
+    co_return reply.bytes == long_line&& reply.error == std::errc::connection_reset;
   });
   co_return std::get<1>(outcomes) == true;
 }
@@ -196,6 +196,30 @@ TEST_CASE("streams fail cleanly at any allocation or descriptor") {
   for (const Resource resource : {Resource::memory, Resource::descriptor}) {
     refuse_each(resource, [] { return run(use_streams); });
   }
+}
+
+TEST_CASE("at any failed allocation, a connection ends cleanly only if it is whole") {
+  const CapturedLog log(log::Level::off);
+  const std::string cargo = patterned(200'000);
+  std::string room(cargo.size() + 1, ' ');
+  refuse_each(Resource::memory, [&] {
+    return run([&]() -> Task<bool> {
+      Connection link = co_await connect_over_loopback();
+      const auto speak = [&](TcpStream stream) -> Task<> {
+        co_await stream.write(std::span(cargo).first(100));
+        Writer out(std::move(stream));
+        co_await out.write(std::span(cargo).subspan(100));
+      };
+      co_await link.client.write("never read");
+      const Result<> spoken = co_await attempt(speak(std::move(link.server)));
+      for (std::size_t size = 0;;) {
+        const Result<std::size_t> got = co_await attempt(link.client.read(room));
+        if (!got) co_return got.error() == std::errc::connection_reset&& faults::Shortage::struck();
+        if (*got == 0) co_return spoken&& size == cargo.size();
+        size += *got;
+      }
+    });
+  });
 }
 
 TEST_CASE("a ring that the kernel is slow to empty needs no memory to go on") {

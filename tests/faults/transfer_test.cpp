@@ -158,6 +158,27 @@ TEST_CASE("short calls and EINTR never show on a file") {
   });
 }
 
+IO_TEST("the first sync of a new file syncs its folder too") {
+  const ScratchDirectory folder;
+  const std::size_t before = faults::folders_synced();
+  File file = co_await File::open(folder / "file", OpenMode::create_new);
+  co_await file.sync();
+  CHECK(faults::folders_synced() == before + 1);
+  co_await file.sync();
+  CHECK(faults::folders_synced() == before + 1);
+}
+
+TEST_CASE("short calls, EINTR and EAGAIN never cut short a connection that is closing") {
+  under_turbulence({}, []() -> Task<> {
+    Connection link = co_await connect_over_loopback();
+    co_await link.client.write("never read");
+    CHECK(Writer(std::move(link.server)).try_write(cargo));
+    co_await link.client.write("nor this");
+    const std::string arrived = co_await read_to_end(link.client);
+    CHECK(bool(arrived == cargo));
+  });
+}
+
 TEST_CASE("EINTR and EAGAIN neither lose nor repeat a datagram") {
   under_turbulence({}, []() -> Task<> {
     auto socket = UdpSocket::bind(Address("127.0.0.1:0"));
@@ -234,7 +255,7 @@ TEST_CASE("a reset at any call is an error that names the peer, and never looks 
 
 TEST_CASE("serve outlasts every error of accept, and loses no client") {
   const CapturedLog log;
-  const std::vector errors{EMFILE, ENFILE, ECONNABORTED};
+  const std::vector errors{EMFILE, ENFILE, ECONNABORTED, EPERM, ETIMEDOUT, EOPNOTSUPP};
   under_turbulence(errors, []() -> Task<> {
     auto listener = TcpListener::bind("127.0.0.1:0");
     const Ints clients(16);

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdarg>
 #include <map>
@@ -45,11 +46,17 @@ struct Weather {
 std::mutex weather_mutex;
 std::optional<Weather> weather;
 std::size_t upsets = 0;
+std::atomic<std::size_t> folder_syncs{0};
 thread_local io_uring* ring_here = nullptr;
 
 bool is_file(int fd) {
   struct stat status{};
   return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+void note_sync(int fd) {
+  struct stat status{};
+  if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode)) ++folder_syncs;
 }
 
 bool is_datagram_socket(int fd) {
@@ -68,6 +75,9 @@ bool can_give(Call call, int fd, int error) {
     case EMFILE:
     case ENFILE:
     case ECONNABORTED:
+    case EPERM:
+    case ETIMEDOUT:
+    case EOPNOTSUPP:
       return call == Call::accept;
     case ENOSPC:
       return call == Call::watch || (call == Call::write && is_file(fd));
@@ -153,6 +163,7 @@ void upset_entry(io_uring_sqe& entry) {
       upset = draw(Call::read, entry.fd);
       break;
     case IORING_OP_FSYNC:
+      note_sync(entry.fd);
       upset = draw(Call::write, entry.fd);
       break;
     case IORING_OP_ACCEPT:
@@ -204,6 +215,10 @@ std::size_t Turbulence::count() noexcept {
   return upsets;
 }
 
+std::size_t folders_synced() noexcept {
+  return folder_syncs;
+}
+
 WRAP(ssize_t, recv, int fd, void* room, std::size_t size, int flags) {
   return transfer(Call::read, fd, size,
                   [&](std::size_t part) { return __real_recv(fd, room, part, flags); });
@@ -246,6 +261,7 @@ WRAP(ssize_t, sendfile64, int to, int from, off_t* at, std::size_t size) {
 }
 
 WRAP(int, fsync, int fd) {
+  note_sync(fd);
   const int error = draw(Call::write, fd).error;
   return error != 0 ? fail_call(error) : __real_fsync(fd);
 }

@@ -23,4 +23,7 @@ class Turbulence {
   [[nodiscard]] static std::size_t count() noexcept;
 };
 
+/// How many times a folder has been synced, with or without turbulence.
+std::size_t folders_synced() noexcept;
+
 }  // namespace faults

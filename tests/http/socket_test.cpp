@@ -85,8 +85,9 @@ TEST_CASE("a client that stops reading from a socket is dropped") {
     TcpStream stream = co_await TcpStream::connect(listener.address());
     co_await stream.write(request("GET /"));
     co_await server.serve_stream(co_await listener.accept());
-    const std::string bytes = co_await read_to_end(stream);
-    CHECK(bytes.size() < flood().size());
+    const Arrival got = co_await read_until_over(stream);
+    CHECK(got.bytes.size() < flood().size());
+    CHECK(got.error == std::errc::connection_reset);
   });
 }
 
@@ -161,8 +162,9 @@ TEST_CASE("shutdown cancels a handler that outlasts the grace") {
     TcpStream stream = co_await served.send(request("GET /"));
     co_await started.wait();
     co_await served.server.shutdown(served.listener, 10ms);
-    const std::string rest = co_await read_to_end(stream);
-    CHECK(rest.empty());
+    const Arrival rest = co_await read_until_over(stream);
+    CHECK(rest.bytes.empty());
+    CHECK(rest.error == std::errc::connection_reset);
   });
 }
 

@@ -171,3 +171,41 @@ IO_TEST("a log whose last record is torn can be cut back and appended to") {
   const Result<> closed = co_await attempt(log.resize(0));
   CHECK(closed.error() == Errc::closed);
 }
+
+IO_TEST("reading goes on from a reader's position, after a seek") {
+  const ScratchDirectory directory;
+  File file = co_await File::open(directory / "f", OpenMode::update);
+  co_await file.write("one\r\ntwo\n");
+  CHECK(file.position() == 9);
+  file.seek(0);
+  Reader before(file);
+  co_await before.read_line();
+
+  File again = co_await File::open(directory / "f");
+  again.seek(before.position());
+  Reader after(again);
+  const auto line = co_await after.read_line();
+  CHECK(line == "two");
+}
+
+IO_TEST("write_at is refused in append mode") {
+  const ScratchDirectory directory;
+  File file = co_await File::open(directory / "f", OpenMode::append);
+  const Result<> written = co_await attempt(file.write_at(0, "x"));
+  CHECK(written.error() == Errc::misuse);
+  CHECK(file.size() == 0);
+}
+
+IO_TEST("opening a file waits for another's lease on it to end") {
+  const ScratchDirectory directory;
+  const File holder = co_await File::open(directory / "f", OpenMode::write);
+  // The kernel asks for a lease back with SIGIO.
+  Signals asked(SIGIO);
+  REQUIRE(fcntl(holder.native_handle(), F_SETLEASE, F_WRLCK) == 0);
+  const auto give_back = [&]() -> Task<> {
+    co_await asked.next();
+    fcntl(holder.native_handle(), F_SETLEASE, F_UNLCK);
+  };
+  const auto outcomes = co_await when_all(File::open(directory / "f"), give_back);
+  CHECK(std::get<0>(outcomes).is_open());
+}

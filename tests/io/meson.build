@@ -1,6 +1,8 @@
 io_test = executable(
   'io_test',
   'address_test.cpp',
+  'any_stream_test.cpp',
+  'closing_test.cpp',
   'command_test.cpp',
   'driver_test.cpp',
   'file_test.cpp',
@@ -11,6 +13,7 @@ io_test = executable(
   'run_main_test.cpp',
   'run_test.cpp',
   'serve_test.cpp',
+  'socket_test.cpp',
   'tcp_test.cpp',
   'writer_test.cpp',
   dependencies: test_dep,

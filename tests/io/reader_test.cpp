@@ -203,3 +203,18 @@ TEST_CASE("a stream pair joins two loops") {
     CHECK((std::get<0>(both) == bytes));
   });
 }
+
+SIMULATED_TEST("a line that is too long fails once, and the next can be read") {
+  for (const std::size_t piece : std::array<std::size_t, 2>{1, 100}) {
+    auto pair = stream_pair(piece);
+    Writer out(pair.first);
+    co_await out.write("far too long\nok\n");
+    Reader in(pair.second, {.max_line = 4});
+    const auto first = co_await attempt(in.read_line());
+    const auto second = co_await in.read_line();
+    CHECK(first.error() == Errc::too_large);
+    CHECK(second == "ok");
+    CHECK(in.position() == 16);
+    co_await out.flush();
+  }
+}

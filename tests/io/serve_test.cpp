@@ -31,9 +31,9 @@ IO_TEST("a handler that fails is logged, and ends alone") {
     co_await stream.write(request);
   };
   co_await when_any(listener.serve(handler), [&]() -> Task<> {
-    const std::string first = co_await ask_once(listener.address(), "bad");
+    const Result<std::string> first = co_await attempt(ask_once(listener.address(), "bad"));
     const std::string second = co_await ask_once(listener.address(), "good");
-    CHECK(first.empty());
+    CHECK(first.error() == std::errc::connection_reset);
     CHECK(second == "good");
   });
   REQUIRE(log.lines.size() == 1);
@@ -100,8 +100,9 @@ IO_TEST("shutdown stops accepting, ends reads, and lets handlers answer") {
   auto listener = TcpListener::bind("127.0.0.1:0");
   const auto handler = [](TcpStream stream) -> Task<> {
     co_await stream.write("ready");
-    const std::string input = co_await read_to_end(stream);
-    co_await stream.write("bye " + input);
+    const Arrival input = co_await read_until_over(stream);
+    CHECK(input.error == Errc::cut_off);
+    co_await stream.write("bye " + input.bytes);
   };
   TcpStream client;
   co_await when_all(listener.serve(handler), [&]() -> Task<> {
@@ -246,7 +247,7 @@ TEST_CASE("with 32 descriptors and 100 clients, it does not spin, and serves the
 
       int served = 0;
       bool rested = false;
-      co_await when_any(listener.serve(echo), [&]() -> Task<> {
+      co_await when_any(listener.serve({.max_connections = 100}, echo), [&]() -> Task<> {
         co_await sleep(20ms);
         const std::clock_t before = std::clock();
         co_await sleep(100ms);

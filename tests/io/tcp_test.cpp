@@ -167,8 +167,10 @@ TEST_CASE("closing wakes the tasks that wait in read and write, and the peer see
     CHECK(std::get<2>(outcomes).error() == Errc::closed);
     const Result<> later = co_await attempt(link.client.write("x"));
     CHECK(later.error() == Errc::closed);
-    const std::string got = co_await read_to_end(link.server);
-    CHECK(flood().starts_with(got));
+    const Arrival got = co_await read_until_over(link.server);
+    CHECK(flood().starts_with(got.bytes));
+    // Only `close` declares that the part of a write is all that there is.
+    CHECK((got.error == std::errc::connection_reset) == destroy);
   });
 }
 

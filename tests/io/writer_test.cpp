@@ -144,7 +144,7 @@ TEST_CASE("a writer that owns its stream finishes sending, even after the main t
 TEST_CASE(
     "a destroyed writer gives up on a reader that stalls, unless that reads standard output") {
   const CapturedLog log;
-  const Duration usual = std::exchange(detail::writer_grace(), 1ms);
+  const Duration usual = std::exchange(detail::closing_times().for_each_unit, 1ms);
   const auto write_flood = [](auto stream) -> Task<> {
     Writer out(std::move(stream));
     co_await out.write(flood());
@@ -163,7 +163,7 @@ TEST_CASE(
     run(write_flood, standard_output());
   }
   slow.first.close();
-  detail::writer_grace() = usual;
+  detail::closing_times().for_each_unit = usual;
   CHECK((got.get() == flood()));
   CHECK(log.lines.size() == 1);
 }

@@ -18,6 +18,19 @@ struct Order {
   bool operator==(const Order&) const = default;
 };
 
+struct Point {
+  int x;
+  int y = 7;
+  std::optional<int> z;
+  MSGPACK_DEFINE_MAP(x, y, z)
+};
+
+struct Route {
+  Point start;
+  std::vector<std::optional<Point>> stops;
+  MSGPACK_DEFINE(start, stops)
+};
+
 Order add_size(Order order, int size) {
   order.sizes.push_back(size);
   return order;
@@ -58,7 +71,10 @@ SIMULATED_TEST("functions and coroutines take and give users' own types") {
 
 SIMULATED_TEST("a call that goes wrong says why, and the connection carries on") {
   rpc::Server server = usual_server();
-  server.bind("fail_later", [](const std::string& text) { return throw_after(1s, text); });
+  server.bind("fail_later", [](const std::string& text) -> Task<> {
+    co_await sleep(1s);
+    throw rpc::MethodError(text);
+  });
   co_await with_client(server, [](Client& client) -> Task<> {
     const auto refused = [](detail::Fallible<> call, std::string_view cause) -> Task<> {
       const Result<> result = co_await attempt(std::move(call));
@@ -135,4 +151,46 @@ SIMULATED_TEST("misuse is a clear error") {
   Client client(ends.first);
   const auto twice = co_await attempt(when_all(server.serve(client), server.serve(client)));
   CHECK(twice.error() == Errc::misuse);
+}
+
+SIMULATED_TEST("only the text of an rpc error reaches the peer, and any other is logged") {
+  const CapturedLog log;
+  rpc::Server server;
+  server.bind("now", [] { throw std::runtime_error("secret"); });
+  server.bind("later", [] { return throw_after(1s, "secret"); });
+  co_await with_client(server, [](Client& client) -> Task<> {
+    for (const std::string& method : Trace{"now", "later"}) {
+      const Result<> result = co_await attempt(client.call(method));
+      CHECK(mentions(result.message(), "'the method failed'"));
+    }
+  });
+  CHECK(log.lines == Trace{"warning: an RPC call failed: now: secret",
+                           "warning: an RPC call failed: later: secret"});
+}
+
+SIMULATED_TEST(
+    "a missing field is an error that names it, unless it is optional or has a default") {
+  using Map = std::map<std::string, int>;
+  rpc::Server server = usual_server();
+  server.bind("sum", [](Point point) { return point.x + point.y + point.z.value_or(0); });
+  server.bind("count", [](const Route& route) { return route.stops.size(); });
+  co_await with_client(server, [](Client& client) -> Task<> {
+    const Map empty;
+    const Map enough{{"x", 1}};
+    const int sum = co_await client.call<int>("sum", enough);
+    const int count = co_await client.call<int>("count", std::tuple(enough));
+    CHECK(sum == 8);
+    CHECK(count == 0);
+
+    const Result<> flat = co_await attempt(client.call("sum", empty));
+    const Result<> nested =
+        co_await attempt(client.call("count", std::tuple(enough, std::vector(1, empty))));
+    const Result<> short_array = co_await attempt(client.call("count", Ints()));
+    const Result<Point> result = co_await attempt(client.call<Point>("echo", empty));
+    CHECK(mentions(flat.message(), "argument 1 lacks the field 'x'"));
+    CHECK(mentions(nested.message(), "argument 1 lacks the field 'x'"));
+    CHECK(mentions(short_array.message(), "argument 1 lacks the field '1'"));
+    CHECK(result.error() == Errc::malformed);
+    CHECK(mentions(result.message(), "the result lacks the field 'x'"));
+  });
 }

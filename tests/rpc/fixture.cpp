@@ -9,7 +9,7 @@ rpc::Server usual_server(const rpc::Options& options) {
   rpc::Server server(options);
   server.bind("add", [](int a, int b) { return a + b; });
   server.bind("echo", [](msgpack::object value) { return value; });
-  server.bind("fail", [](const std::string& text) { throw std::runtime_error(text); });
+  server.bind("fail", [](const std::string& text) { throw rpc::MethodError(text); });
   server.bind("nap", [](int ms) { return value_after(std::chrono::milliseconds(ms), ms); });
   return server;
 }

@@ -102,6 +102,26 @@ SIMULATED_TEST("a peer that reads no replies is made to wait") {
   CHECK(answered < 30);
 }
 
+SIMULATED_TEST("coroutines' unread results stop at max_backlog, and go on once they are read") {
+  int answered = 0;
+  rpc::Server server({.max_backlog = 2 << 20});
+  server.bind("page", [&]() -> Task<std::string> {
+    ++answered;
+    co_return std::string(200'000, 'x');
+  });
+  auto ends = stream_pair();
+  std::string requests;
+  for (int count = 0; count < 200; ++count) requests.append("\x94\x00\x01\xa4page\x90", 9);
+  co_await when_all(server.serve(std::move(ends.second)), [&]() -> Task<> {
+    co_await ends.first.write(requests);
+    ends.first.shutdown_write();
+    co_await sleep(1s);
+    CHECK(answered < 16);
+    co_await read_to_end(ends.first);
+  });
+  CHECK(answered == 200);
+}
+
 SIMULATED_TEST("requests that pile up in front of an awaited reply are refused past a bound") {
   rpc::Server server({.max_in_flight = 1, .max_backlog = 10'000});
   server.bind("ask", [](Client& caller) { return caller.call("nap", 1); });

@@ -142,6 +142,6 @@ SIMULATED_TEST("failed notifications are logged 100 a minute, and the rest are c
     co_await client.notify("late");
   });
   REQUIRE(log.lines.size() == 103);
-  CHECK(mentions(log.lines[101], "50 more failed RPC notifications"));
+  CHECK(mentions(log.lines[101], "50 more failed RPC methods"));
   CHECK(mentions(log.lines[102], "late"));
 }

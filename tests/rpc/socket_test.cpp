@@ -114,6 +114,40 @@ IO_TEST("a reset ends the methods that run for the connection") {
   CHECK(served.error() == std::errc::connection_reset);
 }
 
+IO_TEST("a client that closes ends its calls, but not its notifications") {
+  Trace trace;
+  rpc::Server server;
+  server.bind("hang", [&]() -> Task<> {
+    const Witness witness(trace, "cancelled");
+    co_await forever();
+  });
+  server.bind("note", [&]() -> Task<> {
+    co_await sleep(400ms);
+    trace.emplace_back("noted");
+  });
+  Connection link = co_await connect_over_loopback();
+  co_await when_all(server.serve(link.server), [&]() -> Task<> {
+    Client client(std::move(link.client));
+    co_await client.notify("note");
+    co_await timeout(1ms, client.call("hang"));
+    co_await client.flush();
+  });
+  CHECK(trace == Trace{"noted", "cancelled"});
+}
+
+IO_TEST("a client that has only ended its side gets the reply of a slow method") {
+  const rpc::Server server = usual_server();
+  Connection link = co_await connect_over_loopback();
+  Client client(link.client);
+  const auto end_side = [&]() -> Task<> {
+    co_await client.flush();
+    link.client.shutdown_write();
+  };
+  const auto outcomes =
+      co_await when_all(client.call<int>("nap", 400), end_side, server.serve(link.server));
+  CHECK(std::get<0>(outcomes) == 400);
+}
+
 TEST_SUITE_BEGIN("neovim");
 
 IO_TEST("our client calls Neovim") {

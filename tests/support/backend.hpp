@@ -49,6 +49,25 @@ leat::Task<std::string> read_to_end(S& stream) {
   }
 }
 
+/// All that a stream gave, and why it gave no more.
+struct Arrival {
+  std::string bytes;
+  /// Empty after a clean end.
+  std::error_code error;
+};
+
+template <class S>
+leat::Task<Arrival> read_until_over(S& stream, leat::Duration pause = {}) {
+  Arrival arrival;
+  while (true) {
+    const leat::Result<leat::Buffer> buffer = co_await leat::attempt(stream.receive());
+    arrival.error = buffer.error();
+    if (!buffer || buffer->empty()) co_return arrival;
+    arrival.bytes += buffer->view();
+    if (pause > leat::Duration::zero()) co_await leat::sleep(pause);
+  }
+}
+
 inline leat::Task<> echo(leat::TcpStream stream) {
   while (true) {
     const leat::Buffer buffer = co_await stream.receive();

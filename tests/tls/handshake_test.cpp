@@ -221,3 +221,11 @@ SIMULATED_TEST("OpenSSL's error queue carries nothing from one task to another")
   CHECK(text == "hello");
   co_await close_both(ends);
 }
+
+SIMULATED_TEST("a certificate's common name is not taken for a host name") {
+  for (const std::string& names : support::Trace{"IP:127.0.0.1", "URI:https://example.test/"}) {
+    const tls::Identity identity = issue({"localhost", names, &authority()});
+    const Outcomes outcomes = co_await shake_hands(trusting(), showing(identity));
+    CHECK(outcomes.client.error() == tls::Errc::wrong_host_name);
+  }
+}

@@ -6,6 +6,7 @@ tls_test = executable(
   'fixture.cpp',
   'handshake_test.cpp',
   'interop_test.cpp',
+  'plain_openssl_test.cpp',
   'socket_test.cpp',
   'stream_test.cpp',
   http_dep.found() ? 'http_test.cpp' : [],

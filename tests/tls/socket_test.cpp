@@ -76,3 +76,21 @@ IO_TEST("connect fails as TCP does") {
   const auto stream = co_await leat::attempt(usual_client().connect("localhost"));
   CHECK(mentions(stream.message(), "it has no port"));
 }
+
+IO_TEST("assigning to a server that serves replaces its certificate, and spares its connections") {
+  tls::Server server(showing());
+  const tls::Server copy = server;
+  auto listener = leat::TcpListener::bind("127.0.0.1:0");
+  const std::string address = listener.address().to_string();
+  co_await leat::when_any(server.serve(listener, echo), [&]() -> Task<> {
+    tls::Stream before = co_await usual_client().connect(address);
+    server = tls::Server(showing(issue({"renewed", "IP:127.0.0.1", &authority()})));
+    const tls::Stream after = co_await usual_client().connect(address);
+    CHECK(after.peer_subject() == "CN=renewed");
+    co_await check_echo(before, "still here");
+  });
+  auto ends = leat::stream_pair();
+  const auto streams = co_await leat::when_all(usual_client().handshake(ends.first, "localhost"),
+                                               copy.handshake(ends.second));
+  CHECK(std::get<0>(streams).peer_subject() == "CN=server");
+}

@@ -50,7 +50,7 @@ std::string_view BodyReader::take_pending() {
     input_.consume(piece.size());
     remaining_ -= piece.size();
   }
-  clock_.count(piece.size());
+  progress_.count(piece.size());
   return piece;
 }
 
@@ -60,9 +60,8 @@ Task<> BodyReader::await_more() {
     // Cancelling the read must not tear this write.
     co_await shield(output_.flush());
   }
-  Deadline limit(clock_.left_of(limits_.transfer_time));
-  const auto waiting = clock_.run();
-  const Input::Arrival arrival = input_.add(co_await input_.receive(limit));
+  const auto waiting = progress_.waiting();
+  const Input::Arrival arrival = input_.add(co_await input_.receive(progress_.limit()));
   if (arrival == Input::Arrival::end) refusal_ = cut_short;
   if (arrival == Input::Arrival::late) refusal_ = {408, "the body came too slowly"};
 }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include <leat/io/detail/transfer_clock.hpp>
+#include <leat/io/detail/progress_deadline.hpp>
 
 #include "input.hpp"
 #include "output.hpp"
@@ -48,7 +48,7 @@ class BodyReader {
   std::unique_ptr<ChunkDecoder> chunks_;
   bool owes_invitation_;
   Refusal refusal_;
-  leat::detail::TransferClock clock_;
+  leat::detail::ProgressDeadline progress_{limits_.transfer_time};
 };
 
 }  // namespace leat::http::detail

@@ -2,6 +2,7 @@
 
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/sleep.hpp>
+#include <leat/runtime/unwinding.hpp>
 #include <leat/runtime/when.hpp>
 
 #include "reply.hpp"
@@ -36,16 +37,16 @@ bool has_new_blank_line(std::string_view bytes, std::size_t seen) noexcept {
 
 }  // namespace
 
-Connection::Connection(Service& service, Transport& transport)
+Connection::Connection(Service& service, AnyStream& stream)
     : service_(service),
-      transport_(transport),
+      stream_(stream),
       member_(service),
-      input_(transport),
-      output_(transport, service.limits.transfer_time) {}
+      input_(stream),
+      output_(stream, service.limits.transfer_time) {}
 
 // This frame is a part of every idle connection, so all that a request needs is in `exchange`.
-Task<> Connection::serve(Service& service, std::unique_ptr<Transport> transport) {
-  Connection self(service, *transport);
+Task<> Connection::serve(Service& service, AnyStream stream) {
+  Connection self(service, stream);
   Deadline& idle_limit = self.member_.idle_limit;
   for (bool open = true; open;) {
     idle_limit.reset(service.draining() ? Duration::zero() : service.limits.idle_time);
@@ -61,7 +62,12 @@ Task<> Connection::serve(Service& service, std::unique_ptr<Transport> transport)
       open = co_await self.exchange();
     } while (open && self.output_.has_room_for(0) && self.request_has_begun());
     co_await self.output_.flush();
-    if (self.output_.broken()) co_return;
+    if (self.output_.broken()) {
+      // The client has only a part of a response, and this is how the stream learns of that.
+      const leat::detail::Teardown failure(leat::detail::Teardown::Reason::failure);
+      stream = {};
+      co_return;
+    }
   }
 }
 
@@ -82,7 +88,7 @@ Task<bool> Connection::exchange() {
   input_.consume(head.size);
   input_.hold_head();
   BodyReader body(head, input_, output_, service_.limits);
-  Request request(head, body, transport_);
+  Request request(head, body, stream_);
 
   // Reading such a body may write, which must not happen beside a flush.
   if (!body.has_arrived() && !output_.empty()) co_await output_.flush();

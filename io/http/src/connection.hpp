@@ -8,7 +8,6 @@
 // - Whatever could be read as the start of a request begins exactly where the last body ended. When
 //   that is in doubt, the connection ends.
 
-#include <memory>
 #include <optional>
 
 #include "body_reader.hpp"
@@ -18,10 +17,10 @@ namespace leat::http::detail {
 
 class Connection {
  public:
-  static Task<> serve(Service& service, std::unique_ptr<Transport> transport);
+  static Task<> serve(Service& service, AnyStream stream);
 
  private:
-  Connection(Service& service, Transport& transport);
+  Connection(Service& service, AnyStream& stream);
 
   /// Skips the blank lines that may come before a request. True if something is left.
   bool request_has_begun() noexcept;
@@ -34,7 +33,7 @@ class Connection {
   Task<> flush_unless_ready(const std::optional<Response>& response);
 
   Service& service_;
-  Transport& transport_;
+  AnyStream& stream_;
   Service::Member member_;
   Input input_;
   Output output_;

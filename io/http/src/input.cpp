@@ -4,7 +4,7 @@ namespace leat::http::detail {
 
 Task<Received> Input::receive(Deadline& limit) {
   keep_only_pending();
-  return transport_.receive(limit);
+  return leat::detail::run_with_timeout(&limit, stream_.receive());
 }
 
 void Input::keep_only_pending() {

@@ -3,9 +3,12 @@
 #include <string_view>
 #include <vector>
 
-#include <leat/http/detail/transport.hpp>
+#include <leat/io/any_stream.hpp>
+#include <leat/runtime/timeout.hpp>
 
 namespace leat::http::detail {
+
+using Received = Result<Timed<Buffer>>;
 
 /// The bytes that have arrived and are not used yet. They stay in the buffer that they came in,
 /// unless a part of a message has to wait there for its rest.
@@ -13,7 +16,7 @@ class Input {
  public:
   enum class Arrival { bytes, end, late };
 
-  explicit Input(Transport& transport) noexcept : transport_(transport) {}
+  explicit Input(AnyStream& stream) noexcept : stream_(stream) {}
 
   [[nodiscard]] std::string_view pending() const noexcept { return pending_; }
   void consume(std::size_t size) noexcept { pending_.remove_prefix(size); }
@@ -36,7 +39,7 @@ class Input {
 
   void keep_only_pending();
 
-  Transport& transport_;
+  AnyStream& stream_;
   std::string_view pending_;
   Storage storage_;
   Storage head_;

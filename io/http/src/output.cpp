@@ -2,7 +2,12 @@
 
 #include <array>
 
+#include <leat/io/detail/progress_deadline.hpp>
+#include <leat/runtime/timeout.hpp>
+
 namespace leat::http::detail {
+
+using leat::detail::ProgressDeadline;
 
 void Output::append_slowly(std::string_view bytes) {
   overflow_ += fill_block(bytes);
@@ -27,9 +32,10 @@ Task<> Output::flush(std::string_view tail) {
   if (std::exchange(broken_, true)) co_return;
   for (std::string_view& rest : parts) {
     while (!rest.empty()) {
-      const std::string_view slice = rest.substr(0, leat::detail::transfer_unit);
-      Pace pace(transport_, transfer_time_);
-      const Sent sent = co_await transport_.send(slice, pace.limit());
+      const std::string_view slice = rest.substr(0, ProgressDeadline::unit);
+      ProgressDeadline progress(transfer_time_);
+      progress.start(stream_.native_handle());
+      const auto sent = co_await attempt(timeout(progress.limit(), stream_.write(slice)));
       if (!sent || sent->timed_out()) co_return;
       rest.remove_prefix(slice.size());
     }

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "pace.hpp"
+#include <leat/io/any_stream.hpp>
 
 namespace leat::http::detail {
 
@@ -13,8 +13,8 @@ namespace leat::http::detail {
 /// Once a send has failed or been cancelled, nothing more is sent.
 class Output {
  public:
-  Output(Transport& transport, Duration transfer_time) noexcept
-      : transport_(transport), transfer_time_(transfer_time) {}
+  Output(AnyStream& stream, Duration transfer_time) noexcept
+      : stream_(stream), transfer_time_(transfer_time) {}
 
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] bool broken() const noexcept { return broken_; }
@@ -42,7 +42,7 @@ class Output {
   /// Copies as much as fits into the block, and gives the rest.
   std::string_view fill_block(std::string_view bytes);
 
-  Transport& transport_;
+  AnyStream& stream_;
   Duration transfer_time_;
   leat::detail::Block block_;
   std::size_t size_ = 0;

@@ -54,7 +54,7 @@ std::optional<std::uint64_t> Request::content_length() const noexcept {
 }
 
 std::optional<Address> Request::peer_address() const {
-  return transport_.peer_address();
+  return stream_.peer_address();
 }
 
 Task<std::string_view> Request::read_some() {

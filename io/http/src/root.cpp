@@ -7,13 +7,29 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
+#include <thread>
 
 #include <leat/runtime/error.hpp>
 
 #include "text.hpp"
 
 namespace leat::http::detail {
+namespace {
+
+/// Waits out another process's lease on the file. The first try makes the kernel ask for it back,
+/// and by default the kernel takes it after 45 s.
+Opened open_in(int folder, const std::string& name, int flags) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (true) {
+    Opened opened = Opened::from(openat(folder, name.c_str(), flags));
+    if (opened.error() != EWOULDBLOCK || std::chrono::steady_clock::now() >= end) return opened;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+}  // namespace
 
 Opened Opened::from(int result) noexcept {
   return Opened(result >= 0 ? result : -errno);
@@ -47,7 +63,7 @@ Opened Root::open_without_links(std::string_view path) const {
     const std::string name(take_until(path, '/'));
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const int purpose = path.empty() ? O_RDONLY | O_NONBLOCK | O_NOCTTY : O_PATH | O_DIRECTORY;
-    opened = Opened::from(openat(parent, name.c_str(), purpose | O_NOFOLLOW | O_CLOEXEC));
+    opened = open_in(parent, name, purpose | O_NOFOLLOW | O_CLOEXEC);
     if (opened.error() != 0) break;
   }
   return opened;

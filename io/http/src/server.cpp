@@ -46,8 +46,8 @@ Server::Server(Handler handler, const Limits& limits)
 
 Server::~Server() = default;
 
-Task<> Server::serve_transport(std::unique_ptr<detail::Transport> transport) {
-  return detail::Connection::serve(*service_, std::move(transport));
+Task<> Server::serve_any(AnyStream stream) {
+  return detail::Connection::serve(*service_, std::move(stream));
 }
 
 Task<> Server::drain() {

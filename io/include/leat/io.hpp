@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leat/io/address.hpp>
+#include <leat/io/any_stream.hpp>
 #include <leat/io/buffer.hpp>
 #include <leat/io/bytes.hpp>
 #include <leat/io/command.hpp>

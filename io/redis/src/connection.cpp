@@ -12,19 +12,19 @@
 
 namespace leat::detail::redis {
 
-Connection::Connection(std::unique_ptr<Link> link, const Options& options)
-    : options_(options), link_(std::move(link)) {}
+Connection::Connection(AnyStream stream, const Options& options)
+    : options_(options), stream_(std::move(stream)) {}
 
 Task<> Connection::Outlet::write(std::span<const char> bytes) {
   constexpr std::size_t slice_size = std::size_t{256} * 1024;
   // A server cannot answer a command before it has all of it. Only whole slices count, since the
   // kernel would go on taking small commands long after the server had died.
   while (outcome && bytes.size() > slice_size) {
-    outcome = co_await sink.write(bytes.first(slice_size));
+    outcome = co_await attempt(stream.write(bytes.first(slice_size)));
     bytes = bytes.subspan(slice_size);
     silent_since = now();
   }
-  if (outcome) outcome = co_await sink.write(bytes);
+  if (outcome) outcome = co_await attempt(stream.write(bytes));
 }
 
 bool Connection::try_send(std::string_view command) {
@@ -45,7 +45,7 @@ bool Connection::try_send(std::string_view command) {
 Task<> Connection::receive() {
   const TimePoint since = silent_since_;
   const auto count =
-      co_await timeout(Delay(options_.timeout).after(since), link_->source().read(input_));
+      co_await timeout(Delay(options_.timeout).after(since), attempt(stream_.read(input_)));
   if (!count.timed_out()) {
     take(count.value());
   } else if (silent_since_ != since) {
@@ -58,7 +58,7 @@ Task<> Connection::receive() {
 }
 
 Task<bool> Connection::receive_ready() {
-  const auto [count, yielded] = co_await when_any(link_->source().read(input_), yield());
+  const auto [count, yielded] = co_await when_any(attempt(stream_.read(input_)), yield());
   if (count) take(*count);
   co_return count.has_value();
 }

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string_view>
 
@@ -22,7 +21,7 @@ class Connection {
   /// other is lost with it if the server hangs up.
   static constexpr std::size_t always_accepted = std::size_t{1} << 20;
 
-  Connection(std::unique_ptr<Link> link, const Options& options);
+  Connection(AnyStream stream, const Options& options);
 
   /// Queues a command for the end of this turn of the loop. False if there is no room until a reply
   /// has come.
@@ -50,7 +49,7 @@ class Connection {
   struct Outlet {
     Task<> write(std::span<const char> bytes);
 
-    Sink& sink;
+    AnyStream& stream;
     TimePoint& silent_since;
     Result<> outcome{};
   };
@@ -59,11 +58,11 @@ class Connection {
   void lose(std::string_view cause);
 
   const Options& options_;
-  std::unique_ptr<Link> link_;
+  AnyStream stream_;
   /// The last input, the last slice of a long write, or the command that ended a time in which no
   /// reply was owed.
   TimePoint silent_since_ = now();
-  Outlet outlet_{link_->sink(), silent_since_};
+  Outlet outlet_{stream_, silent_since_};
   Writer writer_{outlet_, {.capacity = options_.max_backlog, .logs_loss = false}};
   Parser parser_{options_.max_reply};
 

@@ -68,15 +68,15 @@ Task<Error> greet(Connection& connection, Command command) {
 }
 
 Task<Result<std::unique_ptr<Connection>>> open_and_greet(const Options& options) {
-  const auto over_tcp = [&] { return TcpStream::connect(options.address); };
-  Task<std::unique_ptr<Link>> opening = options.dial ? options.dial() : open_link(over_tcp);
-  Result<std::unique_ptr<Link>> link = co_await attempt(std::move(opening));
-  if (!link) {
-    if (is_hopeless(link.error())) co_return link.failure();
-    co_return Error(RedisErrc::unavailable, "redis: " + link.message());
+  const leat::redis::Dialer over_tcp([&] { return TcpStream::connect(options.address); });
+  Task<AnyStream> opening = options.dial ? options.dial() : over_tcp();
+  Result<AnyStream> stream = co_await attempt(std::move(opening));
+  if (!stream) {
+    if (is_hopeless(stream.error())) co_return stream.failure();
+    co_return Error(RedisErrc::unavailable, "redis: " + stream.message());
   }
 
-  auto connection = std::make_unique<Connection>(std::move(*link), options);
+  auto connection = std::make_unique<Connection>(std::move(*stream), options);
   for (Command& command : greeting(options)) {
     const Error error = co_await greet(*connection, std::move(command));
     // In TLS 1.3, it is the first read that learns of a refusal of our certificate.

@@ -40,8 +40,8 @@ RemoteError::RemoteError(std::string_view method, const msgpack::object& error)
                    fmt::format("call {}: {}", method, detail::rpc::describe(gist_of(error)))),
       error_(std::make_shared<msgpack::object_handle>(msgpack::clone(error))) {}
 
-Client::Client(const Options& options, std::unique_ptr<detail::rpc::Link> link)
-    : connection_(std::make_unique<detail::rpc::Connection>(std::move(link), options)) {}
+Client::Client(const Options& options, AnyStream stream)
+    : connection_(std::make_unique<detail::rpc::Connection>(std::move(stream), options)) {}
 
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;

@@ -60,6 +60,9 @@ struct Connection::Call : Waiter {
     try {
       receiver.accept(reply.body);
       return {};
+    } catch (const MissingField& missing) {
+      return {Errc::malformed, fmt::format("call {}: the result lacks the field '{}'",
+                                           method_of(request), missing.name())};
     } catch (const msgpack::type_error&) {
       return {Errc::malformed, fmt::format("call {}: the result, {}, does not fit its type",
                                            method_of(request), describe(reply.body))};
@@ -84,8 +87,8 @@ Connection::Served::~Served() {
   connection_.find_reader();
 }
 
-Connection::Connection(std::unique_ptr<Link> link, const leat::rpc::Options& options)
-    : link_(std::move(link)), options_(options), zone_(zone_size) {
+Connection::Connection(AnyStream stream, const leat::rpc::Options& options)
+    : stream_(std::move(stream)), options_(options), zone_(zone_size) {
   if (options.max_in_flight == 0 || options.max_backlog == 0) {
     fail(Errc::misuse, "rpc::Options: max_in_flight and max_backlog must be at least 1");
   }
@@ -198,14 +201,13 @@ void Connection::turn_away(const Message& request) {
 }
 
 std::optional<Message> Connection::next_request() noexcept try {
-  Reader& reader = link_->reader();
   while (!ending_) {
     zone_.clear();
-    const std::size_t size = framer_.measure(reader.buffered());
+    const std::size_t size = framer_.measure(reader_.buffered());
     if (size == 0) break;
-    const Message message = decode_message(reader.buffered().substr(0, size), zone_);
-    reader.consume(size);
-    clock_ = {};
+    const Message message = decode_message(reader_.buffered().substr(0, size), zone_);
+    reader_.consume(size);
+    progress_.restart();
     if (message.kind != Kind::response) return message;
     // A reply without a call is for one that was cancelled.
     if (Call* call = calls_.take(message.id)) call->finish(call->accept(message));
@@ -217,14 +219,13 @@ std::optional<Message> Connection::next_request() noexcept try {
 }
 
 Task<Result<>> Connection::receive() {
-  Reader& reader = link_->reader();
-  const Result<bool> more = co_await attempt(reader.fill());
+  const Result<bool> more = co_await attempt(reader_.fill());
   if (!more) {
     end(more.failure());
     co_return ending_;
   }
   if (*more) co_return {};
-  if (reader.buffered().empty()) {
+  if (reader_.buffered().empty()) {
     end({Errc::closed, "the RPC peer has ended the connection"});
   } else {
     end({Errc::truncated, "read an RPC message"});
@@ -233,17 +234,15 @@ Task<Result<>> Connection::receive() {
 }
 
 Task<> Connection::receive_rest() {
-  const Reader& reader = link_->reader();
-  const std::size_t before = reader.buffered().size();
+  const std::size_t before = reader_.buffered().size();
   {
-    const auto waiting = clock_.run();
-    const Timed<> outcome =
-        co_await timeout(clock_.left_of(options_.transfer_time), Fallible(receive()));
+    const auto waiting = progress_.waiting();
+    const Timed<> outcome = co_await timeout(progress_.limit(), Fallible(receive()));
     if (outcome.timed_out()) {
       end({Errc::timed_out, "read the rest of an RPC message (transfer_time)"});
     }
   }
-  clock_.count(reader.buffered().size() - before);
+  progress_.count(reader_.buffered().size() - before);
 }
 
 Task<> Connection::watch_writer() {

@@ -10,10 +10,11 @@
 //   since the peer may be waiting for room itself.
 // - Once `ending_` is set nothing more is read, and no task waits for a reply.
 
-#include <memory>
 #include <optional>
 
-#include <leat/io/detail/transfer_clock.hpp>
+#include <leat/io/detail/progress_deadline.hpp>
+#include <leat/io/reader.hpp>
+#include <leat/io/writer.hpp>
 #include <leat/rpc/client.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/event.hpp>
@@ -22,6 +23,7 @@
 #include "call_table.hpp"
 #include "framer.hpp"
 #include "message.hpp"
+#include "outlet.hpp"
 
 namespace leat::detail::rpc {
 
@@ -40,7 +42,7 @@ class Connection {
     Connection& connection_;
   };
 
-  Connection(std::unique_ptr<Link> link, const leat::rpc::Options& options);
+  Connection(AnyStream stream, const leat::rpc::Options& options);
 
   Task<Result<>> call(Output& request, Receiver& receiver);
   Task<Result<>> notify(Output message);
@@ -55,7 +57,7 @@ class Connection {
   /// Waits for more input, or until there will be none. Fails if the stream does.
   Task<Result<>> receive();
   /// Whether a message has begun to arrive, once `next_request` has given nothing.
-  [[nodiscard]] bool mid_message() const noexcept { return !link_->reader().buffered().empty(); }
+  [[nodiscard]] bool mid_message() const noexcept { return !reader_.buffered().empty(); }
   /// `receive` for the rest of such a message. It ends the connection past `transfer_time`.
   Task<> receive_rest();
   /// Ends the connection once a send has failed in a way that reading would never show.
@@ -68,7 +70,8 @@ class Connection {
   [[nodiscard]] bool caller_reads() const noexcept { return caller_reads_; }
   [[nodiscard]] bool expects_replies() const noexcept { return !calls_.empty(); }
   [[nodiscard]] const leat::rpc::Options& options() const noexcept { return options_; }
-  Writer& writer() noexcept { return link_->writer(); }
+  Outlet& outlet() noexcept { return outlet_; }
+  Writer& writer() noexcept { return writer_; }
 
  private:
   struct Waiter;
@@ -86,12 +89,15 @@ class Connection {
   Result<bool> try_send(const Output& message);
   Task<Result<>> read_during(Post post, Reply reply);
 
-  std::unique_ptr<Link> link_;
+  AnyStream stream_;
+  Reader reader_{stream_};
+  Outlet outlet_{stream_};
+  Writer writer_{outlet_};
   leat::rpc::Options options_;
   Framer framer_{options_};
   msgpack::zone zone_;
   /// For the message that is arriving.
-  TransferClock clock_;
+  ProgressDeadline progress_{options_.transfer_time};
 
   Semaphore room_{options_.max_in_flight, "room for another RPC call"};
   LoopTie tie_;

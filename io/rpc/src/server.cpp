@@ -6,7 +6,6 @@
 // may be what awaits them. Then requests queue, up to `max_backlog`.
 
 #include <exception>
-#include <stdexcept>
 
 #include <leat/rpc/server.hpp>
 #include <leat/runtime/log.hpp>
@@ -18,6 +17,9 @@
 #include "connection.hpp"
 
 namespace leat::detail::rpc {
+
+using leat::rpc::MethodError;
+
 namespace {
 
 /// About what a task's frames take, so that tiny requests count toward the backlog too.
@@ -48,6 +50,8 @@ class Service {
 
  private:
   Task<> read_requests(Scope& scope);
+  /// Returns once nobody is there to get the replies that are still owed.
+  Task<> watch_for_departure();
   void shed(const Message& request);
   [[nodiscard]] const Method* find(const Message& request, Ticket& ticket) const;
   void answer_now(const Function* function, const Message& request, Ticket ticket, Scope& scope);
@@ -55,6 +59,7 @@ class Service {
                       std::size_t size);
   Task<> send_later(Output reply, std::size_t size);
   void report_failure(const Ticket& ticket, Output& reply);
+  void check_result(const Ticket& ticket, const Output& reply) const;
 
   std::size_t hold(std::size_t bytes) noexcept;
   void release(std::size_t size) noexcept;
@@ -72,25 +77,63 @@ class Service {
   std::size_t tasks_ = 0;
   std::size_t unstarted_ = 0;
   std::size_t backlog_ = 0;
+  /// The bytes of coroutines' replies that wait for room in the writer.
+  std::size_t unsent_ = 0;
+  Event reply_sent_;
   std::size_t methods_running_ = 0;
+  /// How many of the tasks are for notifications.
+  std::size_t notifications_ = 0;
+  Event may_have_left_;
   /// Whether anything has been read or finished since the watch last looked.
   bool moved_ = false;
   Output reply_;
 };
 
+/// For the exception that is being handled: whether its text is meant for the peer.
+bool is_for_peer() noexcept {
+  try {
+    throw;
+  } catch (const MethodError&) {
+    return true;
+  } catch (const leat::rpc::RemoteError&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 /// For the exception that is being handled.
 void Service::report_failure(const Ticket& ticket, Output& reply) {
   const std::string text = Error(std::current_exception()).message();
-  if (ticket.kind == Kind::request) return make_error_reply(reply, ticket.id, text);
+  const bool is_request = ticket.kind == Kind::request;
+  if (is_request && is_for_peer()) return make_error_reply(reply, ticket.id, text);
+  if (is_request) make_error_reply(reply, ticket.id, "the method failed");
   if (!failures_.admit()) return;
-  log::warning("an RPC notification failed: {}{}{}", ticket.name, ticket.name.empty() ? "" : ": ",
-               text);
+  log::warning("an RPC {} failed: {}{}{}", is_request ? "call" : "notification", ticket.name,
+               ticket.name.empty() ? "" : ": ", text);
+}
+
+void Service::check_result(const Ticket& ticket, const Output& reply) const {
+  try {
+    if (ticket.kind == Kind::request) connection_.check_limits(reply);
+  } catch (const std::system_error& error) {
+    throw MethodError(error.what());
+  }
+}
+
+Task<> Service::watch_for_departure() {
+  // Whoever sends a notification need not stay for it.
+  while (!connection_.ending() || notifications_ > 0) {
+    may_have_left_.reset();
+    co_await may_have_left_.wait();
+  }
+  co_await connection_.outlet().wait_until_peer_has_left();
 }
 
 Task<> Service::run() {
   while (connection_.caller_reads()) co_await wait_for_attention();
   co_await when_any(with_scope([this](Scope& scope) { return read_requests(scope); }),
-                    connection_.watch_writer());
+                    connection_.watch_writer(), watch_for_departure());
   // What came before a fault in the input is still answered.
   const Result<> flushed = co_await attempt(connection_.writer().flush());
   if (connection_.ending().code() != Errc::closed) connection_.ending().raise();
@@ -138,12 +181,14 @@ Task<> Service::read_requests(Scope& scope) {
       scope.spawn(&Service::answer_later, this, coroutine, msgpack::clone(request->body), ticket,
                   size);
       ++unstarted_;
+      if (ticket.kind == Kind::notification) ++notifications_;
     } else {
       // Requests start in order, and a new task does not run until this one gives way.
       while (unstarted_ > 0) co_await yield();
       answer_now(std::get_if<Function>(method), *request, ticket, scope);
     }
   }
+  may_have_left_.set();
 }
 
 void Service::shed(const Message& request) {
@@ -169,13 +214,12 @@ void Service::answer_now(const Function* function, const Message& request, Ticke
                          Scope& scope) {
   try {
     if (function == nullptr) {
-      throw std::invalid_argument(ticket.name.empty()
-                                      ? "there is no method " + describe(request.subject)
-                                      : "the arguments are not an array");
+      throw MethodError(ticket.name.empty() ? "there is no method " + describe(request.subject)
+                                            : "the arguments are not an array");
     }
     start_reply(reply_, ticket.id);
     (*function)(client_, arguments_of(request.body), reply_);
-    if (ticket.kind == Kind::request) connection_.check_limits(reply_);
+    check_result(ticket, reply_);
   } catch (...) {
     report_failure(ticket, reply_);
   }
@@ -189,18 +233,30 @@ Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle 
                              Ticket ticket, std::size_t size) {
   --unstarted_;
   const Semaphore::Permit permit = co_await running_.acquire();
+  // Each result would be more memory that waits for the peer to read.
+  while (unsent_ >= options_.max_backlog) {
+    reply_sent_.reset();
+    co_await reply_sent_.wait();
+  }
   Output reply;
   ++methods_running_;
   try {
     start_reply(reply, ticket.id);
     co_await (*coroutine)(client_, arguments_of(arguments.get()), reply);
-    if (ticket.kind == Kind::request) connection_.check_limits(reply);
+    check_result(ticket, reply);
   } catch (...) {
     report_failure(ticket, reply);
   }
   --methods_running_;
   moved_ = true;
-  if (ticket.kind == Kind::request) co_await connection_.writer().write(reply.bytes);
+  if (ticket.kind == Kind::request) {
+    unsent_ += reply.bytes.size();
+    co_await connection_.writer().write(reply.bytes);
+    unsent_ -= reply.bytes.size();
+    reply_sent_.set();
+  } else if (--notifications_ == 0) {
+    may_have_left_.set();
+  }
   release(size);
 }
 
@@ -224,7 +280,7 @@ void Service::release(std::size_t size) noexcept {
 }
 
 bool Service::is_full() const noexcept {
-  return tasks_ >= options_.max_in_flight || backlog_ >= options_.max_backlog;
+  return tasks_ >= options_.max_in_flight || backlog_ + unsent_ >= options_.max_backlog;
 }
 
 Task<> Service::wait_for_attention() {
@@ -235,13 +291,16 @@ Task<> Service::wait_for_attention() {
 }  // namespace
 
 void refuse_count(std::size_t expected, std::size_t given) {
-  throw std::invalid_argument(
-      fmt::format("wrong number of arguments: expected {}, got {}", expected, given));
+  throw MethodError(fmt::format("wrong number of arguments: expected {}, got {}", expected, given));
 }
 
 void refuse_argument(std::size_t index, const msgpack::object& given) {
-  throw std::invalid_argument(
+  throw MethodError(
       fmt::format("argument {}, {}, does not fit its type", index + 1, describe(given)));
+}
+
+void refuse_argument(std::size_t index, const MissingField& missing) {
+  throw MethodError(fmt::format("argument {} lacks the field '{}'", index + 1, missing.name()));
 }
 
 }  // namespace leat::detail::rpc

@@ -111,7 +111,7 @@ std::shared_ptr<OpenFile> RunningCommand::open_stream(std::size_t fd, const Chil
   if (stream.kind == Stdio::output) return earlier[STDOUT_FILENO];
   if (stream.kind == Stdio::inherit) {
     const Resource* const borrowed = stream.borrowed;
-    return copy_for_child(borrowed != nullptr ? borrowed->native_handle() : static_cast<int>(fd),
+    return copy_for_child(borrowed != nullptr ? share_with_child(*borrowed) : static_cast<int>(fd),
                           name);
   }
   if (stream.kind == Stdio::null) {

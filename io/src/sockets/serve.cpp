@@ -1,6 +1,8 @@
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <chrono>
 #include <mutex>
 #include <new>
@@ -18,7 +20,6 @@
 #include <leat/runtime/sleep.hpp>
 
 #include "descriptor.hpp"
-#include "linger.hpp"
 
 namespace leat::detail {
 namespace {
@@ -34,12 +35,11 @@ struct Bare {
   explicit Bare(Handle taken) noexcept : handle(std::move(taken)) {}
 };
 
-/// Whether an accept that has failed so may succeed later. epoll's limit on watches gives ENOSPC,
-/// and the only other exception that there can be is `std::bad_alloc`.
-bool is_shortage(std::error_code code) noexcept {
-  return code == std::errc::too_many_files_open || code == std::errc::no_buffer_space ||
-         code == std::errc::too_many_files_open_in_system || code == std::errc::not_enough_memory ||
-         code == std::errc::no_space_on_device || code == Errc::exception;
+/// Whether an accept has failed because of the listener itself. Any other cause may pass: a
+/// shortage, a firewall's refusal, or a failure of the connection that was next in the backlog.
+bool listener_is_broken(std::error_code code) noexcept {
+  return code == std::errc::invalid_argument || code == std::errc::bad_file_descriptor ||
+         code == std::errc::not_a_socket || code == Errc::misuse;
 }
 
 }  // namespace
@@ -57,16 +57,15 @@ class Server : public std::enable_shared_from_this<Server> {
   /// Lists a socket for `end_inputs`, on whichever loop it is served.
   class Connection : public ListNode {
    public:
-    Connection(Server& server, std::shared_ptr<OpenFile> socket);
+    Connection(Server& server, const std::shared_ptr<OpenFile>& socket);
     Connection(const Connection&) = delete;
     Connection& operator=(const Connection&) = delete;
     ~Connection();
 
     void end_input() const noexcept;
 
-    const std::shared_ptr<OpenFile> file;
-
    private:
+    std::weak_ptr<OpenFile> socket_;
     Server& server_;
   };
 
@@ -94,7 +93,7 @@ class Server : public std::enable_shared_from_this<Server> {
 
   Task<> accept_all(Session& session, Scope& scope);
   /// Fails unless `failure` is one that may pass.
-  void note_shortage(const Error& failure);
+  void note_failed_accept(const Error& failure);
   static Task<> attend(Session* session, Handle stream);
   /// Waits for `shut_down`, and then for its grace to pass.
   Task<> wind_down();
@@ -113,8 +112,9 @@ class Server : public std::enable_shared_from_this<Server> {
   bool serving_ = false;
 };
 
-Server::Connection::Connection(Server& server, std::shared_ptr<OpenFile> socket)
-    : file(std::move(socket)), server_(server) {
+Server::Connection::Connection(Server& server, const std::shared_ptr<OpenFile>& socket)
+    : socket_(socket), server_(server) {
+  socket->is_served = true;
   const std::lock_guard guard(server_.mutex_);
   server_.connections_.push_back(*this);
   if (server_.grace_) end_input();
@@ -126,11 +126,12 @@ Server::Connection::~Connection() {
 }
 
 void Server::Connection::end_input() const noexcept {
+  const std::shared_ptr<OpenFile> file = socket_.lock();
+  if (!file) return;
   // A peer that has ended its input by itself is not cut off, so its last line counts.
   pollfd entry{file->fd, POLLRDHUP, 0};
   if (poll(&entry, 1, 0) > 0) return;
-  file->input_ended.store(true, std::memory_order_relaxed);
-  ::shutdown(file->fd, SHUT_RD);
+  if (file->leave_open_state(OpenFile::State::cut_off)) ::shutdown(file->fd, SHUT_RD);
 }
 
 Server::Session::Session(Server& owner, const ServeOptions& options, ConnectionHandler& fn)
@@ -161,6 +162,7 @@ void Server::Session::spawn(Scope& scope, Handle stream) {
 void Server::Session::log_failure(const Address* peer) noexcept {
   const Error error(std::current_exception());
   const std::error_code code = error.code();
+  if (code == Errc::cut_off) return;
   const bool is_reset = code == std::errc::connection_reset || code == std::errc::broken_pipe;
   if (!(is_reset ? resets : failures).admit()) return;
   if (peer != nullptr) {
@@ -222,13 +224,13 @@ Task<> Server::accept_all(Session& session, Scope& scope) {
       failure = Error(std::current_exception());
     }
     if (failure.code() == Errc::closed) co_return;
-    note_shortage(failure);
+    note_failed_accept(failure);
     co_await sleep(retry_interval);
   }
 }
 
-void Server::note_shortage(const Error& failure) {
-  if (!is_shortage(failure.code())) failure.raise();
+void Server::note_failed_accept(const Error& failure) {
+  if (listener_is_broken(failure.code())) failure.raise();
   if (now() < next_warning_) return;
   log::warning("{}; clients wait until that passes", failure.message());
   next_warning_ = now() + 1min;
@@ -245,13 +247,6 @@ Task<> Server::attend(Session* session, Handle stream) {
     session->log_failure(is_tcp ? &peer : nullptr);
   }
   std::ignore = session->places.try_receive();
-  // The handler may have passed the stream on.
-  if (connection.file.use_count() > 1) co_return;
-  try {
-    co_await linger(connection.file);
-  } catch (const std::bad_alloc&) {
-    session->log_failure(is_tcp ? &peer : nullptr);
-  }
 }
 
 void Server::shut_down(Duration grace) {
@@ -260,6 +255,14 @@ void Server::shut_down(Duration grace) {
   grace_ = grace;
   if (!serving_) close_listener();
   stop_.close();
+}
+
+std::size_t default_max_connections() noexcept {
+  rlimit limit{.rlim_cur = 1024, .rlim_max = 0};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const std::size_t all = limit.rlim_cur;
+  const std::size_t reserve = std::max<std::size_t>(all / 64, 16);
+  return all - std::min(reserve, all / 2);
 }
 
 std::shared_ptr<Server> make_server(Descriptor* listener) {

@@ -22,6 +22,22 @@ int socket_option(int fd, int name) noexcept {
   return value;
 }
 
+void set_number(const Descriptor& socket, int level, int name, int value) noexcept {
+  setsockopt(socket.fd, level, name, &value, sizeof(value));
+}
+
+/// A listener passes these on to what it accepts.
+void set_tcp_defaults(const Descriptor& socket) noexcept {
+  set_flag(socket, IPPROTO_TCP, TCP_NODELAY);
+  // Whoever has turned probes on, before leat adopted the socket, has chosen their times too.
+  if (socket_option(socket.fd, SO_KEEPALIVE) == 1) return;
+  // A peer that has vanished is noticed after two minutes, and not the system's two hours.
+  set_number(socket, IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  set_number(socket, IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set_number(socket, IPPROTO_TCP, TCP_KEEPCNT, 6);
+  set_flag(socket, SOL_SOCKET, SO_KEEPALIVE);
+}
+
 }  // namespace
 
 Result<Handle> open_socket(int family, int type, std::string_view call, std::string_view target) {
@@ -29,8 +45,7 @@ Result<Handle> open_socket(int family, int type, std::string_view call, std::str
   if (fd < 0) return errno_error(call, target);
   const bool tcp = family != AF_UNIX && type == SOCK_STREAM;
   Handle handle = make_handle(tcp ? Descriptor::Kind::tcp : Descriptor::Kind::socket, fd);
-  // A listener passes this on to what it accepts.
-  if (tcp) set_flag(*handle, IPPROTO_TCP, TCP_NODELAY);
+  if (tcp) set_tcp_defaults(*handle);
   return handle;
 }
 
@@ -60,7 +75,7 @@ Handle adopt_socket(int fd, int family, int type) {
     fail(Errc::misuse, fmt::format("adopt {} (it is another kind of socket)", name));
   }
   Handle handle = wrap(fd, Ownership::owned, name);
-  if (handle->kind == Descriptor::Kind::tcp) set_flag(*handle, IPPROTO_TCP, TCP_NODELAY);
+  if (handle->kind == Descriptor::Kind::tcp) set_tcp_defaults(*handle);
   return handle;
 }
 
@@ -69,18 +84,17 @@ void adopt_connection(const Descriptor& listener, int fd, Accepted& accepted) {
   if (accepted.peer.sin6_family == AF_UNIX) {
     accepted.connection->set_name("a client of " + listener.target());
   } else {
-    accepted.connection->address = Address(reinterpret_cast<const sockaddr&>(accepted.peer));
+    accepted.connection->address = unmapped(accepted.peer);
   }
 }
 
 void set_flag(const Descriptor& socket, int level, int name, bool on) noexcept {
-  const int value = on ? 1 : 0;
-  setsockopt(socket.fd, level, name, &value, sizeof(value));
+  set_number(socket, level, name, on ? 1 : 0);
 }
 
-void bind_socket(Descriptor& socket, const Address& address) {
+void bind_socket(Descriptor& socket, const Address& address, bool v6_only) {
   // The default depends on the machine.
-  if (address.is_v6()) set_flag(socket, IPPROTO_IPV6, IPV6_V6ONLY, false);
+  if (address.is_v6()) set_flag(socket, IPPROTO_IPV6, IPV6_V6ONLY, v6_only);
   const std::string target = address.to_string();
   if (bind(socket.fd, address.native(), address.native_size()) != 0) {
     errno_error("bind to", target).raise();
@@ -95,7 +109,22 @@ Address local_address_of(const Descriptor* socket) {
   if (getsockname(fd_for("local address", socket), native, &size) != 0) {
     errno_error("local address of", socket->target()).raise();
   }
-  return Address(*native);
+  return unmapped(address);
+}
+
+Address unmapped(const sockaddr_in6& native) noexcept {
+  if (native.sin6_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&native.sin6_addr)) {
+    return Address(reinterpret_cast<const sockaddr&>(native));
+  }
+  sockaddr_in v4{};
+  v4.sin_family = AF_INET;
+  v4.sin_port = native.sin6_port;
+  v4.sin_addr.s_addr = native.sin6_addr.s6_addr32[3];
+  return Address(reinterpret_cast<const sockaddr&>(v4));
+}
+
+SocketStream::SocketStream(Handle handle) noexcept : Socket(std::move(handle)) {
+  if (is_open()) descriptor()->ending = Descriptor::Ending::undeclared;
 }
 
 void set_socket_option(const Descriptor* socket, int level, int name, const void* value,
@@ -115,11 +144,19 @@ void get_socket_option(const Descriptor* socket, int level, int name, void* valu
 }
 
 bool SocketStream::cut_off() const noexcept {
-  return is_open() && descriptor()->file()->input_ended.load(std::memory_order_relaxed);
+  return is_open() && descriptor()->input_is_cut_off();
 }
 
 void SocketStream::shutdown_write() noexcept {
-  if (is_open()) ::shutdown(native_handle(), SHUT_WR);
+  if (!is_open()) return;
+  descriptor()->declare(Descriptor::Ending::whole);
+  if (descriptor()->ending == Descriptor::Ending::part &&
+      descriptor()->kind == Descriptor::Kind::tcp) {
+    // A `Writer` has left a gap, so the peer must not get a clean end.
+    close();
+  } else {
+    ::shutdown(native_handle(), SHUT_WR);
+  }
 }
 
 }  // namespace leat::detail

@@ -30,9 +30,12 @@ void adopt_connection(const Descriptor& listener, int fd, Accepted& accepted);
 void set_flag(const Descriptor& socket, int level, int name, bool on = true) noexcept;
 
 /// Binds a new IP socket, and records the address that it got.
-void bind_socket(Descriptor& socket, const Address& address);
+void bind_socket(Descriptor& socket, const Address& address, bool v6_only);
 
 Address local_address_of(const Descriptor* socket);
+
+/// An address from the kernel, which on an IPv6 socket writes an IPv4 host as "::ffff:127.0.0.1".
+Address unmapped(const sockaddr_in6& native) noexcept;
 
 struct HostAndPort {
   std::string host;

@@ -7,6 +7,7 @@
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/timeout.hpp>
 
+#include "closer.hpp"
 #include "sockets.hpp"
 
 namespace leat {
@@ -87,7 +88,7 @@ TcpStream TcpStream::adopt(int fd) {
   sockaddr_in6 peer{};
   socklen_t size = sizeof(peer);
   if (getpeername(fd, reinterpret_cast<sockaddr*>(&peer), &size) == 0) {
-    handle->address = Address(reinterpret_cast<const sockaddr&>(peer));
+    handle->address = detail::unmapped(peer);
     handle->name.reset();
   }
   return TcpStream(std::move(handle));
@@ -103,9 +104,9 @@ Address TcpStream::peer_address() const noexcept {
 
 void TcpStream::abort() noexcept {
   if (!is_open()) return;
-  const linger no_time{.l_onoff = 1, .l_linger = 0};
-  setsockopt(native_handle(), SOL_SOCKET, SO_LINGER, &no_time, sizeof(no_time));
-  // This resets it now, even where `serve` or a request keeps the socket open a while longer.
+  descriptor()->ending = detail::Descriptor::Ending::none;
+  detail::reset_on_close(native_handle());
+  // This resets it now, even where a request keeps the socket open a while longer.
   sockaddr nowhere{};
   nowhere.sa_family = AF_UNSPEC;
   std::ignore = ::connect(native_handle(), &nowhere, sizeof(nowhere));
@@ -117,7 +118,7 @@ TcpListener TcpListener::bind(const Address& address, const ListenOptions& optio
   // A server that restarts need not wait for its old connections to time out.
   detail::set_flag(*handle, SOL_SOCKET, SO_REUSEADDR);
   if (options.reuse_port) detail::set_flag(*handle, SOL_SOCKET, SO_REUSEPORT);
-  detail::bind_socket(*handle, address);
+  detail::bind_socket(*handle, address, options.v6_only);
   if (listen(handle->fd, options.backlog) != 0) {
     detail::errno_error("listen on", handle->target()).raise();
   }

@@ -1,4 +1,6 @@
+#include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -45,6 +47,18 @@ Result<Endpoint> open_endpoint(std::string_view call, std::string_view path) {
   return endpoint;
 }
 
+/// Removes the file of a socket that nobody has open any more.
+void remove_if_stale(const Endpoint& endpoint) {
+  const char* const path = endpoint.address.sun_path;
+  struct stat status{};
+  if (lstat(path, &status) != 0 || !S_ISSOCK(status.st_mode)) return;
+  // A live listener turns a datagram socket away with EPROTOTYPE, and never hears of it.
+  const Handle probe = *detail::open_socket(AF_UNIX, SOCK_DGRAM, "bind to", path);
+  if (connect(probe->fd, endpoint.native(), endpoint.size) != 0 && errno == ECONNREFUSED) {
+    unlink(path);
+  }
+}
+
 Task<Result<UnixStream>> connect_to(std::string path) {
   Result<Endpoint> endpoint = open_endpoint("connect to", path);
   if (!endpoint) co_return endpoint.failure();
@@ -75,6 +89,7 @@ UnixStream UnixStream::adopt(int fd) {
 
 UnixListener UnixListener::bind(std::string_view path) {
   Endpoint endpoint = *open_endpoint("bind to", path);
+  remove_if_stale(endpoint);
   const int fd = endpoint.socket->fd;
   if (::bind(fd, endpoint.native(), endpoint.size) != 0 || listen(fd, SOMAXCONN) != 0) {
     detail::errno_error("bind to", path).raise();

@@ -37,19 +37,19 @@ Hurry::~Hurry() {
 }
 
 void Hurry::run(const bool& done) noexcept {
-  drain();
+  run_ready();
   if (IoDriver* driver = IoDriver::here(); driver != nullptr && !done) {
     driver->poll(Duration::zero());
-    drain();
+    run_ready();
   }
   // Last, and only if it can help, since it walks the whole queue.
   if (!done && (fiber_.wait() == nullptr || fiber_.wait()->as_group() != nullptr)) {
     this_thread.ready = std::exchange(saved_.ready, {});
-    drain();
+    run_ready();
   }
 }
 
-void Hurry::drain() noexcept {
+void Hurry::run_ready() noexcept {
   // A stream may retry by yielding, and so be ready for ever.
   int turns_left = 1024;
   while (Job* job = this_thread.ready.pop()) {

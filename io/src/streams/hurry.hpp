@@ -13,13 +13,14 @@ class Hurry {
   Hurry& operator=(const Hurry&) = delete;
   ~Hurry();
 
-  /// Runs what has become ready since this was made, then what the kernel has finished, then what
+  /// Runs what has become ready since this was made.
+  void run_ready() noexcept;
+
+  /// Runs that, then what the kernel has finished, then what
   /// was ready before. It stops as soon as `done` is true.
   void run(const bool& done) noexcept;
 
  private:
-  void drain() noexcept;
-
   Fiber& fiber_;
   ThreadState saved_ = this_thread;
   bool was_hurried_ = false;

@@ -6,17 +6,13 @@
 
 #include <leat/io/detail/seams.hpp>
 #include <leat/runtime/log.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 #include "drivers/io_driver.hpp"
 #include "frame.hpp"
 #include "hurry.hpp"
 
 namespace leat::detail {
-
-Duration& writer_grace() noexcept {
-  static Duration longest = std::chrono::seconds(10);
-  return longest;
-}
 
 bool Outbox::start(Post& post) {
   check_loop();
@@ -91,12 +87,16 @@ Task<> Outbox::send_all() {
   while (!gathered_.empty() && !this_fiber().cancelled()) {
     std::swap(gathered_, sending_);
     admit_waiting();
-    const Result<> result = co_await sink_->write(sending_);
+    const Result<> result = co_await attempt(stream_.write(sending_));
     if (!result) {
       error_ = result.failure();
       co_return;
     }
     sent_ += sending_.size();
+    if (progress_) {
+      progress_->restart();
+      progress_->start(stream_.native_handle());
+    }
     // One outsize write should not set the size of the buffer for good.
     if (sending_.size() / 2 > capacity_) std::string().swap(sending_);
     sending_.clear();
@@ -150,7 +150,7 @@ void Outbox::on_pump_ended(Error error) noexcept {
   if (error_) fail_waiting(error_);
   if (released_) {
     report_loss();
-    sink_.reset();
+    drop_stream();
   }
   rest_if_idle();
 }
@@ -160,47 +160,72 @@ void Outbox::release() noexcept {
   if (!writes_.empty() || !flushes_.empty() || !watches_.empty()) {
     fail_waiting(Error(Errc::closed, "write to a leat::Writer that was destroyed"));
   }
-  IoDriver* driver = IoDriver::here();
-  const bool may_go_on = owns_stream_ && driver != nullptr && !this_thread.unwinding;
-  // The send that was under way may finish in spite of being cancelled, as one to a disk does. What
-  // has gathered behind it then needs a second round.
-  bool again = this_thread.home != nullptr;
-  while (again && sent_ < taken_ && !error_) {
-    send_in_a_hurry(may_go_on);
-    again = idle_;
+  interrupted_ = failed_or_cancelled();
+  const bool may_go_on = stream_.owns_stream() && IoDriver::here() != nullptr && !unwinding();
+  if (may_go_on) {
+    start_in_a_hurry();
+  } else if (this_thread.home != nullptr) {
+    finish_in_a_hurry();
   }
 
   released_ = true;
   if (idle_) {
     on_pump_ended({});
-    return;
+  } else if (may_go_on) {
+    limit_time();
   }
-  if (may_go_on) limit_time();
 }
 
-void Outbox::send_in_a_hurry(bool may_go_on) noexcept {
-  const bool was_idle = idle_;
-  if (was_idle) pump_.emplace(*this);
-  Hurry hurry(*pump_);
-  if (was_idle) {
-    idle_ = false;
-    pump_->run();
-  }
-  hurry.run(idle_);
-  if (idle_ || may_go_on) return;
-  // A borrowed stream may be destroyed next, so the frames of its `write` must go now.
-  pump_->cancel();
-  hurry.run(idle_);
+// What the stream takes at once is then ahead of whatever the caller does next.
+void Outbox::start_in_a_hurry() noexcept {
+  if (!idle_ || sent_ == taken_ || error_) return;
+  Hurry hurry(pump_.emplace(*this));
+  idle_ = false;
+  pump_->run();
+  hurry.run_ready();
+}
+
+// A borrowed stream may be destroyed next, so the frames of its `write` must go now.
+void Outbox::finish_in_a_hurry() noexcept {
+  // The send that was under way may finish in spite of being cancelled, as one to a disk does. What
+  // has gathered behind it then needs a second round.
+  do {
+    start_in_a_hurry();
+    if (idle_) return;
+    Hurry hurry(*pump_);
+    hurry.run(idle_);
+    if (idle_) return;
+    pump_->cancel();
+    hurry.run(idle_);
+  } while (idle_);
+}
+
+void Outbox::drop_stream() noexcept {
+  // This is how the stream learns that it is not whole.
+  std::optional<Teardown> failure;
+  if (interrupted_ || sent_ < taken_) failure.emplace(Teardown::Reason::failure);
+  stream_ = {};
 }
 
 void Outbox::limit_time() noexcept {
   if (std::exchange(winding_down_, true)) return;
   // Whoever reads the process's output, such as a person at a pager, may take any time.
-  if (!is_standard_) arm(now() + writer_grace());
+  if (stream_.is_standard()) return;
+  const ClosingTimes& times = closing_times();
+  if (interrupted_ && stream_.peer_address()) {
+    arm(now() + times.before_reset);
+    return;
+  }
+  progress_.emplace(times.for_each_unit).start(stream_.native_handle());
+  arm(now() + times.for_each_unit);
 }
 
 void Outbox::expire() noexcept {
-  if (!idle_) pump_->cancel();
+  if (progress_ && !progress_->limit().expired()) {
+    arm(now() + closing_times().for_each_unit / 8);
+  } else if (!idle_) {
+    pump_->cancel();
+  }
 }
 
 void Outbox::report_loss() const noexcept {
@@ -217,6 +242,7 @@ void Outbox::rest_if_idle() noexcept {
   if (starter_.linked()) starter_.unlink();
   if (std::exchange(winding_down_, false)) {
     disarm();
+    progress_.reset();
     // The loop may be about to sleep, with nothing left to wait for but this.
     IoDriver::here()->wake();
   }

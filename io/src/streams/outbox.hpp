@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 
+#include <leat/io/detail/progress_deadline.hpp>
 #include <leat/io/writer.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/detail/timer.hpp>
@@ -22,12 +23,8 @@ namespace leat::detail {
 
 class Outbox final : Timer {
  public:
-  Outbox(std::unique_ptr<Sink> sink, bool owns_stream, const WriterOptions& options) noexcept
-      : sink_(std::move(sink)),
-        capacity_(options.capacity),
-        logs_loss_(options.logs_loss),
-        owns_stream_(owns_stream),
-        is_standard_(sink_->is_standard()) {}
+  Outbox(AnyStream stream, const WriterOptions& options) noexcept
+      : stream_(std::move(stream)), capacity_(options.capacity), logs_loss_(options.logs_loss) {}
 
   /// True if `post` is done. Otherwise the running fiber is parked.
   bool start(Post& post);
@@ -66,17 +63,17 @@ class Outbox final : Timer {
 
   void start_pump() noexcept;
   void on_pump_ended(Error error) noexcept;
-  void send_in_a_hurry(bool may_go_on) noexcept;
+  void start_in_a_hurry() noexcept;
+  void finish_in_a_hurry() noexcept;
+  void drop_stream() noexcept;
   void expire() noexcept override;
   void report_loss() const noexcept;
   void limit_time() noexcept;
   void rest_if_idle() noexcept;
 
-  std::unique_ptr<Sink> sink_;
+  AnyStream stream_;
   std::size_t capacity_;
   bool logs_loss_;
-  bool owns_stream_;
-  bool is_standard_;
 
   std::string gathered_;
   std::string sending_;
@@ -95,7 +92,11 @@ class Outbox final : Timer {
   bool idle_ = true;
   bool start_deferred_ = false;
   bool released_ = false;
+  /// Whether a failure or a cancellation destroyed the writer.
+  bool interrupted_ = false;
   bool winding_down_ = false;
+  /// Runs once nobody is left to wait for the sending.
+  std::optional<ProgressDeadline> progress_;
 };
 
 }  // namespace leat::detail

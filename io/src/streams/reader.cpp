@@ -25,14 +25,17 @@ constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 }  // namespace
 
 Reader& Reader::operator=(Reader&& other) noexcept {
-  source_ = std::move(other.source_);
+  stream_ = std::move(other.stream_);
   options_ = other.options_;
   buffer_ = std::move(other.buffer_);
   capacity_ = std::exchange(other.capacity_, 0);
   begin_ = std::exchange(other.begin_, 0);
   end_ = std::exchange(other.end_, 0);
   scanned_ = std::exchange(other.scanned_, 0);
+  total_read_ = std::exchange(other.total_read_, 0);
   at_start_ = other.at_start_;
+  cut_off_ = other.cut_off_;
+  skipping_ = other.skipping_;
   return *this;
 }
 
@@ -55,19 +58,24 @@ Task<Result<>> Reader::wait_for(Unit unit, std::size_t size) {
   tie_.check(waiting_, "a leat::Reader");
   if (waiting_)
     co_return detail::Error(Errc::misuse, "two tasks read from one leat::Reader at once");
-  if (!source_)
-    co_return detail::Error(Errc::closed, "read from a leat::Reader that was moved from");
   waiting_ = true;
   const detail::OnExit done([this] { waiting_ = false; });
   while (!has(unit, size)) {
-    if (detail::Error error = check_limit(unit)) co_return error;
+    if (detail::Error error = check_limit(unit)) {
+      if (unit == Unit::line) skip_line();
+      co_return error;
+    }
     make_room();
     const std::span<char> room(buffer_.get() + end_, capacity_ - end_);
-    const Result<std::size_t> count = co_await source_->read(room);
+    const Result<std::size_t> count = co_await attempt(stream_.read(room));
+    cut_off_ = count.error() == Errc::cut_off;
+    if (cut_off_) co_return check_end(unit, size);
     if (!count) co_return count.failure();
     if (*count == 0) co_return check_end(unit, size);
     end_ += *count;
+    total_read_ += *count;
     filled_up_ = *count == room.size();
+    if (skipping_) skip_line();
   }
   co_return {};
 }
@@ -119,6 +127,12 @@ void Reader::make_room() {
   end_ = input.size();
 }
 
+void Reader::skip_line() noexcept {
+  const std::size_t end = buffered().find('\n');
+  skipping_ = end == std::string_view::npos;
+  consume(skipping_ ? buffered().size() : end + 1);
+}
+
 void Reader::consume(std::size_t size) noexcept {
   size = std::min(size, end_ - begin_);
   if (size > 0) at_start_ = false;
@@ -133,7 +147,7 @@ std::size_t Reader::frame_size() const noexcept {
 std::optional<std::string> Reader::take_outer_line() {
   if (at_start_ && buffered().starts_with(byte_order_mark)) consume(byte_order_mark.size());
   const bool unterminated = scanned_ == end_ - begin_;
-  if (unterminated && (begin_ == end_ || source_->cut_off())) return std::nullopt;
+  if (unterminated && (begin_ == end_ || cut_off_)) return std::nullopt;
   std::optional<std::string> text(std::in_place, line());
   consume(scanned_ + 1);
   return text;

@@ -34,8 +34,8 @@ void ReleaseOutbox::operator()(Outbox* outbox) const noexcept {
 
 }  // namespace detail
 
-Writer::Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options)
-    : outbox_(new detail::Outbox(std::move(sink), owns_stream, options)) {}
+Writer::Writer(const WriterOptions& options, AnyStream stream)
+    : outbox_(new detail::Outbox(std::move(stream), options)) {}
 
 bool Writer::try_write(Bytes bytes) {
   if (!outbox_) detail::moved_from().raise();

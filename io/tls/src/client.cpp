@@ -27,8 +27,7 @@ detail::Fallible<Stream> Client::connect(std::string_view host_and_port) const {
   return detail::Fallible(connect_and_handshake(*this, std::string(host_and_port)));
 }
 
-detail::Fallible<Stream> Client::start(std::unique_ptr<detail::tls::Transport> transport,
-                                       std::string_view host) const {
+detail::Fallible<Stream> Client::start(AnyStream transport, std::string_view host) const {
   using detail::tls::Session;
   return detail::Fallible(Session::handshake(
       std::make_shared<Session>(context_, std::move(transport), std::string(host))));

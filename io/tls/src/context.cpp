@@ -16,14 +16,15 @@ void require(bool succeeded) {
 }
 
 /// Those of the system's TLS 1.2 ciphers that have forward secrecy and authenticated encryption, as
-/// all of TLS 1.3's do.
-std::string strong_ciphers(const SSL_CTX* native) {
+/// all of TLS 1.3's do. A server leaves out DHE, for which it has no parameters.
+std::string strong_ciphers(const SSL_CTX* native, bool is_server) {
   const STACK_OF(SSL_CIPHER)* allowed = SSL_CTX_get_ciphers(native);
   std::string list;
   for (int i = 0; i < sk_SSL_CIPHER_num(allowed); ++i) {
     const SSL_CIPHER* cipher = sk_SSL_CIPHER_value(allowed, i);
     const int exchange = SSL_CIPHER_get_kx_nid(cipher);
-    if ((exchange == NID_kx_ecdhe || exchange == NID_kx_dhe) && SSL_CIPHER_is_aead(cipher) == 1) {
+    if ((exchange == NID_kx_ecdhe || (exchange == NID_kx_dhe && !is_server)) &&
+        SSL_CIPHER_is_aead(cipher) == 1) {
       list.append(SSL_CIPHER_get_name(cipher)).append(":");
     }
   }
@@ -43,8 +44,6 @@ std::vector<unsigned char> encode_alpn(const std::vector<std::string>& names) {
 }
 
 bool present(SSL* ssl, const Credentials& credentials) noexcept {
-  // OpenSSL keeps a certificate for each type of key, and might still choose the default.
-  SSL_certs_clear(ssl);
   return SSL_use_cert_and_key(ssl, credentials.certificate.get(), credentials.key.get(),
                               credentials.intermediates.get(), 1) == 1;
 }
@@ -60,7 +59,7 @@ Context::Context(const SSL_METHOD* side, leat::tls::Version min_version,
   SSL_CTX* native = native_.get();
 
   // The system's configuration may make these three stricter, and not looser.
-  const std::string ciphers = strong_ciphers(native);
+  const std::string ciphers = strong_ciphers(native, side == TLS_server_method());
   const bool speaks_1_2 = min_version == leat::tls::Version::tls1_2 && !ciphers.empty();
   if (speaks_1_2) require(SSL_CTX_set_cipher_list(native, ciphers.c_str()) == 1);
   const long version = speaks_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION;
@@ -98,6 +97,7 @@ Context::Context(const leat::tls::ServerOptions& options)
   SSL_CTX* native = native_.get();
   add_identity({options.certificate_file, options.key_file});
   for (const leat::tls::Identity& identity : options.other_identities) add_identity(identity);
+  ticket_keys_.install(native);
   SSL_CTX_set_tlsext_servername_callback(native, on_server_name);
   SSL_CTX_set_tlsext_servername_arg(native, this);
   if (!alpn_.empty()) SSL_CTX_set_alpn_select_cb(native, on_alpn, this);
@@ -143,22 +143,37 @@ void Context::ask_for_certificates(const std::string& ca_file, bool optional) {
   require(SSL_CTX_set_session_id_context(native, id, sizeof(id)) == 1);
 }
 
-const Credentials& Context::identity_for(std::string_view name) const noexcept {
+std::vector<const Credentials*> Context::identities_for(const char* name) const {
+  std::vector<const Credentials*> found;
   for (const int rule : {X509_CHECK_FLAG_NO_WILDCARDS, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS}) {
     for (const Credentials& each : identities_) {
-      const int match = X509_check_host(each.certificate.get(), name.data(), name.size(),
-                                        static_cast<unsigned>(rule), nullptr);
-      if (match == 1) return each;
+      if (name != nullptr && X509_check_host(each.certificate.get(), name, 0,
+                                             static_cast<unsigned>(rule), nullptr) == 1) {
+        found.push_back(&each);
+      }
     }
+    if (!found.empty()) return found;
   }
-  return identities_.front();
+  const std::vector<std::string> default_names = names_in(identities_.front().certificate.get());
+  for (const Credentials& each : identities_) {
+    if (names_in(each.certificate.get()) == default_names) found.push_back(&each);
+  }
+  return found;
 }
 
 int Context::on_server_name(SSL* ssl, int* alert, void* context) noexcept {
   const auto& self = *static_cast<const Context*>(context);
-  const char* name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
-  if (name == nullptr || self.identities_.size() == 1) return SSL_TLSEXT_ERR_OK;
-  if (present(ssl, self.identity_for(name))) return SSL_TLSEXT_ERR_OK;
+  if (self.identities_.size() == 1) return SSL_TLSEXT_ERR_OK;
+  try {
+    const auto chosen = self.identities_for(SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name));
+    // OpenSSL keeps a certificate for each type of key, and picks one that the client can use. Of
+    // two with the same type it keeps the later, so they go in backwards.
+    SSL_certs_clear(ssl);
+    const auto show = [ssl](const Credentials* each) { return present(ssl, *each); };
+    if (std::all_of(chosen.rbegin(), chosen.rend(), show)) return SSL_TLSEXT_ERR_OK;
+  } catch (const std::bad_alloc&) {
+    // The handshake fails, as it does if OpenSSL has no memory.
+  }
   *alert = SSL_AD_INTERNAL_ERROR;
   return SSL_TLSEXT_ERR_ALERT_FATAL;
 }

@@ -7,10 +7,11 @@
 #include <leat/tls/options.hpp>
 
 #include "pem.hpp"
+#include "ticket_keys.hpp"
 
 namespace leat::detail::tls {
 
-/// The options of a `Client` or a `Server`, loaded. Nothing changes it, so all loops may use it.
+/// The options of a `Client` or a `Server`, loaded. All loops may use it.
 class Context {
  public:
   explicit Context(const leat::tls::ClientOptions& options);
@@ -31,12 +32,14 @@ class Context {
   void add_identity(const leat::tls::Identity& identity);
   void trust(const STACK_OF(X509) * certificates);
   void ask_for_certificates(const std::string& ca_file, bool optional);
-  [[nodiscard]] const Credentials& identity_for(std::string_view name) const noexcept;
+  /// Those that cover `name` best, which may have several types of key.
+  [[nodiscard]] std::vector<const Credentials*> identities_for(const char* name) const;
 
   static int on_server_name(SSL* ssl, int* alert, void* context) noexcept;
   static int on_alpn(SSL* ssl, const unsigned char** choice, unsigned char* choice_size,
                      const unsigned char* offer, unsigned offer_size, void* context) noexcept;
 
+  TicketKeys ticket_keys_;
   Owned<SSL_CTX> native_;
   std::vector<Credentials> identities_;
   /// As on the wire: each name after a byte that gives its length.

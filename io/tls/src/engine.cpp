@@ -49,7 +49,9 @@ bool Engine::expect_host(std::string host) {
   if (X509_VERIFY_PARAM_set1_ip_asc(check, host.substr(0, host.find('%')).c_str()) == 1)
     return true;
   if (host.find_first_of(":/") != std::string::npos) return false;
-  X509_VERIFY_PARAM_set_hostflags(check, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  // RFC 9525: the subject's common name is free text, and names no host.
+  X509_VERIFY_PARAM_set_hostflags(
+      check, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
   return X509_VERIFY_PARAM_set1_host(check, host.data(), host.size()) == 1 &&
          SSL_set_tlsext_host_name(ssl_.get(), host.c_str()) == 1;
 }

@@ -33,6 +33,9 @@ class Engine {
 
   /// Takes the handshake as far as the input goes. True when it is done.
   bool advance_handshake();
+  /// Whether a part of a session ticket, or of another late message of the handshake, has arrived.
+  /// Nothing can be encrypted until `advance_handshake` or `decrypt` has had the rest.
+  [[nodiscard]] bool is_mid_message() const noexcept { return SSL_in_init(ssl_.get()) == 1; }
   /// Gives how many bytes were put in `room`. If that is none, there is no input left.
   std::size_t decrypt(std::span<char> room);
   void encrypt(std::span<const char> bytes);

@@ -11,7 +11,7 @@
 #include <leat/runtime/timeout.hpp>
 #include <leat/runtime/when.hpp>
 
-#include "farewell.hpp"
+#include "last_records.hpp"
 
 namespace leat::detail::tls {
 namespace {
@@ -65,12 +65,11 @@ Error not_open() {
   return {Errc::closed, "use a tls::Stream that was moved from, or never connected"};
 }
 
-Session::Session(std::shared_ptr<const Context> context, std::unique_ptr<Transport> transport,
-                 std::string host)
+Session::Session(std::shared_ptr<const Context> context, AnyStream transport, std::string host)
     : engine_(std::move(context)),
       transport_(std::move(transport)),
       host_(std::move(host)),
-      peer_(transport_->peer_address()) {}
+      peer_(transport_.peer_address()) {}
 
 Task<Result<leat::tls::Stream>> Session::handshake(Pointer self) {
   if (!self->is_server() && !self->engine_.expect_host(self->host_)) {
@@ -88,12 +87,11 @@ Task<Result<leat::tls::Stream>> Session::handshake(Pointer self) {
 Task<Result<>> Session::exchange_handshake() {
   // A client that says nothing should not cost the server OpenSSL's buffers.
   while ((is_server() && !engine_.has_input()) || !engine_.advance_handshake()) {
-    if (Error failure = read_failure(handshaking)) co_return failure;
     if (engine_.peer_has_ended() || cut_off()) co_return error(Errc::truncated, handshaking);
+    if (Error failure = read_failure(handshaking)) co_return failure;
     if (Result<> sent = co_await flush(); !sent) co_return sent;
-    Result<Buffer> input = co_await transport_->receive();
-    if (!input) co_return input.failure();
-    take(*std::move(input));
+    Result<Buffer> input = co_await attempt(transport_.receive());
+    if (Error failure = take(std::move(input))) co_return failure;
   }
   if (!is_server() || SSL_version(native()) < TLS1_3_VERSION) co_return co_await flush();
 
@@ -104,12 +102,18 @@ Task<Result<>> Session::exchange_handshake() {
   co_return {};
 }
 
-void Session::take(Buffer input) noexcept {
-  if (!input.empty()) {
-    engine_.feed(std::move(input));
+Error Session::take(Result<Buffer> input) noexcept {
+  if (input.error() == Errc::cut_off) {
+    input_ = Input::cut_off;
+  } else if (!input) {
+    return input.failure();
+  } else if (!input->empty()) {
+    engine_.feed(*std::move(input));
   } else if (!closed_) {
-    input_ = transport_->cut_off() ? Input::cut_off : Input::dropped;
+    input_ = Input::dropped;
   }
+  input_came_.set();
+  return {};
 }
 
 template <class Room>
@@ -132,10 +136,9 @@ Task<Result<typename Room::Value>> Session::read_into(Pointer self, Room room) {
       }
     }
     if (Error failure = self->read_failure(reading)) co_return failure;
-    if (engine.peer_has_ended() || self->cut_off() || room.is_empty()) co_return Value();
-    Result<Buffer> input = co_await self->transport_->receive();
-    if (!input) co_return input.failure();
-    self->take(*std::move(input));
+    if (engine.peer_has_ended() || room.is_empty()) co_return Value();
+    Result<Buffer> input = co_await attempt(self->transport_.receive());
+    if (Error failure = self->take(std::move(input))) co_return failure;
   }
 }
 
@@ -153,11 +156,32 @@ Task<Result<>> Session::write(Pointer self, std::span<const char> bytes) {
   const Mutex::Guard turn = co_await self->writing_.lock();
   if (Error failure = self->write_failure()) co_return failure;
   while (!bytes.empty()) {
+    if (self->engine_.is_mid_message()) [[unlikely]] {
+      if (Result<> read = co_await self->finish_message(); !read) co_return read;
+    }
     const std::size_t size = std::min(bytes.size(), slice_size);
     self->engine_.encrypt(bytes.first(size));
     if (Error failure = self->write_failure()) co_return failure;
     if (Result<> sent = co_await self->flush(); !sent) co_return sent;
     bytes = bytes.subspan(size);
+  }
+  co_return {};
+}
+
+Task<Result<>> Session::finish_message() {
+  const auto receive_more = [this]() -> Task<Result<>> {
+    const Mutex::Guard turn = co_await reading_.lock();
+    if (closed_ || engine_.has_input() || !engine_.is_mid_message()) co_return {};
+    Result<Buffer> input = co_await attempt(transport_.receive());
+    co_return take(std::move(input));
+  };
+  while (engine_.is_mid_message() && !engine_.advance_handshake()) {
+    if (Error failure = read_failure(writing)) co_return failure;
+    if (engine_.peer_has_ended()) co_return error(Errc::truncated, writing);
+    // A task that is reading keeps its turn until it has something for its own caller.
+    input_came_.reset();
+    const auto outcomes = co_await when_any(input_came_.wait(), receive_more);
+    if (const auto& received = std::get<1>(outcomes); received && !*received) co_return *received;
   }
   co_return {};
 }
@@ -169,7 +193,7 @@ Task<Result<>> Session::flush() {
     // It stays so unless the end is reached, which covers cancellation too.
     const Output before = std::exchange(output_, Output::torn);
     const std::string records = engine_.take_output();
-    const Result<> sent = co_await transport_->write(records);
+    const Result<> sent = co_await attempt(transport_.write(records));
     if (!sent) co_return send_error_ = sent.failure();
     output_ = before;
   }
@@ -201,6 +225,7 @@ Task<Result<>> Session::end_output() {
   const Mutex::Guard turn = co_await writing_.lock();
   if (output_ == Output::ended) co_return {};
   if (Error failure = write_failure()) co_return failure;
+  if (Result<> read = co_await finish_message(); !read) co_return read;
   engine_.end_output();
   if (Error failure = write_failure()) co_return failure;
   output_ = Output::ended;
@@ -229,7 +254,7 @@ Task<> Session::close(Pointer self) {
 }
 
 void Session::abort() noexcept {
-  if (!std::exchange(closed_, true)) transport_->close();
+  if (!std::exchange(closed_, true)) transport_.close();
 }
 
 void Session::leave() noexcept {
@@ -240,20 +265,21 @@ void Session::leave() noexcept {
     engine_.end_output();
     if (engine_.fault()) return;
     const bool may_have_tickets_unread = !is_server() && !has_read_ && !engine_.peer_has_ended();
-    bid_farewell(std::move(transport_), engine_.take_output(), engine_.limits().close_time,
-                 may_have_tickets_unread);
+    send_last_records(std::move(transport_), engine_.take_output(),
+                      may_have_tickets_unread ? engine_.limits().close_time : Duration::zero());
   } catch (const std::bad_alloc&) {
     // The peer sees a drop.
   }
 }
 
 int Session::native_handle() const noexcept {
-  return closed_ ? -1 : transport_->native_handle();
+  return closed_ ? -1 : transport_.native_handle();
 }
 
 Error Session::read_failure(std::string_view call) const {
   if (closed_) return error(Errc::closed, call);
   if (const Fault& fault = engine_.fault()) return error(fault.code, call, fault.why);
+  if (cut_off() && !engine_.peer_has_ended()) return error(Errc::cut_off, call);
   if (input_ == Input::dropped) {
     return error(Errc::truncated, call, "the connection ended without a TLS close");
   }

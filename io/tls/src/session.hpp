@@ -16,9 +16,10 @@
 #include <string>
 #include <string_view>
 
+#include <leat/io/any_stream.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
+#include <leat/runtime/event.hpp>
 #include <leat/runtime/mutex.hpp>
-#include <leat/tls/detail/transport.hpp>
 #include <leat/tls/stream.hpp>
 
 #include "engine.hpp"
@@ -35,8 +36,7 @@ class Session {
   using Pointer = std::shared_ptr<Session>;
 
   /// A server has no `host`.
-  Session(std::shared_ptr<const Context> context, std::unique_ptr<Transport> transport,
-          std::string host = {});
+  Session(std::shared_ptr<const Context> context, AnyStream transport, std::string host = {});
 
   static Task<Result<leat::tls::Stream>> handshake(Pointer self);
   static Task<Result<std::size_t>> read(Pointer self, std::span<char> room);
@@ -76,8 +76,10 @@ class Session {
   static Task<Result<typename Room::Value>> read_into(Pointer self, Room room);
 
   Task<Result<>> exchange_handshake();
-  /// Feeds the engine what the transport gave, or notes its end.
-  void take(Buffer input) noexcept;
+  /// Feeds the engine what the transport gave, or notes its end. Any other failure is returned.
+  Error take(Result<Buffer> input) noexcept;
+  /// Waits for the rest of a message that `Engine::is_mid_message` tells of.
+  Task<Result<>> finish_message();
   /// Sends the engine's output. Needs the turn to write.
   Task<Result<>> flush();
   /// Sends the alert with which the engine answered some input.
@@ -92,11 +94,12 @@ class Session {
                             std::string_view why = {}) const;
 
   Engine engine_;
-  std::unique_ptr<Transport> transport_;
+  AnyStream transport_;
   std::string host_;
   std::optional<Address> peer_;
   Mutex reading_;
   Mutex writing_;
+  Event input_came_;
   LoopTie tie_;
   std::size_t visits_ = 0;
   Error send_error_;

@@ -31,13 +31,14 @@ Block take_block() noexcept;
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(detail::Block block, std::size_t size) noexcept : block_(std::move(block)), size_(size) {}
+  /// A few bytes are copied out of `block`, so that keeping them takes little memory.
+  Buffer(detail::Block block, std::size_t size) noexcept;
   Buffer(Buffer&& other) noexcept
-      : block_(std::move(other.block_)), size_(std::exchange(other.size_, 0)) {}
+      : bytes_(std::move(other.bytes_)), size_(std::exchange(other.size_, 0)) {}
   ~Buffer() = default;
 
   Buffer& operator=(Buffer&& other) noexcept {
-    block_ = std::move(other.block_);
+    bytes_ = std::move(other.bytes_);
     size_ = std::exchange(other.size_, 0);
     return *this;
   }
@@ -45,8 +46,8 @@ class Buffer {
   /// True at the end of the stream.
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] char* data() noexcept { return block_.get(); }
-  [[nodiscard]] const char* data() const noexcept { return block_.get(); }
+  [[nodiscard]] char* data() noexcept { return bytes_.get(); }
+  [[nodiscard]] const char* data() const noexcept { return bytes_.get(); }
   [[nodiscard]] char* begin() noexcept { return data(); }
   [[nodiscard]] const char* begin() const noexcept { return data(); }
   [[nodiscard]] char* end() noexcept { return data() + size_; }
@@ -56,7 +57,12 @@ class Buffer {
   }
 
  private:
-  detail::Block block_;
+  struct Free {
+    void operator()(char* bytes) const noexcept;
+    bool is_block;
+  };
+
+  std::unique_ptr<char, Free> bytes_{nullptr, Free{false}};
   std::size_t size_ = 0;
 };
 

@@ -32,20 +32,36 @@ template <class R>
 concept View = std::ranges::enable_borrowed_range<std::remove_cvref_t<R>>;
 
 template <class R>
-concept Literal =
-    std::is_array_v<std::remove_reference_t<R>> &&
-    (std::same_as<ElementOf<R>, const char> || std::same_as<ElementOf<R>, const char8_t>);
+concept ConstCharArray =
+    std::is_array_v<std::remove_reference_t<R>> && std::same_as<ElementOf<R>, const char>;
+
+template <class R>
+concept Utf8Literal =
+    std::is_array_v<std::remove_reference_t<R>> && std::same_as<ElementOf<R>, const char8_t>;
+
+/// Never defined. Its name is the compiler's message.
+void this_array_is_no_literal_so_write_std_span_or_std_string_view_around_it();
 
 }  // namespace detail
 
 /// Borrowed bytes to write: any contiguous range of `char` or bytes, or a C string.
-/// An array of `const char` is taken for a string literal, and its final NUL is left out.
+/// A string literal is written without its final NUL. Any other array of `const char` does not
+/// compile, since it may be either: write `std::span(array)` or `std::string_view(array)`.
 class Bytes : public std::span<const char> {
  public:
   Bytes() = default;
 
+  template <std::size_t N>
+  consteval Bytes(const char (&literal)[N]) noexcept : span(literal, N - 1) {
+    // Of all pointers, the compilers say this only of one to the start of a string literal.
+    if (!__builtin_constant_p(&literal[0])) {
+      detail::this_array_is_no_literal_so_write_std_span_or_std_string_view_around_it();
+    }
+  }
+
   template <detail::ByteRange R>
-    requires(!detail::View<R> && !std::same_as<std::remove_cvref_t<R>, Bytes>)
+    requires(!detail::View<R> && !detail::ConstCharArray<R> &&
+             !std::same_as<std::remove_cvref_t<R>, Bytes>)
   Bytes(R&& range [[clang::lifetimebound]]) noexcept : span(of(range)) {}
 
   template <detail::ByteRange R>
@@ -60,7 +76,7 @@ class Bytes : public std::span<const char> {
   template <class R>
   static span of(R& range) noexcept {
     const span all(reinterpret_cast<const char*>(std::data(range)), std::size(range));
-    return detail::Literal<R> && all.back() == '\0' ? all.first(all.size() - 1) : all;
+    return detail::Utf8Literal<R> && all.back() == '\0' ? all.first(all.size() - 1) : all;
   }
 };
 

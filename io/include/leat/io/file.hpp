@@ -64,15 +64,21 @@ class File : public detail::DescriptorStream {
     return {descriptor(), detail::Action::read_at, room, offset};
   }
 
-  /// Writes all of `bytes` at `offset`.
+  /// Writes all of `bytes` at `offset`. Fails with `Errc::misuse` in `OpenMode::append`.
   detail::Perform write_at(std::uint64_t offset, Bytes bytes [[clang::lifetimebound]])
       [[clang::lifetimebound]] {
     return {descriptor(), detail::Action::write_at, bytes, offset};
   }
 
-  /// Waits until the writes that have finished are on the disk. A folder that is opened for
-  /// reading takes this too, which makes a `rename` in it last.
-  detail::Perform sync() [[clang::lifetimebound]] { return {descriptor(), detail::Action::sync}; }
+  /// Waits until the writes that have finished are on the disk, and so is the name of a file that
+  /// `open` may have made. A folder that is opened for reading takes this too, which makes a
+  /// `rename` in it last.
+  detail::Fallible<> sync() [[clang::lifetimebound]];
+
+  /// Moves the position at which `read` and `write` go on, and tells it. These do not wait, and are
+  /// not awaited, so await reads and writes first.
+  void seek(std::uint64_t position);
+  [[nodiscard]] std::uint64_t position() const;
 
   /// Cuts the file to `size` bytes, or pads it with zeros. The position stays where it is. It does
   /// not wait its turn behind writes, so await those first.

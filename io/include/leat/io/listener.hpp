@@ -12,9 +12,14 @@
 
 namespace leat {
 
+namespace detail {
+std::size_t default_max_connections() noexcept;
+}  // namespace detail
+
 struct ServeOptions {
-  /// While this many handlers run, further clients wait in the kernel's backlog.
-  std::size_t max_connections = 100'000;
+  /// While this many handlers run, further clients wait in the kernel's backlog. The default is
+  /// the limit on descriptors, less a few for the rest of the program: a 64th, or at least 16.
+  std::size_t max_connections = detail::default_max_connections();
   /// `RunsOn::loop` is the loop that serves. `RunsOn::all_loops` deals connections out in turn, and
   /// all loops call the one handler.
   RunsOn runs_on = RunsOn::loop;
@@ -75,8 +80,8 @@ class Listener : public Socket<Resource> {
   Accept<S> accept() [[clang::lifetimebound]] { return Accept<S>(descriptor()); }
 
   /// Runs `handler(stream)` as a task for each connection, until `shutdown`. A handler that fails
-  /// is logged, and ends alone. Input that a handler leaves unread is discarded, for a bounded
-  /// time, so that closing does not reset the connection and destroy the reply.
+  /// is logged, and ends alone. Input that comes after a handler has ended is discarded for a
+  /// while, so that a client which is still sending gets as far as reading the reply.
   /// `close`, from this loop, only stops the accepting: the handlers' input goes on, and `serve`
   /// returns when they have all ended.
   /// Cancellation: cancels the handlers, and waits for them.
@@ -90,9 +95,9 @@ class Listener : public Socket<Resource> {
     return serve(ServeOptions{}, std::move(handler));
   }
 
-  /// Stops accepting, for good. Handlers read what has arrived and then the end of the stream, and
-  /// those that are left after `grace` are cancelled. `serve` returns when none is left.
-  /// That end may fall inside a message: see the stream's `cut_off`, which `Reader` heeds.
+  /// Stops accepting, for good. Handlers read what has arrived, and then their reads fail with
+  /// `Errc::cut_off`, which `serve` does not log and a `Reader` takes for the end. Those that are
+  /// left after `grace` are cancelled. `serve` returns when none is left.
   /// While `serve` runs, this is safe from any thread.
   void shutdown(Delay grace) { shut_down(server_.get(), grace.length); }
 

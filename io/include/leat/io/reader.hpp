@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include <leat/io/any_stream.hpp>
 #include <leat/io/bytes.hpp>
-#include <leat/io/detail/any_stream.hpp>
 #include <leat/io/stream.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
 
@@ -24,8 +25,8 @@ struct ReaderOptions {
 /// Cuts a stream into lines, frames and pieces of known size, for one task at a time. What is
 /// buffered already is given without a system call or a coroutine frame.
 ///
-/// Cancellation, and failure, for all its operations: nothing is consumed. Input that has arrived
-/// stays in the reader for the next call.
+/// Cancellation, and failure, for all its operations: nothing is consumed but a line that is too
+/// long. Input that has arrived stays in the reader for the next call.
 class Reader {
   enum class Unit : unsigned char { line, frame, bytes, more };
 
@@ -36,8 +37,7 @@ class Reader {
   /// Borrows an lvalue, and owns an rvalue.
   template <ReadableStream S>
   explicit Reader(S&& stream, const ReaderOptions& options = {})
-      : source_(std::make_unique<detail::SourceOf<S>>(std::forward<S>(stream))),
-        options_(options) {}
+      : stream_(std::forward<S>(stream)), options_(options) {}
 
   /// Takes the buffered input along. Reading from `other` then fails with `Errc::closed`.
   Reader(Reader&& other) noexcept { *this = std::move(other); }
@@ -45,9 +45,9 @@ class Reader {
   ~Reader() = default;
 
   /// Gives the next line without its LF or CRLF, as a `std::optional<std::string>` that is empty at
-  /// the end. A last line with no ending counts, unless the stream's `cut_off()` is true: that is
+  /// the end. A last line with no ending counts, unless a listener's `shutdown` cut it off: that is
   /// only the start of a line, and stays `buffered()`. A UTF-8 byte order mark at the very start of
-  /// the stream is dropped. Fails with `Errc::too_large` past `max_line`.
+  /// the stream is dropped. A line past `max_line` fails with `Errc::too_large`, and is skipped.
   auto read_line() [[clang::lifetimebound]];
 
   /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that
@@ -74,6 +74,10 @@ class Reader {
   /// Drops the first `size` bytes of `buffered()`, or all if there are fewer.
   void consume(std::size_t size) noexcept;
 
+  /// How many bytes of the stream have been given out or dropped. Add it to where a file was when
+  /// the reader was made, and `File::seek` can go on from there later.
+  [[nodiscard]] std::uint64_t position() const noexcept { return total_read_ - (end_ - begin_); }
+
  private:
   template <class Take>
   Get<Take> get(Unit unit, std::size_t size, Take take) {
@@ -87,6 +91,7 @@ class Reader {
   [[nodiscard]] detail::Error check_limit(Unit unit) const;
   [[nodiscard]] detail::Error check_end(Unit unit, std::size_t size) const;
   void make_room();
+  void skip_line() noexcept;
 
   [[nodiscard]] std::string_view line() const noexcept;
   [[nodiscard]] std::size_t frame_size() const noexcept;
@@ -97,7 +102,7 @@ class Reader {
   std::string take_string(std::size_t size);
   std::size_t take_into(std::span<char> room) noexcept;
 
-  std::unique_ptr<detail::Source> source_;
+  AnyStream stream_;
   ReaderOptions options_;
   std::unique_ptr<char[]> buffer_;
   std::size_t capacity_ = 0;
@@ -105,8 +110,12 @@ class Reader {
   std::size_t end_ = 0;
   /// How many of the buffered bytes are known to hold no LF.
   std::size_t scanned_ = 0;
+  std::uint64_t total_read_ = 0;
   detail::LoopTie tie_;
   bool at_start_ = true;
+  bool cut_off_ = false;
+  /// Whether the rest of a line that was too long is still to come. Nothing is buffered then.
+  bool skipping_ = false;
   bool filled_up_ = false;
   bool waiting_ = false;
 };

@@ -10,7 +10,13 @@
 
 namespace leat {
 
-/// A TCP connection, with `TCP_NODELAY` on.
+/// A TCP connection, with `TCP_NODELAY` and keep-alive probes on.
+///
+/// Destroying it gives the peer all that was written and then a clean end, for as long as the peer
+/// takes 64 KiB in 30 s. If a failure or a cancellation destroys it, or a write has stopped part of
+/// the way, the peer is reset instead, once it has the finished writes or 2 s have passed. `close`
+/// and `shutdown_write` declare the stream whole. The destructor waits for none of this, but `run`
+/// does.
 ///
 /// Its other calls have their contracts in detail/descriptor_stream.hpp (`read`, `receive`,
 /// `write`), detail/socket.hpp (`shutdown_write`, `cut_off`, `send_file`, options) and
@@ -44,6 +50,8 @@ struct ListenOptions {
   int backlog = 65'535;
   /// `SO_REUSEPORT`: several listeners share the port, and the kernel spreads clients over them.
   bool reuse_port = false;
+  /// Makes "[::]" take only IPv6, so that another listener can have "0.0.0.0" on the same port.
+  bool v6_only = false;
 };
 
 /// A listening TCP socket. `accept`, `serve` and `shutdown` have their contracts in listener.hpp.

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -19,22 +20,38 @@ struct Datagram {
   Address from{};
   /// True if it was longer than the room for it. The rest is gone.
   bool truncated = false;
+  /// The address of this machine that it came to, with port 0.
+  Address to{};
+};
+
+struct UdpOptions {
+  /// Makes "[::]" take only IPv6, so that another socket can have "0.0.0.0" on the same port.
+  bool v6_only = false;
 };
 
 namespace detail {
 
+/// Room for the control messages that give a datagram's local address.
+struct alignas(cmsghdr) ControlMessages {
+  std::array<char, CMSG_SPACE(sizeof(in_pktinfo)) + CMSG_SPACE(sizeof(in6_pktinfo))> bytes{};
+};
+
 class [[nodiscard("write co_await")]] SendDatagram final : public IoOperation<SendDatagram> {
  public:
-  SendDatagram(Descriptor* target, Bytes bytes, std::optional<Address> to) noexcept
+  SendDatagram(Descriptor* target, Bytes bytes, std::optional<Address> to,
+               std::optional<Address> from = std::nullopt) noexcept
       : IoOperation(target, Action::send_message),
         piece_{const_cast<char*>(bytes.data()), bytes.size()},
-        to_(to) {}
+        to_(to),
+        from_(from) {}
 
   bool start() noexcept;
 
  private:
   iovec piece_;
   std::optional<Address> to_;
+  std::optional<Address> from_;
+  ControlMessages control_;
   msghdr message_{};
 };
 
@@ -49,6 +66,7 @@ class [[nodiscard("write co_await")]] ReceiveDatagram final : public IoOperation
  private:
   iovec piece_;
   sockaddr_in6 from_{};
+  ControlMessages control_;
   msghdr message_{};
 };
 
@@ -59,8 +77,10 @@ class [[nodiscard("write co_await")]] ReceiveDatagram final : public IoOperation
 class UdpSocket : public detail::Socket<detail::Resource> {
  public:
   /// Needs no loop. Port 0 picks a free port.
-  static UdpSocket bind(const Address& address);
-  static UdpSocket bind(std::string_view address) { return bind(Address(address)); }
+  static UdpSocket bind(const Address& address, const UdpOptions& options = {});
+  static UdpSocket bind(std::string_view address, const UdpOptions& options = {}) {
+    return bind(Address(address), options);
+  }
 
   /// Takes over a socket, without changing whether it blocks.
   static UdpSocket adopt(int fd);
@@ -80,6 +100,12 @@ class UdpSocket : public detail::Socket<detail::Resource> {
   detail::SendDatagram send(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {descriptor(), bytes, std::nullopt};
   }
+  /// The same, to the sender of `request` and from the address that it asked. On a socket that is
+  /// bound to every address, `send_to` may answer from another, which the sender would ignore.
+  detail::SendDatagram reply(Bytes bytes [[clang::lifetimebound]], const Datagram& request)
+      [[clang::lifetimebound]] {
+    return {descriptor(), bytes, request.from, request.to};
+  }
 
   /// Waits for a datagram, puts it in `room`, and gives a `Datagram`.
   detail::ReceiveDatagram receive_from(MutableBytes room [[clang::lifetimebound]])
@@ -88,7 +114,7 @@ class UdpSocket : public detail::Socket<detail::Resource> {
   }
 
  private:
-  explicit UdpSocket(detail::Handle handle) noexcept : Socket(std::move(handle)) {}
+  explicit UdpSocket(detail::Handle handle) noexcept;
 };
 
 }  // namespace leat

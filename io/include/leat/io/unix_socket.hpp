@@ -31,7 +31,8 @@ class UnixStream : public detail::SocketStream {
 /// A listening Unix socket. `accept`, `serve` and `shutdown` have their contracts in listener.hpp.
 class UnixListener : public detail::Listener<UnixStream> {
  public:
-  /// Listens at once, and needs no loop. Fails if `path` exists. Closing leaves the file there.
+  /// Listens at once, and needs no loop. Closing leaves the file there, and the next `bind`
+  /// replaces it. Fails if `path` is a live socket, or any other kind of file.
   static UnixListener bind(std::string_view path);
 
   /// Takes over a listening socket, without changing whether it blocks.

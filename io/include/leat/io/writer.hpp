@@ -3,11 +3,10 @@
 #include <cstddef>
 #include <memory>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
+#include <leat/io/any_stream.hpp>
 #include <leat/io/bytes.hpp>
-#include <leat/io/detail/any_stream.hpp>
 #include <leat/io/stream.hpp>
 
 namespace leat {
@@ -62,16 +61,16 @@ struct ReleaseOutbox {
 /// sends by itself; `flush` only waits for that. Once a send has failed, every call fails likewise.
 ///
 /// Await `flush` before destroying it, to know that all was sent. Otherwise a writer that owns its
-/// stream goes on sending for up to 10 seconds, or without limit to a standard stream. One that
-/// borrows it, or whose task is cancelled, sends what the stream takes at once; a file takes all,
-/// and the loop waits for that. The count of any bytes that are left is logged.
+/// stream goes on sending for as long as the peer takes 64 KiB in 30 s, or without limit to a
+/// standard stream. One that borrows it, or whose task is cancelled, sends what the stream takes at
+/// once; a file takes all, and the loop waits for that. If any bytes are left, their count is
+/// logged, and a TCP connection ends with a reset.
 class Writer {
  public:
   /// Borrows an lvalue, and owns an rvalue.
   template <WritableStream S>
   explicit Writer(S&& stream, const WriterOptions& options = {})
-      : Writer(std::make_unique<detail::SinkOf<S>>(std::forward<S>(stream)),
-               !std::is_reference_v<S>, options) {}
+      : Writer(options, AnyStream(std::forward<S>(stream))) {}
 
   /// Copies `bytes`, waiting while there is no room. Writes are sent in the order they started.
   /// Cancellation: they are taken whole or not at all.
@@ -101,7 +100,7 @@ class Writer {
   }
 
  private:
-  Writer(std::unique_ptr<detail::Sink> sink, bool owns_stream, const WriterOptions& options);
+  Writer(const WriterOptions& options, AnyStream stream);
 
   std::unique_ptr<detail::Outbox, detail::ReleaseOutbox> outbox_;
 };

@@ -25,6 +25,7 @@ enum class Errc {
   exception,       ///< An exception that is not a `std::system_error`.
   lagged,          ///< A subscriber fell too far behind, and missed items.
   command_failed,  ///< A child process ended with a status other than 0.
+  cut_off,         ///< A listener's `shutdown` ended the input before the peer did.
 };
 
 /// The category of `Errc`, which is named "leat".

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <leat/io/address.hpp>
+#include <leat/io/any_stream.hpp>
 #include <leat/runtime/task.hpp>
 
 namespace leat::http {
@@ -14,7 +15,6 @@ namespace leat::http {
 namespace detail {
 class BodyReader;
 struct Head;
-class Transport;
 }  // namespace detail
 
 class Router;
@@ -30,9 +30,8 @@ struct Header {
 /// time, on the connection's loop.
 class Request {
  public:
-  Request(const detail::Head& head, detail::BodyReader& body,
-          const detail::Transport& transport) noexcept
-      : head_(head), body_(body), transport_(transport) {}
+  Request(const detail::Head& head, detail::BodyReader& body, const AnyStream& stream) noexcept
+      : head_(head), body_(body), stream_(stream) {}
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
 
@@ -75,7 +74,7 @@ class Request {
 
   const detail::Head& head_;
   detail::BodyReader& body_;
-  const detail::Transport& transport_;
+  const AnyStream& stream_;
   /// The pattern that matched.
   std::string_view route_;
   std::string gathered_;

@@ -3,10 +3,11 @@
 #include <memory>
 #include <utility>
 
-#include <leat/http/detail/transport.hpp>
 #include <leat/http/limits.hpp>
 #include <leat/http/router.hpp>
+#include <leat/io/any_stream.hpp>
 #include <leat/io/listener.hpp>
+#include <leat/runtime/timeout.hpp>
 
 namespace leat::http {
 
@@ -36,7 +37,7 @@ class Server {
   /// Cancellation: cancels the handler. Responses that have not been sent are dropped.
   template <Stream S>
   Task<> serve_stream(S&& stream) [[clang::lifetimebound]] {
-    return serve_transport(std::make_unique<detail::TransportOf<S>>(std::forward<S>(stream)));
+    return serve_any(AnyStream(std::forward<S>(stream)));
   }
 
   /// Closes the listener and the idle connections. Requests that have begun to arrive are read and
@@ -56,7 +57,7 @@ class Server {
   Task<> drain() [[clang::lifetimebound]];
 
  private:
-  Task<> serve_transport(std::unique_ptr<detail::Transport> transport);
+  Task<> serve_any(AnyStream stream);
 
   std::unique_ptr<detail::Service> service_;
 };

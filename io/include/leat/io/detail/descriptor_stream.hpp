@@ -12,7 +12,8 @@ namespace leat::detail {
 class DescriptorStream : public Resource {
  public:
   /// Waits for at least one byte, and gives how many were put in `room`: 0 at the end of the
-  /// stream. Cancellation: the bytes are either delivered or still in the stream.
+  /// stream. Where a listener's `shutdown` has ended it, this fails with `Errc::cut_off` instead.
+  /// Cancellation: the bytes are either delivered or still in the stream.
   Read read(MutableBytes room [[clang::lifetimebound]]) [[clang::lifetimebound]] {
     return {descriptor(), Action::read, room};
   }
@@ -31,10 +32,12 @@ class DescriptorStream : public Resource {
   WritePieces write(std::span<const Bytes> pieces) [[clang::lifetimebound]] {
     return {descriptor(), pieces};
   }
+  /// The first six are spelled out, since a string literal can become `Bytes` only at the call.
   template <class... More>
   WritePieces write(Bytes first [[clang::lifetimebound]], Bytes second [[clang::lifetimebound]],
+                    Bytes third = {}, Bytes fourth = {}, Bytes fifth = {}, Bytes sixth = {},
                     More&&... more) [[clang::lifetimebound]] {
-    return {descriptor(), std::array{first, second, Bytes(more)...}};
+    return {descriptor(), std::array{first, second, third, fourth, fifth, sixth, Bytes(more)...}};
   }
 
  protected:

@@ -18,7 +18,7 @@ using Handle = std::unique_ptr<Descriptor, ReleaseDescriptor>;
 /// may move to another while no operation waits on them.
 class Resource {
  public:
-  /// Closes it now, as the destructor would. Operations that wait, and later ones, fail with
+  /// Closes it now, and declares a stream whole. Operations that wait, and later ones, fail with
   /// `Errc::closed`.
   void close() noexcept;
 
@@ -38,7 +38,12 @@ class Resource {
   [[nodiscard]] Descriptor* descriptor() const noexcept { return handle_.get(); }
 
  private:
+  friend int share_with_child(const Resource& resource) noexcept;
+
   Handle handle_;
 };
+
+/// Gives the descriptor, and leaves the end of its stream to whoever closes it last.
+int share_with_child(const Resource& resource) noexcept;
 
 }  // namespace leat::detail

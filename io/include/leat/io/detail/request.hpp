@@ -127,6 +127,8 @@ class Request : public ListNode, Wait {
   Phase phase_ = Phase::queued;
   bool cancelled_ = false;
   bool abandoned_ = false;
+  /// Whether the stream is left with a gap if this write is abandoned, even before its first byte.
+  bool must_arrive_ = false;
   Fiber* fiber_ = nullptr;
   Error error_;
 };

@@ -3,6 +3,7 @@
 // Where tests stand in for an older kernel, a failing one, or a name server.
 // They are changed only while no loop runs.
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -36,7 +37,14 @@ using Resolver = std::function<Result<std::vector<Address>>(const std::string& h
 
 Resolver& resolver() noexcept;
 
-/// How long a `Writer` goes on sending once it is destroyed.
-Duration& writer_grace() noexcept;
+/// How long the end of a stream may take, once nobody waits for it.
+struct ClosingTimes {
+  /// For the peer to take each 64 KiB.
+  Duration for_each_unit = std::chrono::seconds(30);
+  /// For it to take the finished writes of a stream that is not whole.
+  Duration before_reset = std::chrono::seconds(2);
+};
+
+ClosingTimes& closing_times() noexcept;
 
 }  // namespace leat::detail

@@ -39,11 +39,12 @@ class Socket : public Base {
 
 class SocketStream : public Socket<DescriptorStream> {
  public:
-  /// Gives the peer the end of the stream, after what has been written. Reading goes on.
-  /// A write that is still waiting fails. It does nothing if the connection is gone.
+  /// Gives the peer the end of the stream, after what has been written, and declares it whole.
+  /// Reading goes on. A write that is still waiting fails. It does nothing if the connection is
+  /// gone.
   void shutdown_write() noexcept;
 
-  /// True if the end that reads give is that of a listener's `shutdown`, and not the peer's own.
+  /// True if a listener's `shutdown` has ended the input before the peer did.
   [[nodiscard]] bool cut_off() const noexcept;
 
   /// A `write` of `size` bytes of `file` from `offset`, which do not pass through user memory.
@@ -57,7 +58,8 @@ class SocketStream : public Socket<DescriptorStream> {
   }
 
  protected:
-  using Socket::Socket;
+  SocketStream() = default;
+  explicit SocketStream(Handle handle) noexcept;
 };
 
 }  // namespace leat::detail

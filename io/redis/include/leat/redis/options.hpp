@@ -4,11 +4,10 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <string>
 #include <utility>
 
-#include <leat/redis/detail/link.hpp>
+#include <leat/io/any_stream.hpp>
 #include <leat/runtime/clock.hpp>
 
 namespace leat::redis {
@@ -24,15 +23,20 @@ class Dialer {
   template <class Open>
     requires(!std::same_as<Open, Dialer> && std::invocable<Open&>)
   Dialer(Open open)
-      : open_([function = std::move(open)]() mutable {
-          return detail::redis::open_link(function);
-        }) {}
+      : open_([function = std::move(open)]() mutable { return open_with(function); }) {}
 
   explicit operator bool() const noexcept { return static_cast<bool>(open_); }
-  Task<std::unique_ptr<detail::redis::Link>> operator()() const { return open_(); }
+  Task<AnyStream> operator()() const { return open_(); }
 
  private:
-  std::function<Task<std::unique_ptr<detail::redis::Link>>()> open_;
+  template <class Open>
+  static Task<AnyStream> open_with(Open& open) {
+    auto stream = co_await open();
+    static_assert(Stream<decltype(stream)>, "a dialer must give a stream that reads and writes");
+    co_return AnyStream(std::move(stream));
+  }
+
+  std::function<Task<AnyStream>()> open_;
 };
 
 /// How to reach a server, and the limits of a connection to it.

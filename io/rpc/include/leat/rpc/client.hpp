@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/io/any_stream.hpp>
 #include <leat/rpc/detail/codec.hpp>
-#include <leat/rpc/detail/link.hpp>
 #include <leat/rpc/options.hpp>
 
 namespace leat::detail::rpc {
@@ -55,7 +55,7 @@ class Client {
   /// Borrows an lvalue, and owns an rvalue.
   template <Stream S>
   explicit Client(S&& stream, const Options& options = {})
-      : Client(options, std::make_unique<detail::rpc::LinkOf<S>>(std::forward<S>(stream))) {}
+      : Client(options, AnyStream(std::forward<S>(stream))) {}
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
   ~Client();
@@ -90,7 +90,7 @@ class Client {
  private:
   friend class Server;
 
-  Client(const Options& options, std::unique_ptr<detail::rpc::Link> link);
+  Client(const Options& options, AnyStream stream);
   detail::rpc::Connection& connection();
   detail::Fallible<> send(detail::rpc::Output message);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 #include <string_view>
 #include <system_error>
 #include <type_traits>
@@ -14,6 +15,13 @@ enum class Errc {
 };
 
 std::error_code make_error_code(Errc code) noexcept;
+
+/// Throw this from a method to tell its caller why it failed. The text of any other exception,
+/// except a `RemoteError`, is only logged, since it may hold secrets.
+class MethodError : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
 
 /// The failure of a call that the peer answered with an error. The connection is still usable.
 class RemoteError : public std::system_error {

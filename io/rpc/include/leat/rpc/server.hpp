@@ -9,6 +9,7 @@
 #include <leat/io/detail/log_limit.hpp>
 #include <leat/rpc/client.hpp>
 #include <leat/rpc/detail/method.hpp>
+#include <leat/rpc/error.hpp>
 
 namespace leat::detail::rpc {
 
@@ -25,7 +26,7 @@ class Server {
 
   /// Binds a function or a coroutine, whose parameters and result are types that msgpack-cxx
   /// converts. A first parameter of type `Client&` gets the connection, for calling back until the
-  /// function ends. If it throws, the caller is sent the exception's text.
+  /// function ends. If it throws, the caller is sent an error: see `MethodError`.
   /// Fails with `Errc::misuse` if `name` is bound already.
   template <class F>
   void bind(std::string name, F fn) {
@@ -60,7 +61,7 @@ class Server {
   Options options_;
   detail::rpc::Methods methods_;
   std::shared_ptr<detail::LogLimit> failures_ =
-      std::make_shared<detail::LogLimit>("failed RPC notifications");
+      std::make_shared<detail::LogLimit>("failed RPC methods");
 };
 
 }  // namespace leat::rpc

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include <leat/tls/detail/transport.hpp>
+#include <leat/io/any_stream.hpp>
 #include <leat/tls/options.hpp>
 #include <leat/tls/stream.hpp>
 
@@ -33,12 +33,11 @@ class Client {
   /// Cancellation, and failure: `stream` is of no further use.
   template <leat::Stream S>
   [[nodiscard]] detail::Fallible<Stream> handshake(S&& stream, std::string_view host) const {
-    return start(detail::tls::make_transport(std::forward<S>(stream)), host);
+    return start(AnyStream(std::forward<S>(stream)), host);
   }
 
  private:
-  [[nodiscard]] detail::Fallible<Stream> start(std::unique_ptr<detail::tls::Transport> transport,
-                                               std::string_view host) const;
+  [[nodiscard]] detail::Fallible<Stream> start(AnyStream transport, std::string_view host) const;
 
   std::shared_ptr<const detail::tls::Context> context_;
 };

@@ -43,7 +43,8 @@ struct ServerOptions {
   std::string certificate_file{};
   std::string key_file{};
   /// A client that asks for a name gets the certificate that covers it, an exact name before a
-  /// wildcard. Any other client gets `certificate_file`.
+  /// wildcard. Any other client gets `certificate_file`. Where several are for the same names, as
+  /// an RSA and an ECDSA one may be, it gets one that it can use.
   std::vector<Identity> other_identities{};
   /// If this is set, clients need a certificate that leads to one in this PEM file.
   std::string client_ca_file{};

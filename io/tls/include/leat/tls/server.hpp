@@ -4,13 +4,13 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/io/any_stream.hpp>
 #include <leat/io/listener.hpp>
-#include <leat/tls/detail/transport.hpp>
 #include <leat/tls/options.hpp>
 #include <leat/tls/stream.hpp>
 
 namespace leat::detail::tls {
-class Context;
+class CurrentContext;
 }  // namespace leat::detail::tls
 
 namespace leat::tls {
@@ -21,8 +21,10 @@ class Server {
  public:
   /// Fails with the system's error for a file that cannot be opened, and with `Errc::bad_file`.
   explicit Server(const ServerOptions& options);
-  Server(const Server&) = default;
-  Server& operator=(const Server&) = default;
+  Server(const Server& other);
+  /// Replaces the certificates and the other options, even while this serves on any loops. Later
+  /// handshakes use the new ones, and connections that exist are left alone.
+  Server& operator=(const Server& other);
   ~Server() = default;
 
   /// Answers a client's handshake on `stream`. Borrows an lvalue, and owns an rvalue.
@@ -30,7 +32,7 @@ class Server {
   /// Cancellation, and failure: `stream` is of no further use.
   template <leat::Stream S>
   [[nodiscard]] detail::Fallible<Stream> handshake(S&& stream) const {
-    return start(detail::tls::make_transport(std::forward<S>(stream)));
+    return start(AnyStream(std::forward<S>(stream)));
   }
 
   /// `listener.serve`, with a handshake first, so that `handler` is given a `tls::Stream`. A failed
@@ -42,8 +44,8 @@ class Server {
     static_assert(std::is_invocable_v<F&, Stream> || std::is_invocable_v<F&, Stream&>,
                   "serve takes a function of the connection: write "
                   "[&](leat::tls::Stream& stream) -> leat::Task<> { ... }");
-    return listener.serve(options, [self = *this, fn = std::move(handler)](S stream) mutable {
-      return attend(self.admit(detail::tls::make_transport(std::move(stream))), fn);
+    return listener.serve(options, [context = context_, fn = std::move(handler)](S stream) mutable {
+      return attend(admit(*context, AnyStream(std::move(stream))), fn);
     });
   }
   template <leat::Stream S, class F>
@@ -61,12 +63,13 @@ class Server {
     co_await detail::call_in_task<Value>(handler, static_cast<Argument>(*stream));
   }
 
-  [[nodiscard]] detail::Fallible<Stream> start(
-      std::unique_ptr<detail::tls::Transport> transport) const;
+  [[nodiscard]] detail::Fallible<Stream> start(AnyStream transport) const;
   /// Empty if the client went away.
-  Task<std::optional<Stream>> admit(std::unique_ptr<detail::tls::Transport> transport) const;
+  static Task<std::optional<Stream>> admit(const detail::tls::CurrentContext& context,
+                                           AnyStream transport);
 
-  std::shared_ptr<const detail::tls::Context> context_;
+  /// Shared with the calls of `serve`, and not with copies.
+  std::shared_ptr<detail::tls::CurrentContext> context_;
 };
 
 }  // namespace leat::tls

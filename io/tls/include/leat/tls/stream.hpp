@@ -37,7 +37,8 @@ class Stream {
   ~Stream();
 
   /// Waits for at least one byte, and gives how many were put in `room`: 0 once the peer has ended
-  /// the stream. Fails with `leat::Errc::truncated` if the connection ends without that.
+  /// the stream. Fails with `leat::Errc::truncated` if the connection ends without that, and with
+  /// `leat::Errc::cut_off` if a listener's `shutdown` has ended it.
   /// Cancellation: the bytes are either delivered or still in the stream.
   detail::Fallible<std::size_t> read(MutableBytes room [[clang::lifetimebound]]);
 
@@ -62,7 +63,7 @@ class Stream {
   /// fail with `leat::Errc::closed`.
   void abort() noexcept;
 
-  /// True if the end that reads give is that of a listener's `shutdown`, and not the peer's own.
+  /// True once a read has found that a listener's `shutdown` ended the input before the peer did.
   [[nodiscard]] bool cut_off() const noexcept;
   /// The descriptor of the stream beneath, or -1.
   [[nodiscard]] int native_handle() const noexcept;

@@ -12,6 +12,8 @@
 
 #include <msgpack.hpp>
 
+#include <leat/rpc/detail/fields.hpp>
+
 namespace leat::detail::rpc {
 
 /// A message that is being made.
@@ -62,6 +64,7 @@ T decode(const msgpack::object& object) {
   if constexpr (std::same_as<T, msgpack::object_handle>) {
     return msgpack::clone(object);
   } else {
+    check_fields<T>(object);
     return object.as<T>();
   }
 }

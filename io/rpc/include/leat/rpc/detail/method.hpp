@@ -24,11 +24,14 @@ using Method = std::variant<Function, Coroutine>;
 
 [[noreturn]] void refuse_count(std::size_t expected, std::size_t given);
 [[noreturn]] void refuse_argument(std::size_t index, const msgpack::object& given);
+[[noreturn]] void refuse_argument(std::size_t index, const MissingField& missing);
 
 template <class T>
 T decode_argument(Arguments arguments, std::size_t index) {
   try {
     return decode<T>(arguments[index]);
+  } catch (const MissingField& missing) {
+    refuse_argument(index, missing);
   } catch (const msgpack::type_error&) {
     refuse_argument(index, arguments[index]);
   }

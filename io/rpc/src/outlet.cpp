@@ -1,0 +1,63 @@
+#include "outlet.hpp"
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+
+#include <leat/runtime/sleep.hpp>
+
+namespace leat::detail::rpc {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr char array16_tag = '\xdc';
+constexpr char fixarray_length_mask = 0x0f;
+
+bool is_socket(int fd) noexcept {
+  struct stat status{};
+  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+bool has_hung_up(int fd) noexcept {
+  pollfd entry{fd, 0, 0};
+  return poll(&entry, 1, 0) > 0;
+}
+
+}  // namespace
+
+Task<Result<>> Outlet::send(std::span<const char> messages) {
+  const Mutex::Guard turn = co_await turn_.lock();
+  std::string rest;
+  if (std::exchange(first_byte_is_sent_, false)) {
+    // The array's length takes the place of its usual one-byte header.
+    rest = {'\0', static_cast<char>(messages.front() & fixarray_length_mask)};
+    rest.append(messages.begin() + 1, messages.end());
+    messages = rest;
+  }
+  co_return co_await attempt(stream_.write(messages));
+}
+
+Task<> Outlet::send_first_byte() {
+  const Mutex::Guard turn = co_await turn_.lock();
+  if (first_byte_is_sent_) co_return;
+  co_await stream_.write(std::span(&array16_tag, 1));
+  first_byte_is_sent_ = true;
+}
+
+Task<> Outlet::wait_until_peer_has_left() {
+  // Most methods end sooner than this, and their peers get the usual bytes.
+  co_await sleep(is_socket(stream_.native_handle()) ? Duration(250ms) : Duration::max());
+  // A Unix socket tells without being asked.
+  if (stream_.peer_address()) co_await send_first_byte();
+  // A socket whose input has ended is always readable, so there is no event to wait for.
+  for (Duration pause = 10ms; !has_hung_up(stream_.native_handle());) {
+    co_await sleep(pause);
+    pause = std::min<Duration>(2 * pause, 1s);
+  }
+}
+
+}  // namespace leat::detail::rpc

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include <leat/io/any_stream.hpp>
+#include <leat/runtime/mutex.hpp>
+
+namespace leat::detail::rpc {
+
+/// The sending side of a connection, which can find out whether its peer is still there.
+///
+/// The end of TCP's input does not tell a peer that has left from one that awaits its replies, but
+/// a write does: the first answers it with a reset. Every message can begin with the same byte, the
+/// tag of an array with a two-byte length, so that byte is sent early.
+class Outlet {
+ public:
+  explicit Outlet(AnyStream& stream) noexcept : stream_(stream) {}
+
+  /// `messages` are whole.
+  Fallible<> write(std::span<const char> messages) { return Fallible(send(messages)); }
+
+  /// For once the input has ended. It never returns for a stream that is no socket.
+  Task<> wait_until_peer_has_left();
+
+ private:
+  Task<Result<>> send(std::span<const char> messages);
+  Task<> send_first_byte();
+
+  AnyStream& stream_;
+  Mutex turn_;
+  bool first_byte_is_sent_ = false;
+};
+
+}  // namespace leat::detail::rpc
