@@ -35,7 +35,7 @@ if get_option('tests')
   )
 endif
 
-foreach name : ['word_count', 'proxy', 'chat']
+foreach name : ['word_count', 'proxy', 'chat', 'parallel']
   examples += {name: executable(name, name + '.cpp', dependencies: example_dep)}
 endforeach
 

@@ -78,6 +78,15 @@ void Program::add_paths(std::vector<std::string>& paths, const std::string& help
   });
 }
 
+void Program::add_command(std::vector<std::string>& words, const std::string& help) {
+  parser_->prefix_command()->footer(help);
+  parser_->callback([this, &words] {
+    words = parser_->remaining();
+    if (words.empty()) throw CLI::RequiredError("A command");
+    if (words.front().starts_with('-')) throw CLI::ExtrasError({words.front()});
+  });
+}
+
 int Program::run(int argc, char** argv, const std::function<int()>& body) {
   const std::string name = std::filesystem::path(argv[0]).filename();
   try {

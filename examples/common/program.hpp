@@ -38,6 +38,9 @@ class Program {
   /// Takes every argument that is not an option, exactly as it is written.
   void add_paths(std::vector<std::string>& paths, const std::string& help);
 
+  /// Takes the first argument that is not an option, which is required, and all that follow it.
+  void add_command(std::vector<std::string>& words, const std::string& help);
+
   /// For options of other kinds.
   CLI::App& parser() { return *parser_; }
 
