@@ -41,6 +41,7 @@ io_lib = static_library(
   'src/sockets/udp.cpp',
   'src/sockets/unix_socket.cpp',
   'src/streams/any_stream.cpp',
+  'src/streams/background_reader.cpp',
   'src/streams/hurry.cpp',
   'src/streams/lines.cpp',
   'src/streams/outbox.cpp',

@@ -38,7 +38,8 @@ TEST_CASE("RPC calls are answered or fail cleanly at any allocation") {
   leat::rpc::Server server;
   server.bind("now", [](std::string given) { return given; });
   server.bind("later", [](std::string given) -> leat::Task<std::string> { co_return given; });
-  faults::refuse_each(faults::Resource::memory, [&] {
+  const support::CapturedLog log(leat::log::Level::off);
+  const auto call_both = [&] {
     return leat::run([&]() -> leat::Task<bool> {
       auto ends = leat::stream_pair();
       leat::rpc::Client client(ends.first);
@@ -51,5 +52,13 @@ TEST_CASE("RPC calls are answered or fail cleanly at any allocation") {
       const auto both = co_await leat::when_all(call, server.serve(ends.second));
       co_return std::get<0>(both);
     });
+  };
+  faults::refuse_each(faults::Resource::memory, [&] {
+    try {
+      return call_both();
+    } catch (const leat::rpc::RemoteError& error) {
+      // This is all that a caller is told of a method that has run out of memory.
+      return faults::Shortage::struck() && support::mentions(error.what(), "the method failed");
+    }
   });
 }

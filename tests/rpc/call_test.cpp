@@ -194,3 +194,23 @@ SIMULATED_TEST(
     CHECK(mentions(result.message(), "the result lacks the field 'x'"));
   });
 }
+
+SIMULATED_TEST("a client that is not served refuses a call, though it has none pending") {
+  auto ends = stream_pair();
+  const Client idle(ends.first);
+  Client caller(ends.second);
+  const Result<> result = co_await attempt(caller.call("add", 1, 2));
+  CHECK(mentions(result.message(), "serves no methods"));
+}
+
+TEST_CASE("a client may outlive a simulation, and go on in another") {
+  auto ends = stream_pair();
+  Client client(ends.first);
+  const rpc::Server server = usual_server();
+  for (unsigned seed = 1; seed <= 5; ++seed) {
+    const auto outcomes = simulate({.seed = seed}, [&] {
+      return when_any(server.serve(ends.second), client.call<int>("add", 1, 2));
+    });
+    CHECK(std::get<1>(outcomes) == 3);
+  }
+}

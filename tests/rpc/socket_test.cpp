@@ -148,6 +148,27 @@ IO_TEST("a client that has only ended its side gets the reply of a slow method")
   CHECK(std::get<0>(outcomes) == 400);
 }
 
+TEST_CASE("an idle client may move between loops, and be destroyed on any") {
+  const rpc::Server server = usual_server();
+  run({.threads = 2}, [&]() -> Task<> {
+    for (std::size_t round = 0; round < 40; ++round) {
+      Connection link = co_await connect_over_loopback();
+      const auto use = [&]() -> Task<> {
+        std::optional<Client> client;
+        round % 4 < 2 ? client.emplace(link.client) : client.emplace(std::move(link.client));
+        for (std::size_t loop = 0; loop < 3; ++loop) {
+          const int sum =
+              co_await on_loop(loop % 2, [&] { return client->call<int>("add", 1, 2); });
+          CHECK(sum == 3);
+        }
+        co_await on_loop(round % 2, [&] { client.reset(); });
+        link.client.close();
+      };
+      co_await when_all(server.serve(link.server), use);
+    }
+  });
+}
+
 TEST_SUITE_BEGIN("neovim");
 
 IO_TEST("our client calls Neovim") {

@@ -41,11 +41,24 @@ RemoteError::RemoteError(std::string_view method, const msgpack::object& error)
       error_(std::make_shared<msgpack::object_handle>(msgpack::clone(error))) {}
 
 Client::Client(const Options& options, AnyStream stream)
-    : connection_(std::make_unique<detail::rpc::Connection>(std::move(stream), options)) {}
+    : connection_(std::make_shared<detail::rpc::Connection>(std::move(stream), options)) {}
 
 Client::Client(Client&&) noexcept = default;
-Client& Client::operator=(Client&&) noexcept = default;
-Client::~Client() = default;
+
+Client& Client::operator=(Client&& other) noexcept {
+  Client taken(std::move(other));
+  std::swap(connection_, taken.connection_);
+  return *this;
+}
+
+Client::~Client() {
+  if (connection_) connection_->close();
+}
+
+void Client::start_reading() {
+  // One that is made on a plain thread starts with its first call.
+  if (detail::this_thread.home != nullptr) connection_->start_reading();
+}
 
 detail::rpc::Connection& Client::connection() {
   if (!connection_) detail::fail(leat::Errc::closed, "use an rpc::Client that was moved from");

@@ -17,7 +17,7 @@ constexpr std::size_t zone_size = 1024;
 
 }  // namespace
 
-/// A task that needs the connection to be read.
+/// A task that waits for a reply, or for the connection's end.
 struct Connection::Waiter : ListNode {
   explicit Waiter(Connection& owner) noexcept : connection(owner) {}
   Waiter(const Waiter&) = delete;
@@ -25,8 +25,6 @@ struct Connection::Waiter : ListNode {
 
   ~Waiter() {
     if (linked()) unlink();
-    if (reads) connection.caller_reads_ = false;
-    connection.find_reader();
   }
 
   void finish(Error outcome) noexcept {
@@ -40,7 +38,6 @@ struct Connection::Waiter : ListNode {
   Event wakeup;
   Error error;
   bool done = false;
-  bool reads = false;
 };
 
 struct Connection::Call : Waiter {
@@ -84,7 +81,11 @@ Connection::Served::Served(Connection& connection, Event& attention) : connectio
 
 Connection::Served::~Served() {
   connection_.server_ = nullptr;
-  connection_.find_reader();
+  try {
+    connection_.start_reading();
+  } catch (const std::bad_alloc&) {
+    connection_.end(Error(std::current_exception()));
+  }
 }
 
 Connection::Connection(AnyStream stream, const leat::rpc::Options& options)
@@ -97,12 +98,14 @@ Connection::Connection(AnyStream stream, const leat::rpc::Options& options)
 Task<Result<>> Connection::call(Output& request, Receiver& receiver) {
   const Semaphore::Permit permit = co_await room_.acquire();
   check_loop();
+  if (!is_read_here()) co_await read_here();
   if (ending_) co_return ending_;
   Call call(*this, request, receiver);
   Result<bool> sent = try_send(request);
   if (!sent) co_return sent.failure();
   if (!*sent) {
-    const Result<> written = co_await read_during(writer().write(request.bytes), Reply::needed);
+    const Result<> written =
+        co_await send_unless_ended(writer().write(request.bytes), Reply::needed);
     if (!written) co_return written;
   }
   co_await wait(call);
@@ -112,15 +115,17 @@ Task<Result<>> Connection::call(Output& request, Receiver& receiver) {
 Task<Result<>> Connection::notify(Output message) {
   co_await Checkpoint();
   check_loop();
+  if (!is_read_here()) co_await read_here();
   Result<bool> sent = try_send(message);
   if (!sent) co_return sent.failure();
   if (*sent) co_return {};
-  co_return co_await read_during(writer().write(message.bytes), Reply::none);
+  co_return co_await send_unless_ended(writer().write(message.bytes), Reply::none);
 }
 
 Task<Result<>> Connection::flush() {
   check_loop();
-  return read_during(writer().flush(), Reply::none);
+  if (!is_read_here()) co_await read_here();
+  co_return co_await send_unless_ended(writer().flush(), Reply::none);
 }
 
 void Connection::check_limits(const Output& message) const {
@@ -139,8 +144,8 @@ Result<bool> Connection::try_send(const Output& message) {
   }
 }
 
-Task<Result<>> Connection::read_during(Post post, Reply reply) {
-  const auto read = [this, reply]() -> Task<> {
+Task<Result<>> Connection::send_unless_ended(Post post, Reply reply) {
+  const auto wait_for_end = [this, reply]() -> Task<> {
     Waiter waiter(*this);
     co_await wait(waiter);
     if (reply == Reply::needed || ending_.code() != Errc::closed) co_return;
@@ -148,7 +153,7 @@ Task<Result<>> Connection::read_during(Post post, Reply reply) {
     waiter.wakeup.reset();
     co_await waiter.wakeup.wait();
   };
-  const auto [posted, ended] = co_await when_any(attempt(std::move(post)), read);
+  const auto [posted, ended] = co_await when_any(attempt(std::move(post)), wait_for_end);
   if (posted) co_return *posted;
   co_return ending_;
 }
@@ -157,34 +162,39 @@ Task<> Connection::wait(Waiter& waiter) {
   if (waiter.done) co_return;
   waiters_.push_back(waiter);
   if (ending_) waiter.finish(ending_);
-  while (!waiter.done) {
-    if (server_ == nullptr && !caller_reads_) {
-      co_await read_for(waiter);
-    } else {
-      waiter.wakeup.reset();
-      co_await waiter.wakeup.wait();
-    }
+  co_await waiter.wakeup.wait();
+}
+
+void Connection::start_reading() {
+  if (server_ != nullptr || !background_.has_ended() || ending_) return;
+  background_.start(read_in_background(), shared_from_this());
+}
+
+Task<> Connection::read_here() {
+  // Another caller may have done this meanwhile.
+  while (!is_read_here() && !background_.has_ended()) co_await background_.stop();
+  start_reading();
+}
+
+void Connection::close() noexcept {
+  if (background_.stop_now(!stream_.owns_stream())) writer_.reset();
+}
+
+Task<> Connection::read_in_background() {
+  try {
+    co_await when_any(read_unserved(), watch_writer());
+  } catch (const std::bad_alloc&) {
+    end(Error(std::current_exception()));
   }
 }
 
-Task<> Connection::read_for(Waiter& waiter) {
-  waiter.reads = caller_reads_ = true;
-  while (server_ == nullptr) {
+Task<> Connection::read_unserved() {
+  while (!ending_) {
+    // Input that came as this was cancelled is for whoever reads next.
+    co_await Checkpoint();
     while (const std::optional<Message> request = next_request()) turn_away(*request);
-    if (waiter.done) break;
     // A failure has been given to every waiter.
-    co_await when_any(receive(), watch_writer());
-  }
-  waiter.reads = caller_reads_ = false;
-  find_reader();
-}
-
-void Connection::find_reader() noexcept {
-  if (caller_reads_) return;
-  if (server_ != nullptr) {
-    server_->set();
-  } else if (!waiters_.empty()) {
-    waiters_.front().wakeup.set();
+    if (!ending_) std::ignore = co_await receive();
   }
 }
 

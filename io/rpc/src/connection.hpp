@@ -1,17 +1,14 @@
 #pragma once
 
-// One end of a connection: its calls, and the question of who reads.
+// One end of a connection: its calls, and the reading of their replies.
 //
-// A connection has no task of its own. While a server serves it, that reads. Otherwise one of the
-// tasks that wait on it does, for all of them, and wakes another to take over when it leaves.
-//
-// Invariants:
-// - While any task waits, one reads or has been woken to. Those that wait for room to write count,
-//   since the peer may be waiting for room itself.
-// - Once `ending_` is set nothing more is read, and no task waits for a reply.
+// While a server serves the connection, that reads. At all other times a background task does.
+// Once `ending_` is set nothing more is read, and no task waits for a reply.
 
+#include <memory>
 #include <optional>
 
+#include <leat/io/detail/background_reader.hpp>
 #include <leat/io/detail/progress_deadline.hpp>
 #include <leat/io/reader.hpp>
 #include <leat/io/writer.hpp>
@@ -27,12 +24,13 @@
 
 namespace leat::detail::rpc {
 
-class Connection {
+class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  /// Makes a server the reader, for its lifetime.
+  /// Keeps the background task from starting, for its lifetime. The server awaits `stop_reading`
+  /// next, and then does the reading itself.
   class Served {
    public:
-    /// `attention` is set when a call starts, and when a caller stops reading.
+    /// `attention` is set when a call starts.
     Served(Connection& connection, Event& attention);
     Served(const Served&) = delete;
     Served& operator=(const Served&) = delete;
@@ -43,6 +41,12 @@ class Connection {
   };
 
   Connection(AnyStream stream, const leat::rpc::Options& options);
+
+  /// Starts the background task on this loop, if nobody else reads.
+  void start_reading();
+  Task<> stop_reading() { return background_.stop(); }
+  /// For the client's destructor, after which a borrowed stream is not touched.
+  void close() noexcept;
 
   Task<Result<>> call(Output& request, Receiver& receiver);
   Task<Result<>> notify(Output message);
@@ -67,11 +71,10 @@ class Connection {
 
   /// Why nothing more is read, if that is so. `Errc::closed` is the peer's orderly end.
   [[nodiscard]] const Error& ending() const noexcept { return ending_; }
-  [[nodiscard]] bool caller_reads() const noexcept { return caller_reads_; }
   [[nodiscard]] bool expects_replies() const noexcept { return !calls_.empty(); }
   [[nodiscard]] const leat::rpc::Options& options() const noexcept { return options_; }
   Outlet& outlet() noexcept { return outlet_; }
-  Writer& writer() noexcept { return writer_; }
+  Writer& writer() noexcept { return *writer_; }
 
  private:
   struct Waiter;
@@ -82,17 +85,23 @@ class Connection {
     tie_.check(!calls_.empty() || !waiters_.empty() || server_ != nullptr, "an RPC connection");
   }
   Task<> wait(Waiter& waiter);
-  Task<> read_for(Waiter& waiter);
-  void find_reader() noexcept;
+  [[nodiscard]] bool is_read_here() const noexcept {
+    return server_ != nullptr || background_.runs_here();
+  }
+  /// Brings the background task over from another loop, or starts it again after its loop has
+  /// ended.
+  Task<> read_here();
+  Task<> read_in_background();
+  Task<> read_unserved();
   void turn_away(const Message& request);
 
   Result<bool> try_send(const Output& message);
-  Task<Result<>> read_during(Post post, Reply reply);
+  Task<Result<>> send_unless_ended(Post post, Reply reply);
 
   AnyStream stream_;
   Reader reader_{stream_};
   Outlet outlet_{stream_};
-  Writer writer_{outlet_};
+  std::optional<Writer> writer_{std::in_place, outlet_};
   leat::rpc::Options options_;
   Framer framer_{options_};
   msgpack::zone zone_;
@@ -105,7 +114,7 @@ class Connection {
   List<Waiter> waiters_;
   /// Null while no server serves.
   Event* server_ = nullptr;
-  bool caller_reads_ = false;
+  BackgroundReader background_;
   Error ending_;
 };
 

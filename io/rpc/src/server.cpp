@@ -10,6 +10,7 @@
 #include <leat/rpc/server.hpp>
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/scope.hpp>
+#include <leat/runtime/shield.hpp>
 #include <leat/runtime/sleep.hpp>
 #include <leat/runtime/timeout.hpp>
 #include <leat/runtime/when.hpp>
@@ -131,7 +132,8 @@ Task<> Service::watch_for_departure() {
 }
 
 Task<> Service::run() {
-  while (connection_.caller_reads()) co_await wait_for_attention();
+  // Under a shield, since the background task cannot start again until it has ended.
+  co_await shield(connection_.stop_reading());
   co_await when_any(with_scope([this](Scope& scope) { return read_requests(scope); }),
                     connection_.watch_writer(), watch_for_departure());
   // What came before a fault in the input is still answered.

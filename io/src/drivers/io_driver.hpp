@@ -17,16 +17,6 @@ namespace leat::detail {
 /// The result of a step that will be reported later, through `Request::complete`.
 inline constexpr int pending = INT_MIN;
 
-/// Work that belongs to no task, and that a loop must not end in the middle of.
-class Straggler : public ListNode {
- public:
-  /// Called, perhaps many times, once the loop's tasks have ended.
-  virtual void wind_down() noexcept = 0;
-
- protected:
-  ~Straggler() = default;
-};
-
 /// The completion interface that both backends present. A request has one step outstanding at most.
 class IoDriver : public Driver {
  public:
@@ -47,14 +37,8 @@ class IoDriver : public Driver {
   /// Hands every step to the kernel now. False if one is left that names a descriptor by number.
   virtual bool submit_queued() noexcept = 0;
 
-  [[nodiscard]] bool has_stragglers() const noexcept final {
-    for (Straggler& straggler : stragglers) straggler.wind_down();
-    return !stragglers.empty();
-  }
-
   const Backend backend;
   std::string reason;
-  mutable List<Straggler> stragglers;
   LogLimit writer_losses{"writers with bytes unsent"};
   /// Set by a destructor that cannot wait: steps are then plain system calls on this thread.
   bool hurried = false;

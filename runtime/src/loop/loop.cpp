@@ -84,6 +84,10 @@ Driver* this_driver() noexcept {
   return loop == nullptr || loop->virtual_time ? nullptr : loop->driver;
 }
 
+void add_straggler(Straggler& straggler) noexcept {
+  Loop::here()->driver->stragglers.push_back(straggler);
+}
+
 void defer(Job& job) noexcept {
   Loop::here()->deferred.push(job);
 }

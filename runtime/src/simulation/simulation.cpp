@@ -67,7 +67,7 @@ class Simulation {
     {
       const Loop::Entered entered(loop_, driver_);
       main_.launch();
-      while (!main_.ended() || !shuffled_.empty()) step();
+      while (!main_.ended() || !shuffled_.empty() || driver_.has_stragglers()) step();
     }
     if (!deadlock_.empty()) fail(Errc::deadlock, deadlock_);
   }

@@ -48,14 +48,17 @@ Task<Result<R>> call(Connection& connection, Output request) {
 namespace leat::rpc {
 
 /// Calls the methods of whoever is at the other end of a stream. Any number of one loop's tasks may
-/// use it at once, and it must outlive their calls. It has no task of its own: those that wait for
-/// replies do the reading. To answer the peer's requests too, give it to `Server::serve`.
+/// use it at once, and it must outlive their calls. It reads the stream for as long as it lives, on
+/// the loop that used it last, and refuses the peer's requests unless it is given to
+/// `Server::serve`.
 class Client {
  public:
   /// Borrows an lvalue, and owns an rvalue.
   template <Stream S>
   explicit Client(S&& stream, const Options& options = {})
-      : Client(options, AnyStream(std::forward<S>(stream))) {}
+      : Client(options, AnyStream(std::forward<S>(stream))) {
+    start_reading();
+  }
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
   ~Client();
@@ -91,10 +94,12 @@ class Client {
   friend class Server;
 
   Client(const Options& options, AnyStream stream);
+  void start_reading();
   detail::rpc::Connection& connection();
   detail::Fallible<> send(detail::rpc::Output message);
 
-  std::unique_ptr<detail::rpc::Connection> connection_;
+  /// Shared with the task that reads.
+  std::shared_ptr<detail::rpc::Connection> connection_;
 };
 
 }  // namespace leat::rpc

@@ -47,7 +47,7 @@ class Server {
   /// Cancellation: cancels the functions that are running, and their requests get no reply.
   template <Stream S>
   Task<> serve(S&& stream) const [[clang::lifetimebound]] {
-    return serve_own(Client(std::forward<S>(stream), options_));
+    return serve_own(Client(options_, AnyStream(std::forward<S>(stream))));
   }
 
   /// The same on a connection that also makes calls, under that client's options. It may be idle

@@ -4,8 +4,19 @@
 
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/job.hpp>
+#include <leat/runtime/detail/list.hpp>
 
 namespace leat::detail {
+
+/// Work that belongs to no task, and that a loop must not end in the middle of.
+class Straggler : public ListNode {
+ public:
+  /// Called, perhaps many times, once the loop's tasks have ended.
+  virtual void wind_down() noexcept = 0;
+
+ protected:
+  ~Straggler() = default;
+};
 
 /// A loop's way to the kernel. The loop knows no more of I/O than this: operations give their
 /// requests to the driver, and the driver schedules their fibers as the requests complete.
@@ -24,12 +35,20 @@ class Driver {
   /// Makes the present or the next `poll` return. Safe from any thread.
   virtual void wake() noexcept = 0;
 
-  /// True while I/O that has outlived its task is winding down. The loop does not end before that.
-  [[nodiscard]] virtual bool has_stragglers() const noexcept { return false; }
+  /// Tells the stragglers to wind down. The loop does not end while there are any.
+  [[nodiscard]] bool has_stragglers() noexcept {
+    for (Straggler& straggler : stragglers) straggler.wind_down();
+    return !stragglers.empty();
+  }
+
+  List<Straggler> stragglers;
 };
 
 /// The driver of this thread's loop. Null on a plain thread, and under `simulate`.
 Driver* this_driver() noexcept;
+
+/// Adds to the stragglers of this thread's loop, even under `simulate`.
+void add_straggler(Straggler& straggler) noexcept;
 
 /// Runs `job` at the end of this turn of the loop: once the tasks that are ready have run, and
 /// before the driver is polled. This is how several writes become one.
