@@ -20,6 +20,7 @@ void act_as_linux_5_11() {
   settings.registered_ring = false;
   settings.buffer_ring = false;
   settings.no_iowait = false;
+  settings.paths = false;
 }
 
 }  // namespace

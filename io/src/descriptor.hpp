@@ -97,8 +97,9 @@ class Descriptor {
   bool blocks = false;
   /// Whether it is a terminal that blocks. Being writable then promises room for only one byte.
   bool writes_may_wait = false;
-  /// Whether `RWF_NOWAIT` is worth trying.
+  /// Whether `RWF_NOWAIT` is worth trying, and whether it has been seen to work.
   bool nowait_works = true;
+  bool nowait_is_proven = false;
   /// Whether a cancelled or failed write has left a part of its bytes in the stream.
   bool torn = false;
   /// For io_uring: whether the latest read emptied the socket.

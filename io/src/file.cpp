@@ -1,13 +1,9 @@
-// Calls that take a path run on the blocking pool, on both backends: io_uring would give most of
-// them to a thread too.
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
-#include <cstdio>
 
 #include <climits>
 #include <fmt/format.h>
@@ -19,6 +15,7 @@
 #include <leat/runtime/sleep.hpp>
 
 #include "descriptor.hpp"
+#include "drivers/io_driver.hpp"
 
 namespace leat {
 namespace {
@@ -46,14 +43,22 @@ detail::Error check_path(std::string_view call, std::string_view path) {
   return {detail::system_code(EINVAL), fmt::format("{} {:?} (a path holds no NUL)", call, path)};
 }
 
-Result<detail::Handle> open_now(const std::string& path, OpenMode mode, unsigned permissions) {
-  if (detail::Error error = check_path("open", path)) return error;
-  // Without O_NONBLOCK, opening a named pipe would wait for its other end, past any timeout.
-  const int flags = flags_of(mode) | O_CLOEXEC | O_NOCTTY;
-  const auto fd =
-      static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_NONBLOCK, permissions)));
-  if (fd < 0) return detail::errno_error("open", path);
+/// Gives what the system call does. `name` is for errors.
+Task<Result<std::size_t>> call_with_path(detail::Action action, std::string_view call,
+                                         std::string_view name, detail::PathArguments arguments) {
+  if (detail::Error error = check_path(call, name)) co_return error;
+  if (detail::IoDriver::here() == nullptr) {
+    // `simulate` has no driver.
+    const int result = co_await blocking(detail::perform_on_path, action, arguments);
+    if (result >= 0) co_return static_cast<std::size_t>(result);
+    co_return detail::Error(detail::system_code(-result), fmt::format("{} {}", call, name));
+  }
+  const detail::Handle folder(new Descriptor(Descriptor::Kind::file, AT_FDCWD, nullptr));
+  folder->set_name(name);
+  co_return co_await attempt(detail::PathCall(folder.get(), action, &arguments));
+}
 
+detail::Handle wrap_opened(int fd, const std::string& path, int flags) {
   detail::Handle handle = detail::wrap(fd, detail::Ownership::owned, path);
   if (handle->kind == Descriptor::Kind::file) {
     // Older versions of io_uring would answer EAGAIN for whatever is not cached.
@@ -67,20 +72,38 @@ Result<detail::Handle> open_now(const std::string& path, OpenMode mode, unsigned
   return handle;
 }
 
-template <class F, class T = typename std::invoke_result_t<F&>>
-Task<T> on_pool(F fn) {
-  co_return co_await blocking(std::move(fn));
-}
-
 Task<Result<detail::Handle>> open_handle(std::string path, OpenMode mode, unsigned permissions) {
+  const int flags = flags_of(mode) | O_CLOEXEC | O_NOCTTY;
+  // Without O_NONBLOCK, opening a named pipe would wait for its other end, past any timeout.
+  const detail::PathArguments arguments{
+      .path = path.c_str(), .flags = flags | O_NONBLOCK, .permissions = permissions};
   while (true) {
-    Result<detail::Handle> handle =
-        co_await blocking([&] { return open_now(path, mode, permissions); });
-    if (handle.error() != std::errc::resource_unavailable_try_again) co_return std::move(handle);
+    const Result<std::size_t> fd =
+        co_await call_with_path(detail::Action::open, "open", path, arguments);
+    if (fd) co_return wrap_opened(static_cast<int>(*fd), path, flags);
+    // Not `std::errc`, which would also match the failure to start a thread.
+    if (fd.error() != detail::system_code(EWOULDBLOCK)) co_return fd.failure();
     // Another process holds a lease on the file. The kernel has now asked for it back, and will
     // take it in the end, but no event says when.
     co_await sleep(std::chrono::milliseconds(10));
   }
+}
+
+Task<Result<>> rename_path(std::string from, std::string to) {
+  const std::string both = fmt::format("{} to {}", from, to);
+  const detail::PathArguments arguments{.path = from.c_str(), .new_path = to.c_str()};
+  const auto renamed = co_await call_with_path(detail::Action::rename, "rename", both, arguments);
+  co_return renamed.failure();
+}
+
+Task<Result<>> remove_path(std::string path) {
+  detail::PathArguments arguments{.path = path.c_str()};
+  auto removed = co_await call_with_path(detail::Action::remove, "remove", path, arguments);
+  if (removed.error() == std::errc::is_a_directory) {
+    arguments.flags = AT_REMOVEDIR;
+    removed = co_await call_with_path(detail::Action::remove, "remove", path, arguments);
+  }
+  co_return removed.failure();
 }
 
 /// Where the file is now, in spite of links, renames and changes of the working folder.
@@ -149,20 +172,11 @@ detail::Fallible<File> File::open(detail::Path path, OpenMode mode, unsigned per
 }
 
 detail::Fallible<> File::rename(detail::Path from, detail::Path to) {
-  return detail::Fallible(on_pool([from = std::move(from), to = std::move(to)]() -> Result<> {
-    const std::string both = fmt::format("{} to {}", from.text, to.text);
-    if (detail::Error error = check_path("rename", both)) return error;
-    if (std::rename(from.text.c_str(), to.text.c_str()) == 0) return {};
-    return detail::errno_error("rename", both);
-  }));
+  return detail::Fallible(rename_path(std::move(from.text), std::move(to.text)));
 }
 
 detail::Fallible<> File::remove(detail::Path path) {
-  return detail::Fallible(on_pool([path = std::move(path)]() -> Result<> {
-    if (detail::Error error = check_path("remove", path.text)) return error;
-    if (std::remove(path.text.c_str()) == 0) return {};
-    return detail::errno_error("remove", path.text);
-  }));
+  return detail::Fallible(remove_path(std::move(path.text)));
 }
 
 File File::adopt(int fd) {

@@ -41,6 +41,14 @@ Wording wording_of(Action action) noexcept {
       return {"send on", "room for a datagram"};
     case Action::send_file:
       return {"send a file to", "a write"};
+    case Action::connect:
+      return {"connect to", "a connection"};
+    case Action::open:
+      return {"open", "a disk"};
+    case Action::rename:
+      return {"rename", "a disk"};
+    case Action::remove:
+      return {"remove", "a disk"};
     case Action::sync:
       return {"sync", "a disk"};
     default:
@@ -120,7 +128,11 @@ int Request::take_step() noexcept {
 bool Request::digest(int result) noexcept {
   const bool acted = std::exchange(phase_, Phase::acting) == Phase::acting;
   if (result >= 0) return acted && count(static_cast<std::size_t>(result));
-  if (result == -EAGAIN) {
+  // Once the socket is writable, connecting again gives the outcome.
+  if (action == Action::connect && result == -EISCONN) return true;
+  const bool is_connecting =
+      action == Action::connect && (result == -EINPROGRESS || result == -EALREADY);
+  if (is_connecting || (result == -EAGAIN && action != Action::connect && !takes_path())) {
     phase_ = Phase::awaiting_readiness;
     return false;
   }

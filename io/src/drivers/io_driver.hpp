@@ -17,6 +17,14 @@ namespace leat::detail {
 /// The result of a step that will be reported later, through `Request::complete`.
 inline constexpr int pending = INT_MIN;
 
+struct PathArguments {
+  const char* path = nullptr;
+  const char* new_path = nullptr;
+  /// Those of `openat`, or of `unlinkat`.
+  int flags = 0;
+  unsigned permissions = 0;
+};
+
 /// The completion interface that both backends present. A request has one step outstanding at most.
 class IoDriver : public Driver {
  public:
@@ -56,6 +64,8 @@ std::unique_ptr<IoDriver> make_epoll_driver();
 
 /// Does the request's action with a system call, which waits for nothing but a disk or a terminal.
 int perform(Request& request) noexcept;
+/// The same for an action that takes a path.
+int perform_on_path(Action action, const PathArguments& arguments) noexcept;
 /// Reads a file if no disk is needed for that, and otherwise gives `-EAGAIN`.
 int read_cached(Request& request) noexcept;
 /// `perform`, on the blocking pool.

@@ -1,6 +1,7 @@
 // Each action as a system call. The epoll driver does everything this way, and the io_uring driver
 // what the ring cannot do safely.
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 
 #include <climits>
 
@@ -42,6 +44,7 @@ int try_nowait(Descriptor& descriptor, Call call) noexcept {
   if (!descriptor.nowait_works) return -EOPNOTSUPP;
   const int result = outcome(call(RWF_NOWAIT));
   if (result == -EOPNOTSUPP) descriptor.nowait_works = false;
+  if (result >= 0 || result == -EAGAIN) descriptor.nowait_is_proven = true;
   return result;
 }
 
@@ -137,6 +140,13 @@ int read_cached(Request& request) noexcept {
   return with_room(request, read_cached_into);
 }
 
+int perform_on_path(Action action, const PathArguments& arguments) noexcept {
+  const auto& [path, new_path, flags, permissions] = arguments;
+  if (action == Action::open) return outcome(open(path, flags, permissions));
+  return outcome(action == Action::rename ? std::rename(path, new_path)
+                                          : unlinkat(AT_FDCWD, path, flags));
+}
+
 int perform(Request& request) noexcept {
   const int fd = request.descriptor->fd;
   const bool is_socket = request.descriptor->is_socket();
@@ -170,6 +180,12 @@ int perform(Request& request) noexcept {
       return check_ready(fd, POLLOUT);
     case Action::sync:
       return outcome(fsync(fd));
+    case Action::connect:
+      return outcome(connect(fd, static_cast<sockaddr*>(request.data), request.step_size()));
+    case Action::open:
+    case Action::rename:
+    case Action::remove:
+      return perform_on_path(request.action, *static_cast<PathArguments*>(request.data));
   }
   return -EINVAL;
 }

@@ -77,7 +77,7 @@ bool Uring::has_what_a_loop_needs() noexcept {
   constexpr std::array opcodes{IORING_OP_ACCEPT,   IORING_OP_ASYNC_CANCEL, IORING_OP_FSYNC,
                                IORING_OP_POLL_ADD, IORING_OP_READ,         IORING_OP_RECV,
                                IORING_OP_RECVMSG,  IORING_OP_SEND,         IORING_OP_SENDMSG,
-                               IORING_OP_WRITE,    IORING_OP_WRITEV};
+                               IORING_OP_WRITE,    IORING_OP_WRITEV,       IORING_OP_CONNECT};
   if ((ring_.features & features) != features) return false;
   // A filter may allow the set-up and still refuse this.
   if (syscall(SYS_io_uring_enter, ring_.ring_fd, 0, 0, 0, nullptr, 0) < 0) return false;

@@ -55,6 +55,12 @@ class Uring {
     return (ring_.flags & IORING_SETUP_COOP_TASKRUN) != 0;
   }
 
+  /// Before Linux 5.12 the kernel's workers were no threads of this process, so a path such as
+  /// /dev/stdin did not mean the same to them.
+  [[nodiscard]] bool can_take_paths() const noexcept {
+    return settings_.paths && (ring_.features & IORING_FEAT_NATIVE_WORKERS) != 0;
+  }
+
   io_uring& native() noexcept { return ring_; }
 
  private:

@@ -1,8 +1,8 @@
 // The true Proactor: the kernel does the I/O of sockets and files. Entries gather during a turn of
 // the loop, and one system call submits them and fetches completions.
 //
-// Pipes and terminals are only polled through the ring. A write to one could raise SIGPIPE at any
-// later moment, and a read could tie up a kernel thread.
+// It reads pipes too, where the kernel can do so without tying up a thread. Writes to pipes are
+// only polled through the ring, since one could raise SIGPIPE at any later moment.
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -50,6 +50,7 @@ class UringDriver final : public IoDriver {
 
   int act_on_socket(Request& request) noexcept;
   int act_on_file(Request& request) noexcept;
+  int act_on_path(Request& request) noexcept;
   int accept(Request& request) noexcept;
   int receive(Request& request) noexcept;
   int finish_receive(Request& request, const Uring::Completion& completion) noexcept;
@@ -73,7 +74,10 @@ UringDriver::UringDriver(const UringSettings& settings)
 
 int UringDriver::act(Request& request) noexcept {
   if (request.descriptor->is_socket()) return act_on_socket(request);
+  if (request.takes_path()) return act_on_path(request);
   if (request.descriptor->kind == Descriptor::Kind::file) return act_on_file(request);
+  if (request.action == Action::read && request.descriptor->nowait_is_proven)
+    return act_on_file(request);
   return perform(request);
 }
 
@@ -94,6 +98,9 @@ int UringDriver::act_on_socket(Request& request) noexcept {
                    unsigned{MSG_NOSIGNAL});
     case Action::accept:
       return accept(request);
+    case Action::connect:
+      return queue(request, io_uring_prep_connect, static_cast<sockaddr*>(request.data),
+                   request.step_size());
     default:
       return perform(request);
   }
@@ -123,6 +130,20 @@ int UringDriver::act_on_file(Request& request) noexcept {
     default:
       return perform(request);
   }
+}
+
+int UringDriver::act_on_path(Request& request) noexcept {
+  if (!ring_.can_take_paths()) return perform_on_pool(request);
+  const auto& arguments = *static_cast<PathArguments*>(request.data);
+  if (request.action == Action::open) {
+    return queue(request, io_uring_prep_openat, arguments.path, arguments.flags,
+                 arguments.permissions);
+  }
+  if (request.action == Action::remove)
+    return queue(request, io_uring_prep_unlinkat, arguments.path, arguments.flags);
+  return queue(request, [&arguments](io_uring_sqe* entry, int folder) {
+    io_uring_prep_renameat(entry, folder, arguments.path, folder, arguments.new_path, 0);
+  });
 }
 
 int UringDriver::accept(Request& request) noexcept {

@@ -50,20 +50,18 @@ Result<Handle> open_socket(int family, int type, std::string_view call, std::str
 }
 
 Task<Result<>> connect_socket(Descriptor& socket, const sockaddr* peer, socklen_t size) {
+  if (peer->sa_family != AF_UNIX) {
+    const Bytes address = std::span(reinterpret_cast<const char*>(peer), size);
+    co_return co_await attempt(Perform(&socket, Action::connect, address));
+  }
+  // A Unix socket connects at once, or says that the backlog is full. No event tells when that has
+  // room, so there is nothing that a driver could wait for.
   co_await Checkpoint();
-  int error = 0;
-  while (true) {
-    error = connect(socket.fd, peer, size) == 0 ? 0 : errno;
-    // This is how a Unix socket says that the backlog is full. No event tells when it has room.
-    if (error != EAGAIN || peer->sa_family != AF_UNIX) break;
+  while (connect(socket.fd, peer, size) != 0) {
+    const int error = errno;
+    if (error != EAGAIN) co_return Error(system_code(error), "connect to " + socket.target());
     co_await sleep(std::chrono::milliseconds(1));
   }
-  if (error == EINPROGRESS) {
-    const Result<> waited = co_await attempt(Perform(&socket, Action::await_writable));
-    if (!waited) co_return waited.failure();
-    error = socket_option(socket.fd, SO_ERROR);
-  }
-  if (error != 0) co_return Error(system_code(error), "connect to " + socket.target());
   co_return {};
 }
 

@@ -88,6 +88,17 @@ class [[nodiscard("write co_await")]] SendFile final : public IoOperation<SendFi
   std::shared_ptr<OpenFile> source_;
 };
 
+struct PathArguments;
+
+/// Gives what its system call does.
+class [[nodiscard("write co_await")]] PathCall final : public IoOperation<PathCall> {
+ public:
+  PathCall(Descriptor* folder, Action what, const PathArguments* arguments) noexcept
+      : IoOperation(folder, what, arguments) {}
+
+  [[nodiscard]] std::size_t value() const noexcept { return done; }
+};
+
 /// Where an accepted connection is put.
 struct Accepted {
   sockaddr_in6 peer{};

@@ -38,11 +38,16 @@ enum class Action : std::uint8_t {
   write_pieces,
   send_message,
   send_file,
+  connect,
   await_writable,
   // Side by side.
   read_at,
   write_at,
   sync,
+  // The same, on the working folder. Their data is a `PathArguments`.
+  open,
+  rename,
+  remove,
 };
 
 class Request : public ListNode, Wait {
@@ -78,6 +83,7 @@ class Request : public ListNode, Wait {
   [[nodiscard]] bool writes() const noexcept {
     return action >= Action::write && action <= Action::await_writable;
   }
+  [[nodiscard]] bool takes_path() const noexcept { return action >= Action::open; }
   [[nodiscard]] bool reads_stream() const noexcept { return action <= Action::receive; }
   [[nodiscard]] char* rest() const noexcept { return static_cast<char*>(data) + done; }
   /// How much the next step may move.

@@ -24,6 +24,7 @@ struct UringSettings {
   bool registered_ring = true;
   bool buffer_ring = true;
   bool no_iowait = true;
+  bool paths = true;
 
   /// Called before each `io_uring_enter`. It may lower `to_submit`, or return an `errno` with which
   /// the call is to fail.
