@@ -51,7 +51,7 @@ thread_local io_uring* ring_here = nullptr;
 
 bool is_file(int fd) {
   struct stat status{};
-  return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+  return fstat(fd, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
 void note_sync(int fd) {

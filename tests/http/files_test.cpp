@@ -201,6 +201,10 @@ TEST_SUITE("http sockets") {
       CHECK((answers[0].body == bytes));
       CHECK(answers[1].body.empty());
       CHECK((answers[2].body == bytes.substr(1000)));
+      // The socket's closer may not have seen yet that the client has it all.
+      for (const Stopwatch watch; open_descriptors() >= before && watch.elapsed() < 10s;) {
+        co_await leat::sleep(1ms);
+      }
       CHECK(open_descriptors() < before);
     });
   }
