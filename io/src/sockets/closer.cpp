@@ -82,8 +82,6 @@ class Closer : Timer, Straggler {
       return;
     }
     Straggler::unlink();
-    // The loop may be about to sleep, with nothing left to wait for but this.
-    if (loop_is_ending_) IoDriver::here()->wake();
     delete this;
   }
 

@@ -49,10 +49,7 @@ class BackgroundReader::Run final : Fiber {
   struct Message final : Job, Straggler {
     explicit Message(Run& run) noexcept : owner(run) {}
     void run() noexcept override { owner.on_message(); }
-    void wind_down() noexcept override {
-      owner.loop_is_ending_ = true;
-      owner.cancel();
-    }
+    void wind_down() noexcept override { owner.cancel(); }
     Run& owner;
   };
 
@@ -105,8 +102,6 @@ class BackgroundReader::Run final : Fiber {
       if (!ended_ || !has_started_ || message_is_queued_) return;
     }
     message_.unlink();
-    // The loop may be about to sleep, with nothing left to wait for but this.
-    if (Driver* driver = this_driver(); driver != nullptr && loop_is_ending_) driver->wake();
     const std::shared_ptr<Run> last = std::move(self_);
   }
 
@@ -118,7 +113,6 @@ class BackgroundReader::Run final : Fiber {
   Message message_{*this};
   bool has_started_ = false;
   bool ended_here_ = false;
-  bool loop_is_ending_ = false;
 
   std::mutex mutex_;
   std::atomic<bool> ended_{false};

@@ -243,8 +243,6 @@ void Outbox::rest_if_idle() noexcept {
   if (std::exchange(winding_down_, false)) {
     disarm();
     progress_.reset();
-    // The loop may be about to sleep, with nothing left to wait for but this.
-    IoDriver::here()->wake();
   }
   if (released_) delete this;
 }

@@ -24,7 +24,8 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
   while (true) {
     run_slice();
     loop_.vitals.count_turn();
-    if (main.ended() && !loop_.driver->has_stragglers()) return;
+    is_ending_ = main.ended();
+    if (is_ending_ && !loop_.driver->has_stragglers()) return;
 
     const TimePoint started = std::exchange(time_, Clock::now());
     adapt_slice(time_ - started);
@@ -105,7 +106,9 @@ void Scheduler::sleep() noexcept {
   if (const auto event = loop_.timers.next_event()) {
     patience = std::max(*event - time_, Duration::zero());
   }
-  if (!this_thread.ready.empty() || !loop_.inbox.begin_sleep()) {
+  // The last straggler may have left since the loop looked, and then nothing would wake it.
+  const bool is_over = is_ending_ && loop_.driver->stragglers.empty();
+  if (is_over || !this_thread.ready.empty() || !loop_.inbox.begin_sleep()) {
     loop_.driver->poll(Duration::zero());
     return;
   }

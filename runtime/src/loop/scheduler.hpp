@@ -32,6 +32,8 @@ class Scheduler {
   TimePoint last_poll_ = time_;
   /// Whether another thread has given this loop work since it last slept.
   bool has_partner_ = false;
+  /// Whether the main fiber has ended, so that only stragglers keep the loop going.
+  bool is_ending_ = false;
   IdleSpin spin_;
 };
 
