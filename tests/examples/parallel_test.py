@@ -67,10 +67,10 @@ class Parallel(support.ExampleTest):
     def test_ctrl_c_leaves_no_child(self):
         script = 'sleep 600 & touch "$$" "$!"; wait'
         process = self.start_with(b"job\n" * 50, "sh", "-c", script, stderr=subprocess.DEVNULL)
-        support.wait_until(lambda: len(os.listdir(self.root)) >= 4)
+        support.wait_until(lambda: len(list(self.root.iterdir())) >= 4)
         process.send_signal(signal.SIGINT)
         self.assertEqual(process.wait(support.PATIENCE), -signal.SIGINT)
-        self.assertEqual([pid for pid in os.listdir(self.root) if is_alive(pid)], [])
+        self.assertEqual([file.name for file in self.root.iterdir() if is_alive(file.name)], [])
 
     def test_a_terminal_gets_a_progress_bar(self):
         screen, terminal = pty.openpty()
