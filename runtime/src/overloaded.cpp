@@ -1,8 +1,25 @@
 #include <string>
 
+#include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/overloaded.hpp>
 
 namespace leat {
+namespace {
+
+void tell_owner_of_overload(std::optional<Duration> delay) noexcept {
+  detail::TaskOwner* const owner = detail::owner_of(detail::current_context());
+  if (owner != nullptr && owner->on_overload != nullptr) owner->on_overload(*owner, delay);
+}
+
+}  // namespace
+
+void note_overload() noexcept {
+  tell_owner_of_overload(std::nullopt);
+}
+
+void note_overload(detail::Delay delay) noexcept {
+  tell_owner_of_overload(delay.length);
+}
 
 Overloaded::Overloaded() : Overloaded("try again later") {}
 

@@ -29,6 +29,10 @@ class Graph {
       if (plans_[index].options.tuning == leat::Tuning::guarded) guarded.push_back(&stages_[index]);
     }
     if (guarded.size() > 1 && dice_.one_in(3)) supervisor_.share_ceiling(*guarded[0], *guarded[1]);
+    tap_.set_next(quick_copy_, slow_copy_);
+    supervisor_.add(tap_);
+    supervisor_.add(quick_copy_);
+    supervisor_.add(slow_copy_);
   }
 
   leat::Task<> run() {
@@ -50,6 +54,11 @@ class Graph {
     for (std::size_t index = 0; index < plans_.size(); ++index) {
       ledger_.audit(index, stages_[index].stats(), drained_);
     }
+    if (!drained_) return;
+    expect(on_drains_left_ == 0, "an on_drain did not run once");
+    expect(quick_copy_.stats().done == tap_.stats().accepted &&
+               slow_copy_.stats().done == tap_.stats().accepted,
+           "a next stage missed an output");
   }
 
  private:
@@ -57,6 +66,7 @@ class Graph {
     leat::StageOptions options;
     std::optional<std::size_t> next;
     std::size_t odds_of_failure = 0;
+    bool retries = false;
   };
 
   leat::Duration ticks(Dice& dice, std::size_t bound) const {
@@ -73,6 +83,7 @@ class Graph {
     if (!waits && dice_.one_in(3)) options.runs_on = leat::RunsOn::threads;
     options.ordered = dice_.one_in(3);
     if (dice_.one_in(4)) options.shed_after = 4 * tick_;
+    if (dice_.one_in(3)) options.max_bytes = dice_.pick<std::size_t>({1, 150, 1000});
     return options;
   }
 
@@ -84,8 +95,18 @@ class Graph {
     plan.odds_of_failure = dice_.pick<std::size_t>({10, 200, SIZE_MAX});
     if (batched || !dice_.one_in(4)) plan.next = dice_.below(plans_.size());
 
+    plan.retries = dice_.one_in(3);
+    if (plan.retries) {
+      plan.odds_of_failure = 4;
+      plan.options.retry = {
+          .attempts = 1 + dice_.below(3), .backoff = tick_, .patience = 9 * tick_};
+      if (waits && dice_.one_in(2)) plan.options.timeout = 4 * tick_;
+    }
+
     const auto make = [&](auto handler) { stages_.emplace_back(plan.options, handler); };
-    const leat::BatchOptions batch{.size = 1 + dice_.below(6), .linger = ticks(dice_, 4)};
+    const leat::BatchOptions batch{.size = 1 + dice_.below(6),
+                                   .linger = ticks(dice_, 4),
+                                   .bytes = dice_.pick<std::size_t>({100, SIZE_MAX})};
     if (batched && waits) {
       make(leat::batched(batch,
                          [=, this](std::span<Item> all) { return handle_waiting(index, all); }));
@@ -93,6 +114,12 @@ class Graph {
       make(leat::per_worker([=, this] {
         return leat::batched(batch, [=, this](std::span<Item> all) { return handle(index, all); });
       }));
+    } else if (waits && plan.next && dice_.one_in(4)) {
+      make([=, this](Item& item) { return handle_yielding(index, item); });
+    } else if (waits && plan.retries) {
+      make([=, this](Item& item) -> leat::Task<std::optional<Item>> {
+        co_return only(co_await handle_waiting(index, std::span(&item, 1)));
+      });
     } else if (waits) {
       make([=, this](Item item) -> leat::Task<std::optional<Item>> {
         co_return only(co_await handle_waiting(index, std::span(&item, 1)));
@@ -104,9 +131,49 @@ class Graph {
     Stage& stage = stages_.back();
     const bool keyed = !plan.options.ordered && dice_.one_in(3);
     if (keyed) stage.key_by([](const Item& item) { return item.key; });
-    if (!dice_.one_in(4)) stage.on_error([](std::exception_ptr /*error*/) {});
+    if (dice_.one_in(3)) stage.weigh_by([](const Item& item) { return *item.seed % 100; });
+    add_on_error(stage, plan);
+    if (dice_.one_in(3)) {
+      ++on_drains_left_;
+      stage.on_drain([this]() -> leat::Task<> {
+        --on_drains_left_;
+        for (int item = 0; item < 4; ++item) co_await tap_.inject(item);
+      });
+    }
     stage.on_drop([this](Item item) { ledger_.dropped(item); });
-    ledger_.add_stage({plan.options.max_workers, keyed});
+    ledger_.add_stage({plan.options.max_workers, keyed, plan.retries});
+  }
+
+  void add_on_error(Stage& stage, const Plan& plan) {
+    const bool may_await = plan.options.runs_on != leat::RunsOn::threads;
+    if (!plan.retries) {
+      if (!dice_.one_in(4)) stage.on_error([](std::exception_ptr /*error*/) {});
+    } else if (may_await && dice_.one_in(2)) {
+      stage.on_error([this](const std::exception_ptr& /*error*/, Item& item) -> leat::Task<> {
+        ledger_.failed(item);
+        co_await tap_.inject(item.key);
+      });
+    } else {
+      stage.on_error(
+          [this](const std::exception_ptr& /*error*/, Item& item) { ledger_.failed(item); });
+    }
+  }
+
+  /// Each attempt at an item has luck of its own.
+  Dice dice_for(const Item& item) {
+    return Dice(*item.seed + static_cast<std::uint64_t>(ledger_.runs(item) - 1));
+  }
+
+  leat::Generator<Item> handle_yielding(std::size_t index, Item& item) {
+    Ledger::Stay stay(ledger_, index, std::span(&item, 1));
+    Dice dice = dice_for(item);
+    while (item.hops_left > 0 && dice.one_in(2)) {
+      Item output = make_item(dice, item.hops_left - 1, {.stage = *plans_[index].next});
+      Entry& entry = *output.entry;
+      co_yield std::move(output);
+      ledger_.accepted(entry);
+    }
+    finish(index, std::span(&item, 1), {}, dice, stay);
   }
 
   static std::optional<Item> only(std::vector<Item> items) {
@@ -157,7 +224,7 @@ class Graph {
 
   std::vector<Item> handle(std::size_t index, std::span<Item> items) {
     Ledger::Stay stay(ledger_, index, items);
-    Dice dice(*items.front().seed);
+    Dice dice = dice_for(items.front());
     const int hops_left = items.front().hops_left;
     while (hops_left > 0 && dice.one_in(4)) {
       send_without_waiting(dice, hops_left - 1,
@@ -170,7 +237,7 @@ class Graph {
     Ledger::Stay stay(ledger_, index, items);
     // Made now, so that they are numbered in the order of their inputs.
     std::vector<Item> outputs = make_outputs(index, items);
-    Dice dice(*items.front().seed);
+    Dice dice = dice_for(items.front());
     const int hops_left = items.front().hops_left;
     if (dice.one_in(2)) co_await leat::sleep(ticks(dice, 6));
     while (hops_left > 0 && dice.one_in(4)) co_await send(dice, hops_left - 1, std::nullopt);
@@ -181,8 +248,9 @@ class Graph {
     const Plan& plan = plans_[index];
     const bool has_calls = std::any_of(items.begin(), items.end(),
                                        [](const Item& item) { return item.entry->is_call; });
-    // Only on one loop do handlers start in the order of their items.
-    const bool in_order = plan.options.ordered && plan.options.runs_on == leat::RunsOn::loop;
+    // Only on one loop do handlers start in the order of their items, and only the first time.
+    const bool in_order =
+        !plan.retries && plan.options.ordered && plan.options.runs_on == leat::RunsOn::loop;
     std::vector<Item> outputs;
     for (const Item& item : items) {
       if (!has_calls && (!plan.next || item.hops_left <= 0)) continue;
@@ -199,6 +267,9 @@ class Graph {
                            Dice& dice, Ledger::Stay& stay) {
     if (dice.one_in(plans_[index].odds_of_failure)) {
       stay.failed = items.size();
+      if (plans_[index].retries && dice.one_in(2)) {
+        throw dice.one_in(2) ? leat::Overloaded() : leat::Overloaded(ticks(dice, 5));
+      }
       throw Planned();
     }
     stay.finished = items.size();
@@ -213,6 +284,12 @@ class Graph {
   std::vector<Plan> plans_;
   Ledger ledger_;
   std::deque<Stage> stages_;
+  int on_drains_left_ = 0;
+  /// Where `on_drain` and an awaited `on_error` put items.
+  leat::Stage<int, int> tap_{{.capacity = 1}, [](int item) { return item; }};
+  leat::Stage<int> quick_copy_{{}, [](int /*item*/) {}};
+  leat::Stage<int> slow_copy_{{.capacity = 1, .max_workers = 1},
+                              [this](int /*item*/) { return leat::sleep(tick_); }};
   // Scans come often, so that workers retire while items flow.
   leat::Supervisor supervisor_{{.scan_interval = 10 * tick_, .quiet_scans = 1}};
 };

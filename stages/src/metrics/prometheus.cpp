@@ -119,6 +119,18 @@ std::string stage_metrics(const Report& report) {
   page.add("counter", "failed_total", "Items whose handler threw.", &StageStats::failed);
   page.add("counter", "dropped_total", "Items shed, withdrawn or cut short.", &StageStats::dropped);
   page.add("counter", "refused_total", "Items refused by a full queue.", &StageStats::refused);
+  page.add("gauge", "bytes", "The weight of the items in the stage.", &StageStats::bytes);
+  page.add("gauge", "retrying", "Items that wait to be tried again.", &StageStats::retrying);
+  page.add("counter", "retries_total", "Items given to the handler again.", &StageStats::retries);
+  const auto is = [](HeldBack reason) {
+    return [reason](const StageReport& stage) { return stage.held_back == reason ? 1 : 0; };
+  };
+  page.add("gauge", "held_by_bytes", "1 while an injector waits because of max_bytes.",
+           is(HeldBack::by_bytes));
+  page.add("gauge", "held_by_rate", "1 while work waits because starts are rationed.",
+           is(HeldBack::by_rate));
+  page.add("gauge", "held_by_overload", "1 while the stage holds off from an overloaded backend.",
+           is(HeldBack::by_overload));
   page.add_summary("wait_seconds", "Sampled time in the queue.", &StageStats::wait);
   page.add_summary("service_seconds", "Sampled time in the handler.", &StageStats::service);
   return page.take();

@@ -15,8 +15,8 @@ AnyStage::~AnyStage() {
   if (Supervision* supervisor = core_->supervisor()) supervisor->remove(*core_);
 }
 
-AnyStage::Offer AnyStage::offer(void* item) {
-  return core_->offer(item);
+AnyStage::Offer AnyStage::offer(void* item, std::optional<std::size_t>& weight) {
+  return core_->offer(item, weight);
 }
 
 bool AnyStage::try_inject(void* item) {
@@ -27,9 +27,24 @@ bool AnyStage::start(StageRequest& request) {
   return core_->start(request);
 }
 
-void AnyStage::set_next(AnyStage& next) {
+void AnyStage::set_next(std::vector<AnyStage*> stages, CopyOutput copy) {
   check_can_configure("set_next");
-  next_ = &next;
+  if (!next_stages_.empty()) {
+    misuse("it has a next stage already: to send its outputs to several, write set_next(a, b)")
+        .raise();
+  }
+  next_stages_ = std::move(stages);
+  if (next_stages_.size() == 1) next_ = next_stages_.front();
+  copy_output_ = copy;
+}
+
+void AnyStage::set_weigher(std::function<std::size_t(const void*)> weigh) {
+  core_->set_weigher(std::move(weigh));
+}
+
+void AnyStage::set_on_drain(std::function<Task<>()> callback) {
+  check_can_configure("on_drain");
+  core_->set_on_drain(std::move(callback));
 }
 
 void AnyStage::set_keyed_queue(std::unique_ptr<Queue> queue) {
@@ -46,9 +61,21 @@ void AnyStage::check_can_configure(std::string_view call) const {
 }
 
 void AnyStage::check_keeps_items() const {
-  if (core_->handler().keeps_items) return;
+  if (core_->keeps_items()) return;
   misuse("on_error cannot see an item that the handler has taken over: have the handler take In&")
       .raise();
+}
+
+void AnyStage::check_can_await_on_error() const {
+  if (!core_->on_threads()) return;
+  misuse(
+      "on RunsOn::threads there is no loop to await on_error on: make it a plain function, "
+      "which may use blocking_inject")
+      .raise();
+}
+
+bool AnyStage::copies_items() const noexcept {
+  return core_->options().retry.attempts > 1;
 }
 
 bool AnyStage::is_interruption(const std::exception_ptr& exception) const noexcept {

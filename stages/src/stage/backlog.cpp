@@ -30,6 +30,7 @@ Backlog::Backlog(Lock& lock, Queue& fifo, const StageOptions& options, const std
     : lock_(lock),
       queue_(&fifo),
       capacity_(options.capacity),
+      max_bytes_(options.max_bytes),
       sheds_(options.shed_after != Duration::max()),
       waits_for_room_("room in " + title),
       closed_error_(Errc::closed, title + ": it has stopped"),
@@ -46,6 +47,13 @@ std::optional<TimePoint> Backlog::oldest() noexcept {
   return std::min(*oldest_call().since, item.value_or(TimePoint::max()));
 }
 
+std::size_t Backlog::excess() const noexcept {
+  const std::size_t size = counts().size + retries_.items();
+  const std::size_t mean_weight = std::max<std::size_t>(bytes() / (size + 1), 1);
+  return std::max(size - std::min(size, capacity_),
+                  (bytes() - std::min(bytes(), max_bytes_)) / mean_weight);
+}
+
 std::optional<TimePoint> Backlog::stamp() noexcept {
   if (sheds_) return now();
   if (stride_ == 0 || accepted_ < next_stamp_) return std::nullopt;
@@ -53,8 +61,8 @@ std::optional<TimePoint> Backlog::stamp() noexcept {
   return now();
 }
 
-void Backlog::push(void* item) {
-  queue_->push(item, stamp());
+void Backlog::push(void* item, std::optional<std::size_t> weight) {
+  queue_->push(item, stamp(), weight);
   ++accepted_;
   arrival_ = true;
 }
@@ -67,7 +75,7 @@ bool Backlog::accept(StageRequest& request) noexcept try {
     calls_.push_back(call);
     call.set_state(CallState::queued);
   } else {
-    queue_->push(request.item, request.since);
+    queue_->push(request.item, request.since, request.weight);
   }
   ++accepted_;
   arrival_ = true;
@@ -94,7 +102,7 @@ void Backlog::admit(StageRequest& request) noexcept {
 }
 
 void Backlog::admit_while_there_is_room() noexcept {
-  while (!injectors_.empty() && has_room()) admit(injectors_.front());
+  while (!injectors_.empty() && fits(first_injector().weight)) admit(injectors_.front());
 }
 
 // Under overload, first in, first out would give each call to a worker just as its time runs out.
@@ -112,7 +120,7 @@ void Backlog::pass_over_late_calls(Duration service) noexcept {
   }
 }
 
-void Backlog::take(Inputs& inputs, std::size_t most, Duration service) {
+void Backlog::take(Inputs& inputs, Portion most, Duration service) {
   if (!calls_.empty()) pass_over_late_calls(service);
   // With nothing else to do, the newest has the best chance.
   if (passed_over_count_ > 0 && counts().size == 0) {
@@ -131,6 +139,8 @@ void Backlog::take(Inputs& inputs, std::size_t most, Duration service) {
 void Backlog::withdraw(CallRequest& call) noexcept {
   end_dependence(call);
   if (call.state() == CallState::waiting_for_room) return injectors_.remove(call);
+  ++dropped_;
+  if (call.state() == CallState::postponed) return retries_.withdraw(call);
   if (call.state() == CallState::queued) {
     queue_->withdraw(call);
   } else {
@@ -138,7 +148,6 @@ void Backlog::withdraw(CallRequest& call) noexcept {
     --passed_over_count_;
   }
   static_cast<Waiter&>(call).unlink();
-  ++dropped_;
 }
 
 void Backlog::fail(CallRequest& call, const Error& error) noexcept {
@@ -151,9 +160,13 @@ void Backlog::shed_calls(TimePoint time) noexcept {
   while (!calls_.empty() && *oldest_call().since <= time) fail(oldest_call(), overloaded_error_);
 }
 
-std::size_t Backlog::evict(Inputs& inputs, std::optional<TimePoint> time) noexcept {
+std::size_t Backlog::evict(Worker& carrier, std::optional<TimePoint> time) noexcept {
+  if (!time && retries_.evict_one(carrier)) {
+    ++dropped_;
+    return 1;
+  }
   const std::size_t before = counts().size;
-  queue_->evict(inputs, time);
+  queue_->evict(carrier.inputs, time);
   const std::size_t count = before - counts().size;
   dropped_ += count;
   return count;
@@ -171,6 +184,7 @@ void Backlog::close() noexcept {
     }
   }
   while (!calls_.empty()) fail(oldest_call(), closed_error_);
+  while (CallRequest* const call = retries_.any_call()) fail(*call, closed_error_);
 }
 
 }  // namespace leat::detail

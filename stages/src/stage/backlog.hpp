@@ -11,13 +11,15 @@
 #include <leat/stages/detail/queue.hpp>
 #include <leat/stages/options.hpp>
 
+#include "stage/retries.hpp"
+
 namespace leat::detail {
 
-/// All that waits for a stage's workers: its queue, the injectors that wait for room in that, and
-/// the calls that have been passed over. The stage's lock guards it.
+/// All that waits for a stage's workers: its queue, the injectors that wait for room in that, the
+/// retries, and the calls that have been passed over. The stage's lock guards it.
 ///
-/// Injectors wait only while the queue is full. A call that is passed over takes up no room, since
-/// its item is still the caller's.
+/// Injectors wait only while the queue is full, or the item of the first is too heavy. A call that
+/// is passed over takes up no room, since its item is still the caller's.
 class Backlog {
  public:
   /// `title` is "stage 'name'".
@@ -33,6 +35,8 @@ class Backlog {
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] Queue::Counts counts() const noexcept { return queue_->counts(); }
   [[nodiscard]] std::size_t passed_over() const noexcept { return passed_over_count_; }
+  [[nodiscard]] Retries& retries() noexcept { return retries_; }
+  [[nodiscard]] const Retries& retries() const noexcept { return retries_; }
   [[nodiscard]] const WaitListBase& injectors() const noexcept { return injectors_; }
   [[nodiscard]] std::uint64_t accepted() const noexcept { return accepted_; }
   [[nodiscard]] std::uint64_t dropped() const noexcept { return dropped_; }
@@ -42,9 +46,31 @@ class Backlog {
 
   /// A cycle can put the queue over its capacity, which leaves no room either.
   [[nodiscard]] std::size_t room(std::size_t size) const noexcept {
-    return capacity_ - std::min(capacity_, size);
+    return capacity_ - std::min(capacity_, size + retries_.items());
   }
-  [[nodiscard]] bool has_room() const noexcept { return room(counts().size) > 0; }
+  /// Whether an item that arrives now may enter. It never overtakes an injector that waits.
+  [[nodiscard]] bool has_room(std::optional<std::size_t> weight) const noexcept {
+    return injectors_.empty() && fits(weight);
+  }
+  /// Whether there are injectors, and the first cannot be admitted; and whether that is for bytes.
+  [[nodiscard]] bool holds_back_injectors() const noexcept {
+    return !injectors_.empty() && !fits(first_injector().weight);
+  }
+  [[nodiscard]] bool waits_for_bytes() const noexcept {
+    return !injectors_.empty() && !has_bytes_for(first_injector().weight);
+  }
+  /// How many items it is over its capacity or its bytes.
+  [[nodiscard]] std::size_t excess() const noexcept;
+
+  // In a stage that weighs its items.
+  [[nodiscard]] std::size_t queued_bytes() const noexcept { return queue_->bytes(); }
+  [[nodiscard]] std::size_t bytes() const noexcept {
+    return queued_bytes() + retries_.bytes() + begun_bytes_;
+  }
+  /// Counts the weight of inputs and outputs that are with the workers or the sequencer.
+  void add_bytes(std::size_t weight) noexcept { begun_bytes_ += weight; }
+  void remove_bytes(std::size_t weight) noexcept { begun_bytes_ -= weight; }
+
   /// How many items the fast path may push into a queue of `size`.
   [[nodiscard]] std::size_t plain_pushes(std::size_t size) const noexcept {
     if (keyed_ || sheds_) return 0;
@@ -53,9 +79,11 @@ class Backlog {
   void count_pushes(std::size_t count) noexcept { accepted_ += count; }
   /// Whether an item has entered, or begun to wait for room, since this was last asked.
   bool had_arrival() noexcept { return std::exchange(arrival_, false); }
+  /// Work that becomes ready after a pause is an arrival too.
+  void note_arrival() noexcept { arrival_ = true; }
 
   /// Accepts an item, whether or not there is room.
-  void push(void* item);
+  void push(void* item, std::optional<std::size_t> weight);
   /// The same for a request. False, with that failed, if `key_by` or the item's move throws.
   bool accept(StageRequest& request) noexcept;
   /// Parks the running fiber until `request` is admitted.
@@ -64,8 +92,8 @@ class Backlog {
   void admit(StageRequest& request) noexcept;
   void admit_while_there_is_room() noexcept;
 
-  /// Moves up to `most` items into `inputs`. `service` is how long the handler usually takes.
-  void take(Inputs& inputs, std::size_t most, Duration service);
+  /// Moves some items into `inputs`. `service` is how long the handler usually takes.
+  void take(Inputs& inputs, Portion most, Duration service);
   void release(Inputs& inputs) noexcept { queue_->release(inputs); }
 
   /// Takes out a call that no worker has, and leaves its caller parked.
@@ -74,12 +102,19 @@ class Backlog {
   void fail(CallRequest& call, const Error& error) noexcept;
   /// Fails the calls that have waited since `time`.
   void shed_calls(TimePoint time) noexcept;
-  /// See `Queue::evict`. Returns how many items left the queue.
-  std::size_t evict(Inputs& inputs, std::optional<TimePoint> time) noexcept;
+  /// See `Queue::evict`. With no time it takes the retries too. Returns how many items left.
+  std::size_t evict(Worker& carrier, std::optional<TimePoint> time) noexcept;
   /// Fails every waiting injector and call.
   void close() noexcept;
 
  private:
+  [[nodiscard]] const StageRequest& first_injector() const noexcept { return injectors_.front(); }
+  [[nodiscard]] bool has_bytes_for(std::optional<std::size_t> weight) const noexcept {
+    return !weight || bytes() == 0 || *weight <= max_bytes_ - std::min(max_bytes_, bytes());
+  }
+  [[nodiscard]] bool fits(std::optional<std::size_t> weight) const noexcept {
+    return room(counts().size) > 0 && has_bytes_for(weight);
+  }
   std::optional<TimePoint> stamp() noexcept;
   void pass_over_late_calls(Duration service) noexcept;
   CallRequest& oldest_call() noexcept { return static_cast<CallRequest&>(calls_.front()); }
@@ -88,6 +123,8 @@ class Backlog {
   Queue* queue_;
   std::unique_ptr<Queue> keyed_;
   std::size_t capacity_;
+  const std::size_t max_bytes_;
+  std::size_t begun_bytes_ = 0;
   const bool sheds_;
 
   // Made ahead of time, so that waiting, refusing and shedding allocate nothing.
@@ -95,11 +132,12 @@ class Backlog {
   const Error closed_error_;
   const Error overloaded_error_;
 
-  WaitList<StageRequest> injectors_{lock_, waits_for_room_};
+  mutable WaitList<StageRequest> injectors_{lock_, waits_for_room_};
   /// The calls that are queued or passed over, oldest first.
   List<Waiter> calls_;
   List<QueueEntry> passed_over_;
   std::size_t passed_over_count_ = 0;
+  Retries retries_;
 
   std::uint64_t accepted_ = 0;
   std::uint64_t dropped_ = 0;

@@ -15,6 +15,7 @@ class Batcher {
   explicit Batcher(BatchOptions options) noexcept : options_(options) {}
 
   [[nodiscard]] std::size_t size() const noexcept { return options_.size; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return options_.bytes; }
 
   /// Follows a change to the number of ready items. True if a batch has begun to fill.
   bool track(std::size_t ready) noexcept {

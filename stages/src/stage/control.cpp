@@ -32,13 +32,14 @@ void StageCore::open(Event& wake_supervisor) {
 
 Snapshot StageCore::snapshot(std::vector<Sample>& samples) noexcept {
   const Locked locked(*this, Locked::By::supervisor);
+  // A pause that has begun is remembered until `end_pauses` has seen it.
   const Demand present = demand();
   samples_.exchange(samples);
   news_.watch = 0;
   news_.woken = false;
   return {
       .facts = facts_of(present),
-      .seen = std::exchange(news_.seen, 0),
+      .seen = std::exchange(news_.seen, news_.seen & fact::pause_begun),
       .waiting = present.waiting,
       .peak_demand = std::exchange(news_.peak_demand, 0),
       .workers = workers_.size(),
@@ -106,10 +107,14 @@ std::optional<TimePoint> StageCore::oldest() noexcept {
 std::size_t StageCore::evict(Worker& carrier, std::optional<TimePoint> time) noexcept {
   const Locked locked(*this, Locked::By::supervisor);
   if (time) backlog_.shed_calls(*time);
-  return backlog_.evict(carrier.inputs, time);
+  return backlog_.evict(carrier, time);
 }
 
 std::list<WorkerRecord> StageCore::finish() noexcept {
+  if (sequencer_) {
+    const Locked locked(*this, Locked::By::supervisor);
+    backlog_.retries().for_each_ticket([this](std::uint64_t ticket) { sequencer_->skip(ticket); });
+  }
   while (sequencer_) {
     // First, so that the outputs are destroyed once the lock has been released.
     std::shared_ptr<void> outputs;
@@ -129,7 +134,8 @@ bool StageCore::Locked::is_idle() const noexcept {
 }
 
 bool StageCore::Locked::is_drained() const noexcept {
-  return core_.backlog_.counts().size + core_.backlog_.passed_over() == 0 && active() == 0;
+  return core_.backlog_.counts().size + core_.backlog_.passed_over() == 0 && active() == 0 &&
+         core_.backlog_.retries().empty();
 }
 
 void StageCore::Locked::close() noexcept {
@@ -144,13 +150,13 @@ void StageCore::Locked::close() noexcept {
 bool StageCore::Locked::could_start_more() const noexcept {
   const bool has_work = core_.backlog_.counts().ready + core_.backlog_.passed_over() > 0 &&
                         (!core_.sequencer_ || core_.sequencer_->room() > 0);
-  return has_work && active() < core_.options_.max_workers;
+  return (has_work || core_.backlog_.retries().has_unclaimed()) &&
+         active() < core_.options_.max_workers;
 }
 
 std::optional<std::size_t> StageCore::Locked::excess() const noexcept {
   const Backlog& backlog = core_.backlog_;
-  if (backlog.injectors().empty() || backlog.has_room()) return std::nullopt;
-  return backlog.counts().size - backlog.capacity();
+  return backlog.holds_back_injectors() ? std::optional(backlog.excess()) : std::nullopt;
 }
 
 void StageCore::Locked::admit_over_capacity(StageRequest& request) noexcept {

@@ -17,8 +17,17 @@ using WorkerState = WorkerRecord::State;
 /// Several times what it costs to wake another loop.
 constexpr Duration worth_another_loop = std::chrono::microseconds(15);
 
-StageOptions with_a_name(StageOptions options) {
+/// No burst has more items than this.
+constexpr std::size_t longest_burst = 256;
+
+StageOptions completed(StageOptions options, const HandlerInfo& handler) {
   if (options.name.empty()) options.name = "unnamed";
+  // Such a handler has its effects as it runs, so they cannot be put in order afterwards.
+  const bool is_serial = options.ordered && (!handler.has_outputs || handler.is_generator);
+  if (is_serial && options.min_workers <= options.max_workers) {
+    options.min_workers = std::min<std::size_t>(options.min_workers, 1);
+    options.max_workers = std::min<std::size_t>(options.max_workers, 1);
+  }
   return options;
 }
 
@@ -31,6 +40,16 @@ std::string problem_with(const StageOptions& options, const HandlerInfo& handler
   if (options.max_workers == 0) return "max_workers is 0, so no item would ever be handled";
   if (options.capacity == 0) return "capacity is 0, but must be at least 1";
   if (options.shed_after < Duration::zero()) return "shed_after is negative";
+  if (options.max_bytes == 0) return "max_bytes is 0, but must be at least 1";
+  if (options.timeout <= Duration::zero()) return "timeout must be longer than zero";
+  if (options.timeout != Duration::max() && !handler.is_coroutine) {
+    return "a timeout cannot interrupt a plain function: make the handler a coroutine";
+  }
+  if (options.retry.attempts == 0) return "retry.attempts is 0, but must be at least 1";
+  if (options.retry.attempts > 1 && !handler.keeps_items && !handler.can_copy_items) {
+    return "a retry needs the item again, but the handler takes it over and it cannot be copied: "
+           "have the handler take a reference";
+  }
   if (options.runs_on == RunsOn::threads &&
       (handler.is_coroutine || handler.factory_is_coroutine)) {
     return "RunsOn::threads is for plain functions that block; a coroutine needs RunsOn::loop or "
@@ -43,25 +62,52 @@ std::string problem_with(const StageOptions& options, const HandlerInfo& handler
 
 StageCore::StageCore(AnyStage& stage, StageOptions options, HandlerInfo handler)
     : stage_(stage),
-      options_(with_a_name(std::move(options))),
+      options_(completed(std::move(options), handler)),
       handler_(std::move(handler)),
       title_("stage '" + options_.name + "'"),
       waits_for_answer_("an answer from " + title_),
-      takes_bursts_(!may_wait() && !handler_.batched),
+      takes_bursts_(!may_wait() && !handler_.batched && options_.retry.attempts == 1),
       backlog_(stage.lock_, stage.fifo_, options_, title_),
       workers_(stage.lock_, title_) {
   if (const std::string problem = problem_with(options_, handler_); !problem.empty()) {
     error(Errc::misuse, problem).raise();
   }
   if (handler_.batching) use_batching(*handler_.batching);
+  decide_on_weighing();
+  if (options_.timeout != Duration::max()) {
+    timeout_error_ = error(Errc::timed_out, "the handler took longer than the stage's timeout");
+  }
   // One worker keeps the order by itself.
   if (options_.ordered && handler_.has_outputs && options_.max_workers > 1) {
     sequencer_.emplace(options_.max_workers);
   }
 }
 
+// Workers read `weighs_` without the lock, so it must not change once the stage has items.
+void StageCore::decide_on_weighing() {
+  const bool varies = handler_.weights_vary || (handler_.has_outputs && handler_.output_size == 0);
+  // Only the factory knows the bounds of such batches.
+  const bool bounds_batches = handler_.batched && (!batcher_ || batcher_->bytes() != SIZE_MAX);
+  const std::size_t at_once = batcher_ ? batcher_->size() : (takes_bursts_ ? longest_burst : 1);
+  const double most_items =
+      static_cast<double>(backlog_.capacity()) +
+      static_cast<double>(options_.max_workers) * static_cast<double>(at_once);
+  const auto size = static_cast<double>(std::max(handler_.item_size, handler_.output_size));
+  weighs_ = varies || bounds_batches || most_items * size > static_cast<double>(options_.max_bytes);
+}
+
+void StageCore::set_weigher(std::function<std::size_t(const void*)> weigh) {
+  if (home_ != nullptr || backlog_.counts().size > 0) {
+    error(Errc::misuse, "weigh_by must come before the first item, and before the stage runs")
+        .raise();
+  }
+  weigher_ = std::move(weigh);
+  weighs_ = true;
+}
+
 void StageCore::use_batching(BatchOptions batch) {
   if (batch.size == 0) error(Errc::misuse, "the size of a batch is 0").raise();
+  if (batch.bytes == 0) error(Errc::misuse, "the bytes of a batch are 0").raise();
   if (backlog_.sheds() && options_.shed_after <= batch.linger) {
     error(Errc::misuse,
           "shed_after must be longer than a batch's linger, or items would be shed while they wait "
@@ -106,7 +152,7 @@ StageStats StageCore::stats() {
   const VisitorGuard guard(stage_.lock_);
   count_fast_path();
   StageStats stats{
-      .queued = backlog_.counts().size + backlog_.passed_over(),
+      .queued = backlog_.counts().size + backlog_.passed_over() + backlog_.retries().items(),
       .workers = workers_.size(),
       .busy = workers_.active() - workers_.blocked(),
       .blocked = workers_.blocked(),
@@ -116,10 +162,24 @@ StageStats StageCore::stats() {
       .failed = totals_.failed,
       .dropped = totals_.dropped + backlog_.dropped(),
       .refused = totals_.refused,
+      .retrying = backlog_.retries().items(),
+      .retries = backlog_.retries().repeated(),
+      .held_back = held_back(),
   };
+  const std::uint64_t inside = stats.accepted - stats.done - stats.failed - stats.dropped;
+  stats.bytes = weighs_ ? backlog_.bytes() : inside * handler_.item_size;
   // A handler that cannot wait needs a loop to itself to be under way.
   meter_.describe(stats, may_wait() ? limit_ : std::min(workers_.loops(), limit_));
   return stats;
+}
+
+HeldBack StageCore::held_back() const noexcept {
+  if (phase_ != Phase::running) return HeldBack::no;
+  if (hold_off_.holds()) return HeldBack::by_overload;
+  if (permits_ && workers_.active() < limit_ && ready_in(backlog_.counts()) > *permits_) {
+    return HeldBack::by_rate;
+  }
+  return backlog_.waits_for_bytes() ? HeldBack::by_bytes : HeldBack::no;
 }
 
 // The place of an item that failed is not filled until the supervisor has seen the failure. So a
@@ -133,20 +193,33 @@ std::size_t StageCore::in_flight() const noexcept {
   return workers_.suspended() - std::min(workers_.suspended(), workers_.blocked());
 }
 
+std::size_t StageCore::batches_in(const Queue::Counts& queue) const noexcept {
+  std::size_t batches = batcher_->batches_in(queue.ready);
+  if (weighs_) {
+    // A batch that an injector waits for would never fill.
+    batches = std::max<std::size_t>({batches, backlog_.queued_bytes() / batcher_->bytes(),
+                                     backlog_.waits_for_bytes() ? 1U : 0U});
+  }
+  return std::min(batches, queue.independent);
+}
+
 std::size_t StageCore::ready_in(const Queue::Counts& queue) const noexcept {
   if (phase_ == Phase::halted) return 0;
-  const std::size_t ready =
-      batcher_ ? std::min(batcher_->batches_in(queue.ready), queue.independent)
+  std::size_t ready =
+      batcher_ ? batches_in(queue)
                : (takes_bursts_ ? queue.ready : queue.independent) + backlog_.passed_over();
-  return sequencer_ ? std::min(ready, sequencer_->room()) : ready;
+  if (sequencer_) ready = std::min(ready, sequencer_->room());
+  return is_pausing() ? ready_with_retries(ready) : ready;
 }
 
 StageCore::Demand StageCore::demand() const noexcept {
   const Queue::Counts queue = backlog_.counts();
   const std::size_t ready = ready_in(queue);
   std::size_t waiting = ready;
-  // With keys, there is no telling whether an item that has not entered could run.
-  if (!backlog_.injectors().empty() && !backlog_.has_keys() && phase_ != Phase::halted) {
+  // With keys, there is no telling whether an item that has not entered could run. More workers
+  // would not let in one that waits for bytes, or for the end of a pause.
+  if (!backlog_.injectors().empty() && !backlog_.has_keys() && phase_ != Phase::halted &&
+      !backlog_.waits_for_bytes() && !is_pausing()) {
     waiting += backlog_.injectors().size() / (batcher_ ? batcher_->size() : 1);
     if (sequencer_) waiting = std::min(waiting, sequencer_->room());
   }
@@ -166,11 +239,14 @@ Facts StageCore::facts_of(const Demand& demand) const noexcept {
   } else {
     facts |= fact::backlog;
     if (handlers_limit_flow()) facts |= fact::short_of_workers;
-    if (demand.queue.size >= backlog_.capacity()) facts |= fact::full;
+    if (backlog_.room(demand.queue.size) == 0 || backlog_.waits_for_bytes()) facts |= fact::full;
     if (workers_.staying() == 0) facts |= fact::unstaffed;
   }
   if (demand.queue.size > 0) facts |= fact::has_items;
-  if (demand.ready == 0 && workers_.active() == 0) facts |= fact::idle;
+  if (demand.ready == 0 && workers_.active() == 0 && backlog_.retries().empty() &&
+      (demand.queue.size == 0 || !hold_off_.holds())) {
+    facts |= fact::idle;
+  }
   if (demand.ready > 0 && permits_ == 0) facts |= fact::out_of_permits;
   if (samples_.ready()) facts |= fact::samples_ready;
   return facts;
@@ -214,6 +290,8 @@ void StageCore::count_fast_path() noexcept {
   }
   tell_supervisor(present, by_supervisor);
   stage_.fast_pushes_ = fast_pushes_allowed_ = allowed_fast_pushes(present);
+  if (weighs_)
+    stage_.fast_bytes_ = options_.max_bytes - std::min(options_.max_bytes, backlog_.bytes());
   stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes(present);
 }
 
@@ -240,6 +318,16 @@ void StageCore::tell_supervisor(const Demand& demand, bool by_supervisor) noexce
 std::size_t StageCore::allowed_fast_pushes(const Demand& demand) const noexcept {
   if (phase_ != Phase::running || permits_ || (news_.watch & fact::change) != 0) return 0;
   std::size_t allowed = backlog_.plain_pushes(demand.queue.size);
+  if (sealed_ || is_pausing()) return 0;
+  if (weighs_) {
+    // The fast path weighs only as the item's type says. Near a bound it leaves that to the core,
+    // since an item that does not fit would be weighed twice.
+    const bool has_own_rule = weigher_ || (batcher_ && batcher_->bytes() != SIZE_MAX);
+    if (has_own_rule || !handler_.weights_vary || !backlog_.injectors().empty() ||
+        backlog_.bytes() > options_.max_bytes / 2) {
+      return 0;
+    }
+  }
   if (batcher_) return std::min(allowed, batcher_->uneventful_pushes(demand.queue.size));
   if (can_wake_worker()) allowed = std::min(allowed, spoken_for() - demand.ready);
 
@@ -257,7 +345,7 @@ std::size_t StageCore::allowed_fast_takes(const Demand& demand) const noexcept {
   const bool uneventful = phase_ == Phase::running && backlog_.injectors().empty() &&
                           workers_.retiring() == 0 && workers_.active() <= limit() && !permits_ &&
                           (news_.watch & fact::change) == 0;
-  if (!uneventful) return 0;
+  if (!uneventful || weighs_ || is_pausing()) return 0;
   const bool sampled = samples_.enabled() && workers_.suspended() > 0;
   return sampled ? std::min(demand.queue.plain, samples_.skippable()) : demand.queue.plain;
 }

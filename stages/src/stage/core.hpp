@@ -10,7 +10,7 @@
 //   done, failed or dropped.
 // - No worker is idle while there is work that it may take and that no other is coming for.
 // - Only the supervisor holds the locks of two stages at once.
-// - No user code runs under the lock, but for `key_by` and the moves of items.
+// - No user code runs under the lock, but for `key_by`, the moves of items and their `weight()`.
 
 #include <atomic>
 #include <cstddef>
@@ -28,6 +28,7 @@
 #include "metrics/meter.hpp"
 #include "stage/backlog.hpp"
 #include "stage/batcher.hpp"
+#include "stage/hold_off.hpp"
 #include "stage/sample_log.hpp"
 #include "stage/sequencer.hpp"
 #include "stage/snapshot.hpp"
@@ -54,6 +55,9 @@ class StageCore {
   /// "stage 'name': problem"
   [[nodiscard]] Error error(std::error_code code, std::string_view problem) const;
   [[nodiscard]] bool is_interruption(const std::exception_ptr& exception) const noexcept;
+  /// Whether an item is still whole after its handler has failed.
+  [[nodiscard]] bool keeps_items() const noexcept;
+  [[nodiscard]] const Error& timeout_error() const noexcept { return timeout_error_; }
   [[nodiscard]] StageStats stats();
 
   // For setting up. See `AnyStage`.
@@ -61,9 +65,12 @@ class StageCore {
   void set_keyed_queue(std::unique_ptr<Queue> queue);
   void set_on_clogged(std::function<void()> callback) { on_clogged_ = std::move(callback); }
   [[nodiscard]] const std::function<void()>& on_clogged() const noexcept { return on_clogged_; }
+  void set_weigher(std::function<std::size_t(const void*)> weigh);
+  void set_on_drain(std::function<Task<>()> callback) { on_drain_ = std::move(callback); }
+  [[nodiscard]] const std::function<Task<>()>& on_drain() const noexcept { return on_drain_; }
 
   // For injectors. See `AnyStage`.
-  AnyStage::Offer offer(void* item);
+  AnyStage::Offer offer(void* item, std::optional<std::size_t>& weight);
   bool try_inject(void* item);
   bool start(StageRequest& request);
 
@@ -90,6 +97,12 @@ class StageCore {
   void note_unblocked(WorkerRecord& worker) noexcept;
   /// What a thread has found out about its handler. See `Snapshot::computing`.
   void note_computing(double part) noexcept;
+  /// The worker's backend has said that it is overloaded. Safe from any thread.
+  void note_overload(WorkerRecord& record, std::optional<Duration> delay) noexcept;
+  /// Does all that could fail when the stage takes over what the worker sets aside.
+  void prepare_to_postpone(const WorkerRecord& record);
+  /// For how long the worker has waited for room in stages, since it took its inputs.
+  [[nodiscard]] Duration time_blocked(const WorkerRecord& record) noexcept;
   /// Tells the stage how the handler from a `per_worker` factory wants its batches.
   void adopt_batching(BatchOptions options);
   /// True if the worker had not come to the queue yet, and the stage can go on without it.
@@ -116,6 +129,10 @@ class StageCore {
   [[nodiscard]] bool waits_only_for_tasks() noexcept;
   /// Lets a batch go out if it will have lingered by `time`. Otherwise returns when it will have.
   TimePoint flush_batch(TimePoint time) noexcept;
+  /// Lets the retries run that are due at `time`, and ends a hold-off that is over. Returns when
+  /// there is more of that to do.
+  TimePoint end_pauses(TimePoint time) noexcept;
+  [[nodiscard]] bool has_yet_to_run_on_drain() const noexcept { return on_drain_ && !sealed_; }
   /// In a stage that sheds: since when the oldest item or call has waited.
   [[nodiscard]] std::optional<TimePoint> oldest() noexcept;
   /// Fails the calls that have waited since `time`, and moves such items to `carrier`; with no
@@ -154,6 +171,12 @@ class StageCore {
 
   // core.cpp
   void use_batching(BatchOptions batch);
+  void decide_on_weighing();
+  [[nodiscard]] HeldBack held_back() const noexcept;
+  [[nodiscard]] bool is_pausing() const noexcept {
+    return !backlog_.retries().empty() || !hold_off_.is_quiet() || overloaded_workers_ > 0;
+  }
+  [[nodiscard]] std::size_t batches_in(const Queue::Counts& queue) const noexcept;
   [[nodiscard]] std::size_t limit() const noexcept;
   [[nodiscard]] std::size_t in_flight() const noexcept;
   [[nodiscard]] std::size_t ready_in(const Queue::Counts& queue) const noexcept;
@@ -173,6 +196,7 @@ class StageCore {
   [[nodiscard]] bool is_open() const noexcept;
   [[nodiscard]] Error why_not_open() const;
   bool enter(StageRequest& request);
+  [[nodiscard]] std::optional<std::size_t> weigh(const void* item) const;
 
   // dispatch.cpp
   Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
@@ -184,17 +208,33 @@ class StageCore {
   void end_delivery(WorkerRecord& worker) noexcept;
   void account_for(Sequencer::Counts left) noexcept;
 
+  // postponing.cpp
+  [[nodiscard]] std::size_t ready_with_retries(std::size_t fresh) const noexcept;
+  void take_retry(WorkerRecord& record);
+  void end_spent_chains() noexcept;
+  void file_retries(WorkerRecord& record) noexcept;
+  void answer_unwanted_calls(WorkerRecord& record) noexcept;
+  void track_overload(const WorkerRecord& record, bool was_cut_short) noexcept;
+
   AnyStage& stage_;
   const StageOptions options_;
   const HandlerInfo handler_;
   const std::string title_;
   const std::string waits_for_answer_;
-  /// Only a handler that cannot wait gets several items at once: one that did would hold them up.
+  /// Only a handler that cannot wait gets several items at once: one that did would hold them up,
+  /// as would an item that is tried again.
   const bool takes_bursts_;
   std::function<void()> on_clogged_;
+  std::function<Task<>()> on_drain_;
+  Error timeout_error_;
+  /// False if the items cannot reach a bound in bytes, so that there is no need to weigh them.
+  bool weighs_ = false;
+  std::function<std::size_t(const void*)> weigher_;
 
   Supervision* supervisor_ = nullptr;
   Phase phase_ = Phase::waiting;
+  /// Whether its `on_drain` has begun.
+  bool sealed_ = false;
   /// The supervisor's loop, while it runs the stage.
   Home* home_ = nullptr;
   std::atomic<bool> stopping_{false};
@@ -203,6 +243,9 @@ class StageCore {
   Workers workers_;
   std::optional<Batcher> batcher_;
   std::optional<Sequencer> sequencer_;
+  HoldOff hold_off_;
+  /// The active workers that have been told of an overload.
+  std::size_t overloaded_workers_ = 0;
   std::size_t limit_ = options_.max_workers;
   std::optional<std::size_t> permits_;
   /// Whether the last worker to finish was held up by waiting for room in a stage.
@@ -260,6 +303,10 @@ class [[nodiscard]] StageCore::Locked {
   [[nodiscard]] bool is_drained() const noexcept;
   /// Refuses all further items, and has the workers leave.
   void close() noexcept;
+  /// Refuses all further items, since its `on_drain` is about to run.
+  void seal() noexcept { core_.sealed_ = true; }
+  /// Whether a worker has died, so that the supervisor is about to stop.
+  [[nodiscard]] bool is_halted() const noexcept { return core_.phase_ == Phase::halted; }
 
   [[nodiscard]] List<Dependence>& dependents() const noexcept { return core_.dependents_; }
   [[nodiscard]] const std::vector<StageCore*>& dependent_stages() const noexcept {

@@ -32,9 +32,11 @@ StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
 StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, std::size_t room) {
   using State = WorkerRecord::State;
   workers_.set_state(worker, State::coming);
+  if (backlog_.retries().has_spent()) end_spent_chains();
   if (sequencer_ && phase_ == Phase::running) {
     if (const auto claimed = sequencer_->claim(worker.worker().outputs)) {
-      worker.assignment_ = {.delivering = true, .succeeded = claimed->inputs};
+      worker.assignment_ = {
+          .delivering = true, .succeeded = claimed->inputs, .bytes = claimed->bytes};
       workers_.set_state(worker, State::active);
       return Step::deliver;
     }
@@ -56,9 +58,16 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, st
   Inputs& inputs = worker.worker().inputs;
   inputs.calls.clear();
   inputs.stamps.clear();
+  inputs.weights.clear();
   // Even if a move throws, what has left the queue must be accounted for.
   const OnExit taken([&] { begin_handling(worker); });
-  backlog_.take(inputs, how_many_to_take(room), meter_.mean_cost());
+  if (backlog_.retries().ready() > 0) {
+    take_retry(worker);
+  } else {
+    worker.tries = {};
+    const Portion portion(how_many_to_take(room), batcher_ ? batcher_->bytes() : SIZE_MAX);
+    backlog_.take(inputs, portion, meter_.mean_cost());
+  }
   return Step::handle;
 }
 
@@ -72,7 +81,7 @@ std::size_t StageCore::room_ahead() const noexcept {
 
 std::size_t StageCore::how_many_to_take(std::size_t room) const noexcept {
   if (batcher_) return batcher_->size();
-  if (!takes_bursts_) return 1;
+  if (!takes_bursts_ || hold_off_.holds()) return 1;
   if (sequencer_) room = std::min(room, sequencer_->room());
   const std::size_t fitting = most_bytes_in_a_burst / handler_.item_size;
   return std::max<std::size_t>(std::min({meter_.stride(), room, fitting}), 1);
@@ -82,22 +91,38 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
   Worker& worker = record.worker();
   const std::size_t count = worker.inputs_left();
   WorkerRecord::Assignment& assignment = record.assignment_ = {.handling = count};
-  worker.failed = worker.interrupted = 0;
+  worker.inputs.count = count;
+  worker.failed = worker.interrupted = worker.postponed = worker.output_bytes = 0;
+  if (weighs_) {
+    for (const std::size_t weight : worker.inputs.weights) assignment.bytes += weight;
+    backlog_.add_bytes(assignment.bytes);
+  }
+  if (hold_off_.holds() && count > 0) {
+    assignment.is_probe = true;
+    hold_off_.begin_probe(now());
+    news_.seen |= fact::pause_begun;
+  }
   record.interrupted = false;
   if (permits_) --*permits_;
   workers_.set_state(record, WorkerRecord::State::active);
   for (const Inputs::Call& call : worker.inputs.calls) {
     call.request->set_state(CallRequest::State::running);
     call.request->worker = &record;
+    call.request->is_postponed = false;
   }
-  if (sequencer_ && count > 0) assignment.ticket = sequencer_->open(batcher_ ? 1 : count);
+  if (record.chain_ != nullptr) {
+    assignment.ticket = record.chain_->ticket;
+  } else if (sequencer_ && count > 0) {
+    assignment.ticket = sequencer_->open(batcher_ ? 1 : count);
+  }
 
   if (!worker.inputs.stamps.empty()) {
     assignment.started = now();
     for (const TimePoint stamp : worker.inputs.stamps) meter_.add_wait(*assignment.started - stamp);
   }
   worker.may_continue = !assignment.started && worker.inputs.calls.empty() && !batcher_ &&
-                        !sequencer_ && !backlog_.has_keys();
+                        !sequencer_ && !backlog_.has_keys() && !weighs_ &&
+                        record.chain_ == nullptr && !timeout_error_;
 
   if (on_threads()) {
     // There is no telling when a thread waits, so it is taken to from the start.
@@ -123,8 +148,17 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
 
   totals_.failed += worker.failed;
   totals_.dropped += unhandled;
-  assignment.succeeded = count - worker.failed - unhandled;
+  assignment.succeeded = count - worker.failed - unhandled - worker.postponed;
+  assignment.unfinished =
+      worker.postponed > 0 || (record.chain_ != nullptr && !record.chain_->retries.empty());
+  if (is_pausing()) track_overload(record, unhandled > 0);
+  if (weighs_) {
+    backlog_.remove_bytes(assignment.bytes);
+    assignment.bytes = worker.output_bytes + worker.outputs_left() * handler_.output_size;
+    backlog_.add_bytes(assignment.bytes);
+  }
   for (const Inputs::Call& call : worker.inputs.calls) {
+    if (call.request->is_postponed) continue;
     if (call.request->succeeded) {
       --assignment.succeeded;
       ++totals_.done;
@@ -132,8 +166,13 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
     call.request->answer(stage_.lock_, backlog_.closed_error());
   }
   if (sequencer_) {
-    sequencer_->fill(assignment.ticket, worker.outputs,
-                     {.outputs = worker.outputs_left(), .inputs = assignment.succeeded});
+    const Sequencer::Counts counts{worker.outputs_left(), assignment.succeeded, assignment.bytes};
+    if (assignment.unfinished) {
+      if (counts.inputs == 0) backlog_.remove_bytes(counts.bytes);
+      sequencer_->fill_part(assignment.ticket, worker.outputs, counts);
+    } else {
+      sequencer_->fill(assignment.ticket, worker.outputs, counts);
+    }
     if (assignment.held_up) lately_held_up_ = true;
   } else {
     assignment.delivering = true;
@@ -143,11 +182,12 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
 void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unhandled) noexcept {
   const WorkerRecord::Assignment& assignment = record.assignment_;
   const TimePoint time = now();
-  if (const auto sample = std::exchange(record.sample_, std::nullopt)) {
+  if (auto sample = std::exchange(record.sample_, std::nullopt)) {
     using Kind = Sample::Kind;
-    const Kind outcome = unhandled > 0                ? Kind::cancelled
-                         : record.worker().failed > 0 ? Kind::failed
-                                                      : Kind::succeeded;
+    const Worker& worker = record.worker();
+    const bool failed = worker.failed + worker.postponed > 0 || assignment.overloaded;
+    const Kind outcome = unhandled > 0 ? Kind::cancelled : failed ? Kind::failed : Kind::succeeded;
+    sample->overloaded = assignment.overloaded && outcome == Kind::failed;
     samples_.end(*sample, outcome, time, assignment.blocked_for);
   }
   if (!assignment.started || unhandled > 0) return;
@@ -160,6 +200,7 @@ void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unh
 
 void StageCore::end_delivery(WorkerRecord& record) noexcept {
   Worker& worker = record.worker();
+  if (record.chain_ != nullptr || !record.postponed.empty()) file_retries(record);
   // A key is held until its outputs have left, so that they keep their order.
   if (!worker.inputs.keys.empty()) {
     backlog_.release(worker.inputs);
@@ -169,7 +210,8 @@ void StageCore::end_delivery(WorkerRecord& record) noexcept {
   lately_held_up_ = record.assignment_.held_up;
   const std::size_t left = handler_.has_outputs ? worker.outputs_left() : 0;
   if (left > 0) worker.pop_outputs(left);
-  account_for({.outputs = left, .inputs = record.assignment_.succeeded});
+  account_for(
+      {.outputs = left, .inputs = record.assignment_.succeeded, .bytes = record.assignment_.bytes});
   if (sequencer_) sequencer_->close();
 }
 
@@ -177,6 +219,7 @@ void StageCore::end_delivery(WorkerRecord& record) noexcept {
 void StageCore::account_for(Sequencer::Counts left) noexcept {
   // There is no telling which items of a batch an output came from.
   const std::size_t dropped = batcher_ && left.outputs > 0 ? left.inputs : left.outputs;
+  backlog_.remove_bytes(left.bytes);
   totals_.done += left.inputs - dropped;
   totals_.dropped += dropped;
 }

@@ -8,36 +8,53 @@
 namespace leat::detail {
 
 bool StageCore::is_open() const noexcept {
-  return supervisor_ != nullptr && phase_ != Phase::closed;
+  return supervisor_ != nullptr && phase_ != Phase::closed && !sealed_;
 }
 
 Error StageCore::why_not_open() const {
   if (phase_ == Phase::closed) return backlog_.closed_error();
+  if (sealed_) {
+    return error(Errc::misuse,
+                 "an item came after its on_drain had begun, which would never see it: connect the "
+                 "stages with set_next, or add them in the order in which items flow");
+  }
   return error(Errc::misuse,
                "it belongs to no supervisor, so nothing would handle its items: give it to a "
                "leat::Supervisor");
 }
 
-AnyStage::Offer StageCore::offer(void* item) {
+std::optional<std::size_t> StageCore::weigh(const void* item) const {
+  if (!weighs_) return std::nullopt;
+  return weigher_ ? weigher_(item) : handler_.weigh(item);
+}
+
+AnyStage::Offer StageCore::offer(void* item, std::optional<std::size_t>& weight) {
+  if (!weight) weight = weigh(item);
   const Locked locked(*this);
   if (!is_open()) return AnyStage::Offer::refused;
-  if (!backlog_.has_room()) return AnyStage::Offer::full;
-  backlog_.push(item);
+  if (!backlog_.has_room(weight)) return AnyStage::Offer::full;
+  backlog_.push(item, weight);
   return AnyStage::Offer::accepted;
 }
 
 bool StageCore::try_inject(void* item) {
+  const std::optional<std::size_t> weight = weigh(item);
   const Locked locked(*this);
   if (!is_open()) why_not_open().raise();
-  if (!backlog_.has_room()) {
+  if (!backlog_.has_room(weight)) {
     ++totals_.refused;
     return false;
   }
-  backlog_.push(item);
+  backlog_.push(item, weight);
   return true;
 }
 
 bool StageCore::start(StageRequest& request) {
+  if (request.is_call && handler_.is_generator) {
+    request.error = error(Errc::misuse, "a call has one result, and a generator gives many");
+    return true;
+  }
+  if (!request.weight) request.weight = weigh(request.item);
   request.stage = this;
   request.from = WorkerRecord::current();
   if (request.is_call) {
@@ -67,7 +84,7 @@ bool StageCore::enter(StageRequest& request) {
   }
   StageCore* const source = request.from != nullptr ? &request.from->stage() : nullptr;
   // An injection into a handler's own stage is the shortest cycle, and needs no search to be seen.
-  const bool may_enter = backlog_.has_room() || (source == this && !request.is_call);
+  const bool may_enter = backlog_.has_room(request.weight) || (source == this && !request.is_call);
   const bool depends =
       (!may_enter || request.is_call) && source != nullptr && source->supervisor_ == supervisor_;
   if (depends && std::ranges::find(dependent_stages_, source) == dependent_stages_.end()) {

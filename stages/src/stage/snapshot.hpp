@@ -48,6 +48,8 @@ inline constexpr Facts new_dependent = 1U << 13U;
 inline constexpr Facts change = 1U << 14U;
 inline constexpr Facts change_to_idle = 1U << 15U;
 inline constexpr Facts change_while_awaited = 1U << 16U;
+/// A retry, or the whole stage, has begun to wait for a time.
+inline constexpr Facts pause_begun = 1U << 17U;
 
 inline constexpr Facts events = ~(arrival_in_backlog - 1);
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include <leat/runtime/attempt.hpp>
@@ -14,6 +15,8 @@
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/simulate.hpp>
 
+#include "stage/attempt_timer.hpp"
+#include "stage/failure.hpp"
 #include "stage/processor_use.hpp"
 #include "stage/wait_detector.hpp"
 
@@ -55,19 +58,22 @@ class [[nodiscard]] NextStep : public Operation<NextStep> {
 class [[nodiscard]] PassOn : public Operation<PassOn> {
  public:
   explicit PassOn(WorkerRecord& worker) noexcept
-      : worker_(worker), request_(worker.worker().first_output()) {}
+      : worker_(worker), delivery_(worker.worker().next_delivery()), request_(delivery_.output) {
+    request_.weight = delivery_.weight;
+  }
   PassOn(PassOn&& other) noexcept : PassOn(other.worker_) {}
 
   bool start() {
     worker_.stage().note_handled(worker_);
-    return worker_.stage().stage().next()->start(request_);
+    return delivery_.stage->start(request_);
   }
   [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(request_.error); }
   Error error() noexcept { return request_.error; }
-  void value() noexcept { worker_.worker().pop_outputs(1); }
+  void value() noexcept { worker_.worker().note_passed_on(); }
 
  private:
   WorkerRecord& worker_;
+  Worker::Delivery delivery_;
   InjectRequest request_;
 };
 
@@ -91,18 +97,46 @@ class [[nodiscard]] Handle : public Operation<Handle> {
   WaitDetector detector_;
 };
 
-/// Runs the handler of a call as a fiber of its own, which the caller can cancel.
-Task<> handle_call(WorkerRecord& worker) {
-  const CallersValues values(*worker.worker().inputs.calls.front().request);
+/// Runs the handler as a fiber of its own, which its caller or the stage's timeout can cancel.
+Task<> handle_cancellably(WorkerRecord& worker) {
+  const auto& calls = worker.worker().inputs.calls;
+  const CallRequest* const call =
+      calls.empty() || worker.stage().handler().batched ? nullptr : calls.front().request;
+  std::optional<CallersValues> values;
+  if (call != nullptr) values.emplace(*call);
+  worker.worker().timeout = nullptr;
   Handle handle(worker);
   Fork fork({.always_returns = true}, handle);
+  const AttemptTimer timer(worker, fork);
   // So that the calls which the handler makes are known to be as urgent as this one.
-  fork.expect_cancellation(worker.worker().inputs.calls.front().request->deadline);
+  if (call != nullptr) fork.expect_cancellation(call->deadline);
   worker.interruptible = &fork;
   if (worker.interrupted) fork.cancel_members();
   co_await fork;
   worker.interruptible = nullptr;
   if (fork.error()) fork.error().raise();
+}
+
+/// Deals with a plain handler's failures, and runs it over the inputs after each. True if it has
+/// stopped at one for which `on_error` has to be awaited.
+bool get_past_failures(WorkerRecord& record) {
+  Worker& worker = record.worker();
+  while (worker.failing > 0) {
+    if (resolve_failure(record)) return true;
+    if (worker.inputs_left() > 0) worker.handle();
+  }
+  return false;
+}
+
+/// On a thread, `on_error` is never one that has to be awaited.
+void handle_on_thread(WorkerRecord& record) {
+  record.worker().handle();
+  get_past_failures(record);
+}
+
+void end_work(Worker& worker) noexcept {
+  worker.discard_failed();
+  worker.destroy_handler();
 }
 
 bool has_to_deliver(const StageCore& stage, Step step) noexcept {
@@ -118,10 +152,11 @@ Task<> work_on_loop(WorkerRecord& record) {
   StageCore& stage = record.stage();
   Worker& worker = record.worker();
   record.fiber = &this_fiber();
-  const OnExit on_this_thread([&worker] { worker.destroy_handler(); });
+  const OnExit on_this_thread([&worker] { end_work(worker); });
   if (stage.handler().factory_is_coroutine) co_await worker.make_handler_async();
   worker.make_handler();
   adopt_batching(record);
+  const bool has_timeout = stage.options().timeout != Duration::max();
   while (true) {
     const Step step = co_await NextStep(record);
     if (step == Step::leave) co_return;
@@ -129,13 +164,17 @@ Task<> work_on_loop(WorkerRecord& record) {
       // There is nothing to run.
     } else if (stage.on_threads()) {
       // A simulation has no threads, but lets a `blocking` function block.
-      co_await blocking([&worker] { worker.handle(); });
+      co_await blocking([&record] { handle_on_thread(record); });
     } else if (!stage.handler().is_coroutine) {
       worker.handle();
-    } else if (worker.inputs.calls.empty() || stage.handler().batched) {
+    } else if (!has_timeout && (worker.inputs.calls.empty() || stage.handler().batched)) {
       co_await Handle(record);
     } else {
-      co_await handle_call(record);
+      co_await handle_cancellably(record);
+    }
+    while (worker.failing > 0 && get_past_failures(record)) {
+      co_await worker.report_failure_async();
+      if (worker.inputs_left() > 0) worker.handle();
     }
     if (!has_to_deliver(stage, step)) continue;
     while (!worker.offer_outputs()) co_await PassOn(record);
@@ -144,7 +183,7 @@ Task<> work_on_loop(WorkerRecord& record) {
 
 void work_on_thread(WorkerRecord& record) {
   Worker& worker = record.worker();
-  const OnExit on_this_thread([&worker] { worker.destroy_handler(); });
+  const OnExit on_this_thread([&worker] { end_work(worker); });
   worker.make_handler();
   adopt_batching(record);
   ProcessorUse processor_use;
@@ -153,6 +192,7 @@ void work_on_thread(WorkerRecord& record) {
     if (step == Step::leave) return;
     if (step == Step::handle) {
       if (const auto part = processor_use.run(worker)) record.stage().note_computing(*part);
+      get_past_failures(record);
     }
     if (!has_to_deliver(record.stage(), step)) continue;
     while (!worker.offer_outputs()) block_on("set_next", PassOn(record));

@@ -14,6 +14,7 @@
 #include <leat/runtime/detail/task_context.hpp>
 #include <leat/stages/detail/worker.hpp>
 
+#include "stage/retries.hpp"
 #include "tuning/sample.hpp"
 
 namespace leat::detail {
@@ -29,8 +30,7 @@ class WorkerRecord final : public Waiter, public TaskOwner {
     gone,
   };
 
-  WorkerRecord(StageCore& stage, std::unique_ptr<Worker> worker) noexcept
-      : stage_(stage), worker_(std::move(worker)) {}
+  WorkerRecord(StageCore& stage, std::unique_ptr<Worker> worker) noexcept;
 
   /// The worker whose handler the running code is part of, or null.
   static WorkerRecord* current() noexcept {
@@ -53,6 +53,9 @@ class WorkerRecord final : public Waiter, public TaskOwner {
   const Fiber* fiber = nullptr;
   Group* interruptible = nullptr;
   bool interrupted = false;
+  /// What had become of its inputs before, and those that it has set aside for another attempt.
+  Tries tries;
+  std::list<RetryChain> postponed;
 
  private:
   friend StageCore;
@@ -72,6 +75,14 @@ class WorkerRecord final : public Waiter, public TaskOwner {
     /// For how long it has waited for room in a stage, and whether that held it up.
     Duration blocked_for{};
     bool held_up = false;
+    /// Whether some of the inputs that share its keys and its ticket have yet to be handled.
+    bool unfinished = false;
+    /// Whether the backend has said that it is overloaded, and has named a delay.
+    bool overloaded = false;
+    bool was_given_delay = false;
+    bool is_probe = false;
+    /// The weight of its inputs, and later of its outputs.
+    std::size_t bytes = 0;
   };
 
   void withdrawn() noexcept override;
@@ -85,6 +96,8 @@ class WorkerRecord final : public Waiter, public TaskOwner {
   // Guarded by the stage's lock.
   State state_ = State::starting;
   Assignment assignment_;
+  /// The chain that its inputs came from, if they are a retry.
+  RetryChain* chain_ = nullptr;
   /// The handler's start, if the tuner has been told of it.
   std::optional<Sample> sample_;
   bool suspended_ = false;

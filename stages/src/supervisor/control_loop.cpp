@@ -119,6 +119,14 @@ void ControlLoop::tune(TimePoint time, bool scanned) {
     pressure.queue_is_full = pressure.queue_is_full || stage.is(fact::full);
     on_cycle = on_cycle || supervision_.is_on_cycle(member.control->stage());
   }
+  // The minimum of a stage that does not need it is of no use to one that is short of workers.
+  if (std::ranges::any_of(members_,
+                          [](const Member& each) { return need_of(*each.control) > each.limit; })) {
+    for (const Member& member : members_) {
+      pressure.waiting += lowest_for(*member.control) -
+                          std::min(lowest_for(*member.control), need_of(*member.control));
+    }
+  }
   if (scanned && pressure.active + pressure.waiting > workers_before) {
     ceiling_->scan(time, waits_only_for_tasks(), on_cycle);
   }
@@ -195,6 +203,16 @@ void ControlLoop::apportion(std::size_t ceiling) noexcept {
   }
 }
 
+// A stage that has no worker to spare cannot use the permit that it has. That must not keep the
+// next one from a stage which shares the ceiling, and which may be the one that it waits for.
+std::size_t ControlLoop::permits_wanted(const Member& member) const noexcept {
+  const Snapshot& stage = member.control->snapshot();
+  const bool is_held_up =
+      stage.active >= member.limit ||
+      (stage.active > 0 && stage.active >= stage.workers && !stage.is(fact::handlers_wait));
+  return members_.size() > 1 && is_held_up && stage.permits > 0 ? 0 : stage.waiting;
+}
+
 // Permits go only to stages that have work waiting, in turn, so none is ever left with an idle one.
 void ControlLoop::pace(TimePoint time) noexcept {
   const double rate = ceiling_->rate();
@@ -203,13 +221,13 @@ void ControlLoop::pace(TimePoint time) noexcept {
   for (Member& member : members_) {
     member.more_permits = rate == unlimited ? std::nullopt : std::optional<std::size_t>(0);
     const Snapshot& stage = member.control->snapshot();
-    unused += std::min(stage.permits, stage.waiting);
-    waiting += stage.waiting;
+    unused += std::min(stage.permits, permits_wanted(member));
+    waiting += permits_wanted(member);
   }
   if (rate == unlimited || waiting == 0) return;
   for (std::size_t left = pacer_.grant(rate, unused, waiting, time); left > 0;) {
     Member& member = members_[turn_++ % members_.size()];
-    if (*member.more_permits == member.control->snapshot().waiting) continue;
+    if (*member.more_permits == permits_wanted(member)) continue;
     ++*member.more_permits;
     --left;
   }
@@ -226,7 +244,7 @@ Decision ControlLoop::decision_for(const Member& member) const noexcept {
 
   decision.watch |= fact::samples_ready;
   decision.samples_wanted = std::max<std::size_t>(ceiling_->samples_wanted() / members_.size(), 1);
-  if (member.more_permits && member.control->snapshot().waiting == 0) {
+  if (member.more_permits && permits_wanted(member) == 0) {
     decision.watch |= fact::out_of_permits;
   }
   // Reaching the limit is a reason to bring the ceiling, and the shares of it, up to date.

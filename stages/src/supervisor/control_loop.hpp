@@ -48,6 +48,7 @@ class ControlLoop {
   void log_change(std::size_t workers_before);
   [[nodiscard]] bool waits_only_for_tasks() const noexcept;
   void apportion(std::size_t ceiling) noexcept;
+  [[nodiscard]] std::size_t permits_wanted(const Member& member) const noexcept;
   void pace(TimePoint time) noexcept;
   [[nodiscard]] Decision decision_for(const Member& member) const noexcept;
 

@@ -51,7 +51,7 @@ void StageControl::open(Event& wake_supervisor) {
 }
 
 void StageControl::look(TimePoint time) {
-  next_round_ = TimePoint::max();
+  next_round_ = stage_.end_pauses(time);
   if (stage_.options().shed_after != Duration::max()) shed(time);
   if (stage_.handler().batched) next_round_ = std::min(next_round_, stage_.flush_batch(time));
 
@@ -94,7 +94,8 @@ TimePoint StageControl::decide(Decision decision, Scope& scope, TimePoint time) 
   }
   const std::size_t wanted = staff(decision.limit, usable, scope, time);
   decision.workers = workers_;
-  decision.watch |= fact::worker_not_started | fact::batch_begun | report_clog();
+  decision.watch |=
+      fact::worker_not_started | fact::batch_begun | fact::pause_begun | report_clog();
   if (!rule_.clogged()) decision.watch |= rule_.clog();
   if (workers_ >= wanted && workers_ < usable) {
     decision.watch |= rule_.reason_to_grow() | rule_.clog() | fact::unstaffed;

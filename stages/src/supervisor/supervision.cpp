@@ -9,6 +9,9 @@
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/log.hpp>
 
+#include "metrics/progress.hpp"
+#include "supervisor/drain_order.hpp"
+
 namespace leat::detail {
 namespace {
 
@@ -45,7 +48,11 @@ Task<> Supervision::supervise(Scope& scope, Task<> body) {
     if (!sharing.contains(&*control)) start_loop({&*control});
   }
   scope.spawn(&Supervision::run_body, this, std::move(body));
+  if (options_.progress) {
+    scope.spawn(show_progress, [this] { return report(); }, options_.total, std::ref(drained_));
+  }
   co_await drain();
+  drained_.set();
 }
 
 void Supervision::start_loop(const std::vector<StageControl*>& stages) {
@@ -67,14 +74,30 @@ Task<> Supervision::run_body(Task<> body) {
 
 Task<> Supervision::drain() {
   co_await drain_news_.wait();
-  if (close_if_drained()) co_return;
-  // They have to watch for more from now on.
-  for (ControlLoop& loop : loops_) loop.wake();
-  do {
+  for (bool loops_know = false;;) {
+    StageCore* const next = next_with_on_drain();
+    const Drain progress = seal_or_close(next);
+    if (progress == Drain::closed) co_return;
+    // They have to watch for more from now on.
+    if (!std::exchange(loops_know, true)) {
+      for (ControlLoop& loop : loops_) loop.wake();
+    }
+    if (progress == Drain::next_callback) {
+      co_await next->on_drain()();
+      continue;
+    }
     drain_news_.reset();
     flush_unfed_batches();
     co_await drain_news_.wait();
-  } while (!close_if_drained());
+  }
+}
+
+StageCore* Supervision::next_with_on_drain() const {
+  std::vector<StageCore*> stages;
+  for (const StageControl& control : controls_) {
+    if (control.stage().has_yet_to_run_on_drain()) stages.push_back(&control.stage());
+  }
+  return first_to_drain(stages);
 }
 
 TimePoint Supervision::scan_after(TimePoint time) const noexcept {
@@ -103,29 +126,35 @@ void Supervision::flush_unfed_batches() {
   if (batched_.empty()) return;
   std::unordered_set<const AnyStage*> fed;
   for (const StageControl& control : controls_) {
-    const AnyStage* reached = control.stage().stage().next();
-    if (reached == nullptr || lock(control.stage()).is_idle()) continue;
-    while (reached != nullptr && fed.insert(reached).second) reached = reached->next();
+    const AnyStage& stage = control.stage().stage();
+    if (!stage.next_stages().empty() && !lock(control.stage()).is_idle())
+      add_downstream(stage, fed);
   }
   for (StageCore* stage : batched_) {
     if (!fed.contains(&stage->stage())) stage->flush_batch(TimePoint::max());
   }
 }
 
-bool Supervision::close_if_drained() {
-  if (undrained_ != nullptr && !lock(*undrained_).is_drained()) return false;
+/// If every stage has drained, seals `next` for its `on_drain`, or with none closes them all.
+Supervision::Drain Supervision::seal_or_close(StageCore* next) {
+  if (undrained_ != nullptr && !lock(*undrained_).is_drained()) return Drain::not_yet;
   // All at one instant, since an item may go from a stage that is looked at later to an earlier
   // one.
   std::deque<StageCore::Locked> stages;
   for (const StageControl& control : controls_) {
     undrained_ = &control.stage();
     if (!stages.emplace_back(control.stage(), StageCore::Locked::By::supervisor).is_drained()) {
-      return false;
+      return Drain::not_yet;
     }
+  }
+  if (next != nullptr) {
+    if (std::ranges::any_of(stages, &StageCore::Locked::is_halted)) return Drain::not_yet;
+    std::ranges::find(stages, next, [](const auto& each) { return &each.core(); })->seal();
+    return Drain::next_callback;
   }
   for (StageCore::Locked& stage : stages) stage.close();
   phase_ = Phase::ended;
-  return true;
+  return Drain::closed;
 }
 
 void Supervision::stop() noexcept {

@@ -53,7 +53,9 @@ class Supervision {
   Task<> run_body(Task<> body);
   Task<> drain();
   void flush_unfed_batches();
-  bool close_if_drained();
+  enum class Drain { not_yet, next_callback, closed };
+  Drain seal_or_close(StageCore* next);
+  [[nodiscard]] StageCore* next_with_on_drain() const;
   void stop() noexcept;
   void finish() noexcept;
 
@@ -75,6 +77,7 @@ class Supervision {
 
   /// Set when the body has ended, and then whenever a stage may have drained.
   Event drain_news_;
+  Event drained_;
   /// The stage that was last found not to have drained, which is the one to look at first.
   StageCore* undrained_ = nullptr;
   std::vector<StageCore*> batched_;

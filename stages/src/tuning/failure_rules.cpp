@@ -37,6 +37,14 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
     extend_run(end, goodput);
     if (!is_prompt(end, goodput)) end.kind = Kind::cancelled;
   }
+  if (end.overloaded) {
+    // The handler has said what this is, so it needs no excuse and is no part of any test.
+    Sample unjudged = end;
+    unjudged.kind = Kind::cancelled;
+    background_.end(unjudged, is_steady(end.time, goodput), goodput);
+    if (!run_->is_outage) refusals_.refuse(end, in_flight, 0, goodput);
+    return;
+  }
   const bool steady = is_steady(end.time, goodput);
   const bool was_known = background_.is_known_to_exist();
   const bool safe = background_.end(end, steady, goodput);
@@ -71,9 +79,9 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
 
 // Where times vary, some errors are quick by chance. Refusals are quick nearly every time.
 bool FailureRules::is_prompt(const Sample& failure, const Goodput& goodput) noexcept {
-  const bool prompt = goodput.is_prompt(failure);
+  const bool prompt = failure.overloaded || goodput.is_prompt(failure);
   prompt_share_ += ((prompt ? 1 : 0) - prompt_share_) / promptness_memory;
-  return prompt && prompt_share_ >= mostly_prompt;
+  return failure.overloaded || (prompt && prompt_share_ >= mostly_prompt);
 }
 
 bool FailureRules::is_steady(TimePoint time, const Goodput& goodput) const noexcept {

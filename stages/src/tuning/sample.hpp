@@ -20,6 +20,8 @@ struct Sample {
   std::uint32_t in_flight = 1;
   /// How many runs it stands for.
   std::uint32_t weight = 1;
+  /// For a failure: whether the handler said that the backend was overloaded.
+  bool overloaded = false;
 };
 
 using Seconds = std::chrono::duration<double>;

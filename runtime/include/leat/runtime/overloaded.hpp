@@ -26,6 +26,12 @@ class Overloaded : public std::system_error {
   std::optional<Duration> delay_;
 };
 
+/// Tells the stage whose handler is running that its backend is overloaded, as throwing
+/// `Overloaded` does, but fails nothing and runs nothing again. An attempt counts as one overload
+/// however often it says so. Outside a stage it does nothing.
+void note_overload() noexcept;
+void note_overload(detail::Delay delay) noexcept;
+
 namespace detail {
 
 /// The `Overloaded` that `exception` holds, or null. Finding out costs a throw.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include <leat/runtime/clock.hpp>
+#include <leat/runtime/retry_options.hpp>
 #include <leat/runtime/runs_on.hpp>
 
 namespace leat {
@@ -30,11 +32,21 @@ struct StageOptions {
   Tuning tuning = Tuning::guarded;
   /// Anywhere but on `loop`, handlers and `on_error` run at the same time on several threads.
   RunsOn runs_on = RunsOn::loop;
-  /// Outputs leave in the order of their inputs. At most `max_workers` are held back.
+  /// Outputs leave in the order of their inputs. At most `max_workers` are held back. A stage
+  /// with no outputs, or whose handler is a generator, handles one item at a time instead.
   bool ordered = false;
   /// Once every item has waited longer than this for 100 ms on end, such items are dropped, and
   /// their calls fail with `Errc::overloaded`. The default is never.
   Duration shed_after = Duration::max();
+  /// The most that the items may weigh which wait, are being handled, or wait to leave. An item
+  /// enters if it fits, or if the stage is empty. See `Stage::weigh_by`.
+  std::size_t max_bytes = std::size_t{256} << 20U;
+  /// For one attempt of a coroutine handler, not counting its waits for room in stages. The handler
+  /// is then cancelled, and the attempt fails with `Errc::timed_out`. The default is never.
+  Duration timeout = Duration::max();
+  /// An item whose handler fails waits without a worker, keeps its place, and is tried again. A
+  /// batch is first split in halves, so its handler must be all-or-nothing or idempotent.
+  RetryOptions retry{};
 };
 
 /// For `batched`.
@@ -43,6 +55,8 @@ struct BatchOptions {
   std::size_t size = 64;
   /// How long a batch that is not full waits for more.
   Duration linger{0};
+  /// The most that its items may weigh. One that is heavier goes alone.
+  std::size_t bytes = SIZE_MAX;
 };
 
 /// How soon a supervisor gives up idle workers. Growth does not wait for a scan.
@@ -51,6 +65,11 @@ struct SupervisorOptions {
   Duration scan_interval = std::chrono::seconds(5);
   /// Workers are retired once more scans than this have passed without a clog.
   std::size_t quiet_scans = 5;
+  /// Shows a live line for each stage on standard error, if that is a terminal.
+  bool progress = false;
+  /// How many items the first stage will get, which adds a bar and the time left. 0 is unknown.
+  /// A `pipeline` over a range that has a size fills it in.
+  std::uint64_t total = 0;
 };
 
 }  // namespace leat

@@ -3,6 +3,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -32,7 +33,8 @@ class Stage {
 
  public:
   /// `handler` takes an `In`, by value or by reference, and returns `Out` or `Task<Out>`. One that
-  /// gives `std::optional<Out>` filters. See also `batched` and `per_worker`.
+  /// gives `std::optional<Out>` filters, and a `Generator<Out>` gives many outputs, each of which
+  /// waits for room. See also `batched` and `per_worker`.
   /// Fails with `Errc::misuse` if the options contradict each other or the handler.
   template <class Handler>
   Stage(StageOptions options, Handler handler)
@@ -86,11 +88,41 @@ class Stage {
   /// Sends the outputs to `next`. While that is full, the workers here wait. A stage
   /// with outputs needs this unless all its items come by `call`: an output with nowhere to go
   /// stops the supervisor with `Errc::misuse`.
-  template <class NextIn, class NextOut>
-  void set_next(Stage<NextIn, NextOut>& next) {
-    static_assert(std::is_same_v<Out, NextIn>,
+  /// With several stages, each gets a copy of every output, at the pace of the slowest.
+  /// Fails with `Errc::misuse` if it has been called before.
+  template <class... NextIns, class... NextOuts>
+  void set_next(Stage<NextIns, NextOuts>&... next) {
+    static_assert(sizeof...(next) > 0 && (std::is_same_v<Out, NextIns> && ...),
                   "these stages do not fit: set_next needs a Stage<A, B> and then a Stage<B, C>");
-    any_.set_next(next.any_);
+    if constexpr (sizeof...(next) == 1) {
+      any_.set_next({&next.any_...}, nullptr);
+    } else if constexpr (detail::is_copyable<Out>()) {
+      any_.set_next({&next.any_...}, [](const void* output, void* copy) {
+        static_cast<std::optional<Out>*>(copy)->emplace(*static_cast<const Out*>(output));
+      });
+    } else {
+      static_assert(detail::never<Out>,
+                    "each next stage gets a copy, and these outputs cannot be copied: write "
+                    "std::shared_ptr<const T> for the output");
+    }
+  }
+
+  /// Says what an item weighs, for `max_bytes` and for the `bytes` of a batch. Without this, an
+  /// item weighs what its member `weight()` gives, or else its size and that of the strings,
+  /// containers and buffers that it is or that its tuples, optionals and `unique_ptr`s hold.
+  /// `weigh` runs on the injector's thread.
+  /// Fails with `Errc::misuse` if the stage has items or is running.
+  template <class Weigh>
+  void weigh_by(Weigh weigh) {
+    if constexpr (std::is_invocable_r_v<std::size_t, Weigh&, const In&>) {
+      any_.set_weigher([weigh = std::move(weigh)](const void* item) mutable {
+        return static_cast<std::size_t>(std::invoke(weigh, *static_cast<const In*>(item)));
+      });
+    } else {
+      static_assert(detail::never<Weigh>,
+                    "weigh_by takes a function that gives an item's bytes: write [](const In& "
+                    "item) { return item.body.size(); }");
+    }
   }
 
   /// Items for which `key_of(item)` is equal are handled one at a time, in order; a batch may hold
@@ -111,20 +143,47 @@ class Stage {
   /// Has the stage carry on after an injected item fails. `callback` runs on the worker's thread,
   /// and takes a `std::exception_ptr`. If the handler takes its item by reference, `callback` may
   /// take an `In&` too, and is then called for each item of a failed batch.
+  /// If it returns a task, the worker awaits that; on `RunsOn::threads` that is `Errc::misuse`.
   /// If it throws, the supervisor stops.
   template <class Callback>
   void on_error(Callback callback);
 
   /// Gives `callback` each injected item that will not be handled, because it was shed or the stage
   /// stopped. It runs on the supervisor's loop. Without one, the count is logged.
-  void on_drop(std::function<void(In&&)> callback) {
+  template <class Callback>
+  void on_drop(Callback callback) {
+    static_assert(!detail::ReturnsWork<Callback, In&&>,
+                  "on_drop runs while the stage stops, and cannot wait: write a plain function, "
+                  "which may use try_inject or try_send");
     any_.check_can_configure("on_drop");
     callbacks_.on_drop = std::move(callback);
   }
 
   /// Calls `callback` on the supervisor's loop when a clog begins: items wait, and the workers that
   /// there are cannot take them.
-  void on_clogged(std::function<void()> callback) { any_.set_on_clogged(std::move(callback)); }
+  template <class Callback>
+  void on_clogged(Callback callback) {
+    static_assert(!detail::ReturnsWork<Callback>,
+                  "on_clogged would hold up the supervisor if it waited: write a plain function, "
+                  "which may set an Event or spawn a task");
+    any_.set_on_clogged(std::move(callback));
+  }
+
+  /// Runs `callback` once, on the supervisor's loop, when the body has ended and every stage is
+  /// idle. It is for what the stage has gathered, and may inject into later stages. If it returns a
+  /// task, that is awaited. From then on an item for this stage is `Errc::misuse`.
+  ///
+  /// The stages drain again between two such callbacks, whose order follows `set_next`, and
+  /// otherwise that of adding. None runs when everything is stopped, as it is if one throws.
+  template <class Callback>
+  void on_drain(Callback callback) {
+    static_assert(std::is_invocable_v<Callback&>,
+                  "on_drain takes a function without parameters: write [&]() -> leat::Task<> { "
+                  "... }");
+    any_.set_on_drain([kept = std::make_shared<Callback>(std::move(callback))] {
+      return detail::run_callback(*kept);
+    });
+  }
 
   /// As in its options, or "unnamed".
   [[nodiscard]] const std::string& name() const noexcept { return any_.name(); }
@@ -146,16 +205,13 @@ template <class In, class Out>
 template <class Callback>
 void Stage<In, Out>::on_error(Callback callback) {
   any_.check_can_configure("on_error");
-  if constexpr (std::is_invocable_v<Callback&, std::exception_ptr>) {
-    callbacks_.on_item_error = nullptr;
-    callbacks_.on_error = std::move(callback);
-  } else if constexpr (std::is_invocable_v<Callback&, std::exception_ptr, In&>) {
-    any_.check_keeps_items();
-    callbacks_.on_item_error = std::move(callback);
-  } else if constexpr (std::is_invocable_v<Callback&, In&, std::exception_ptr>) {
-    on_error([callback = std::move(callback)](std::exception_ptr error, In& item) mutable {
-      callback(item, std::move(error));
-    });
+  constexpr bool takes_only_error = std::is_invocable_v<Callback&, std::exception_ptr&>;
+  if constexpr (std::disjunction_v<std::bool_constant<takes_only_error>,
+                                   std::is_invocable<Callback&, std::exception_ptr&, In&>,
+                                   std::is_invocable<Callback&, In&, std::exception_ptr&>>) {
+    if constexpr (!takes_only_error) any_.check_keeps_items();
+    if constexpr (detail::awaits_on_error<Callback, In>()) any_.check_can_await_on_error();
+    callbacks_.set_on_error(std::move(callback));
   } else {
     static_assert(detail::never<Callback>,
                   "on_error takes a function of the exception: write [](std::exception_ptr error) "

@@ -17,6 +17,14 @@ struct Latency {
   double total_seconds = 0;
 };
 
+/// What keeps a stage from taking or starting more, other than its workers and its capacity.
+enum class HeldBack {
+  no,
+  by_bytes,     ///< An injector waits because of `max_bytes`.
+  by_rate,      ///< Work waits, and the tuner rations the starts of handlers.
+  by_overload,  ///< It holds off, since its backend has said that it is overloaded.
+};
+
 /// A stage at one instant. At rest, `accepted == done + failed + dropped`.
 struct StageStats {
   std::size_t queued = 0;   ///< Items that wait for a worker.
@@ -35,6 +43,11 @@ struct StageStats {
   double utilization = 0;  ///< How much of what it could do now it does, from 0 to 1.
   Latency wait{};          ///< In the queue.
   Latency service{};       ///< In the handler: for a whole batch, if it takes batches.
+
+  std::size_t bytes = 0;      ///< The weight of what waits, is being handled, or waits to leave.
+  std::size_t retrying = 0;   ///< Those of the queued items that wait to be tried again.
+  std::uint64_t retries = 0;  ///< Times that an item was given to the handler again.
+  HeldBack held_back = HeldBack::no;
 };
 
 }  // namespace leat

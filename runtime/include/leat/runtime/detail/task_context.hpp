@@ -1,7 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
+
+#include <leat/runtime/clock.hpp>
 
 namespace leat::detail {
 
@@ -19,6 +22,8 @@ using Bindings = std::shared_ptr<const Binding>;
 struct TaskOwner {
   /// Such as "stage 'parse'", for diagnostics.
   std::string_view name;
+  /// Where `note_overload` goes, if anywhere. It may be called from any thread.
+  void (*on_overload)(TaskOwner&, std::optional<Duration>) noexcept = nullptr;
 };
 
 /// What a task inherits. Whoever sets one up outlives the tasks under it, so those only point to

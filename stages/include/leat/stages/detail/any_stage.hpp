@@ -8,9 +8,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <leat/runtime/detail/lock.hpp>
 #include <leat/stages/detail/fifo_queue.hpp>
+#include <leat/stages/detail/weight.hpp>
 #include <leat/stages/detail/worker.hpp>
 #include <leat/stages/stats.hpp>
 
@@ -26,11 +28,18 @@ struct HandlerInfo {
   bool factory_is_coroutine = false;
   /// Whether an item is still whole after the handler has thrown.
   bool keeps_items = false;
+  bool can_copy_items = false;
+  bool is_generator = false;
   bool has_outputs = false;
   bool batched = false;
   /// Empty if the stage is not batched, or only its factory knows how.
   std::optional<BatchOptions> batching{};
   std::size_t item_size = 0;
+  /// What an item weighs, unless the stage is told otherwise.
+  std::size_t (*weigh)(const void*) = nullptr;
+  bool weights_vary = false;
+  /// The weight of every output, or 0 if that varies.
+  std::size_t output_size = 0;
 };
 
 /// A stage without its types: the way from the templates to `StageCore`, which is compiled once.
@@ -55,7 +64,11 @@ class AnyStage {
     if (fast_pushes_ == 0) [[unlikely]] {
       return false;
     }
-    fifo<In>().push_plain(item);
+    if constexpr (varies_in_weight<In>) {
+      if (!push_if_it_fits(item)) return false;
+    } else {
+      fifo<In>().push_plain(item);
+    }
     --fast_pushes_;
     return true;
   }
@@ -64,8 +77,12 @@ class AnyStage {
   template <class In>
   void push_all_fast(ItemBuffer<In>& items) {
     const Guard guard(lock_);
-    const std::size_t count = std::min(fast_pushes_, items.size());
-    if constexpr (std::is_trivially_copyable_v<In>) {
+    [[maybe_unused]] const std::size_t count = std::min(fast_pushes_, items.size());
+    if constexpr (varies_in_weight<In>) {
+      for (; fast_pushes_ > 0 && !items.empty() && push_if_it_fits(items.front()); --fast_pushes_) {
+        items.pop();
+      }
+    } else if constexpr (std::is_trivially_copyable_v<In>) {
       fifo<In>().push_plain(items, count);
       fast_pushes_ -= count;
     } else {
@@ -88,27 +105,38 @@ class AnyStage {
     return true;
   }
 
-  /// Moves from the item if it is accepted.
-  Offer offer(void* item);
+  /// Moves from the item if it is accepted. `weight` keeps its weight for the next try.
+  Offer offer(void* item, std::optional<std::size_t>& weight);
   /// As `offer`, but it counts a full queue and throws a refusal.
   bool try_inject(void* item);
   /// True if the request has finished. Otherwise the running fiber waits for it.
   bool start(StageRequest& request);
 
   // Setting up takes no lock: that would cost a stage built outside its loop the cheap one.
-  void set_next(AnyStage& next);
+  /// Puts a copy of an output into an empty `std::optional<Out>`.
+  using CopyOutput = void (*)(const void* output, void* copy);
+  void set_next(std::vector<AnyStage*> stages, CopyOutput copy);
+  void set_weigher(std::function<std::size_t(const void*)> weigh);
+  void set_on_drain(std::function<Task<>()> callback);
   void set_keyed_queue(std::unique_ptr<Queue> queue);
   void set_on_clogged(std::function<void()> callback);
   /// Fails if `call`, which changes the stage's set-up, would race with its workers.
   void check_can_configure(std::string_view call) const;
   /// Fails if the handler may have moved from an item by the time it throws.
   void check_keeps_items() const;
+  /// Fails if the workers have no loop to await `on_error` on.
+  void check_can_await_on_error() const;
+  /// Whether a handler that would take an item over is given a copy, for the sake of retries.
+  [[nodiscard]] bool copies_items() const noexcept;
 
   /// Whether a handler's exception only says that the stage is stopping.
   [[nodiscard]] bool is_interruption(const std::exception_ptr& exception) const noexcept;
   [[nodiscard]] Error misuse(std::string_view problem) const;
 
+  [[nodiscard]] const std::vector<AnyStage*>& next_stages() const noexcept { return next_stages_; }
+  /// The next stage, if there is just one.
   [[nodiscard]] AnyStage* next() const noexcept { return next_; }
+  void copy_output(const void* output, void* copy) const { copy_output_(output, copy); }
   [[nodiscard]] const std::string& name() const noexcept;
   [[nodiscard]] StageStats stats() const;
   [[nodiscard]] StageCore& core() const noexcept { return *core_; }
@@ -121,12 +149,25 @@ class AnyStage {
     return static_cast<FifoQueue<In>&>(fifo_);
   }
 
-  /// Guards the two counts, the queue and the core.
+  template <class In>
+  bool push_if_it_fits(In& item) {
+    const std::size_t weight = weight_of(item);
+    if (weight > fast_bytes_) return false;
+    fifo<In>().push_weighed(item, weight);
+    fast_bytes_ -= weight;
+    return true;
+  }
+
+  /// Guards the counts, the queue and the core.
   mutable Lock lock_;
   std::size_t fast_pushes_ = 0;
   std::size_t fast_takes_ = 0;
+  /// What the fast pushes may weigh together, if the weights of items vary.
+  std::size_t fast_bytes_ = 0;
   Queue& fifo_;
   AnyStage* next_ = nullptr;
+  std::vector<AnyStage*> next_stages_;
+  CopyOutput copy_output_ = nullptr;
   std::unique_ptr<StageCore> core_;
 };
 

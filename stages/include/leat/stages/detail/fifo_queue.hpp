@@ -33,9 +33,10 @@ class FifoQueue final : public Queue {
     return &static_cast<CallRequest&>(calls_.front());
   }
 
-  void push(void* item, std::optional<TimePoint> stamp) override {
+  void push(void* item, std::optional<TimePoint> stamp,
+            std::optional<std::size_t> weight) override {
     if (stamp) stamps_.make_room();
-    push_plain(*static_cast<In*>(item));
+    weight ? push_weighed(*static_cast<In*>(item), *weight) : push_plain(*static_cast<In*>(item));
     if (stamp) stamps_.push(Stamp{pushed() - 1, *stamp});
   }
 
@@ -43,21 +44,29 @@ class FifoQueue final : public Queue {
     call.position = pushed();
     calls_.push_back(call);
     ++call_count_;
+    add_bytes(call.weight.value_or(0));
   }
 
   void withdraw(CallRequest& call) noexcept override {
     static_cast<QueueEntry&>(call).unlink();
     --call_count_;
+    remove_bytes(call.weight.value_or(0));
   }
 
-  void take(Inputs& inputs, std::size_t most) override {
+  void take(Inputs& inputs, Portion portion) override {
     ItemBuffer<In>& taken = inputs.items<In>();
-    most = std::min(most, size());
+    const std::size_t most = std::min(portion.items, size());
     taken.reserve(most);
     while (taken.size() < most) {
       if (CallRequest* call = first_call()) {
+        if (!portion.fits(call->weight.value_or(0))) return;
         inputs.add<In>(*call);
         withdraw(*call);
+        continue;
+      }
+      if (!weights_.empty()) {
+        if (!portion.fits(weights_.front())) return;
+        take_weighed(inputs);
         continue;
       }
       const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
@@ -73,6 +82,7 @@ class FifoQueue final : public Queue {
     while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
     const std::uint64_t end = popped_ + inputs.items<In>().try_reserve(count);
     while (!stamps_.empty() && stamps_.front().position < end) stamps_.pop();
+    for (std::uint64_t at = popped_; at < end && !weights_.empty(); ++at) pop_weight();
     while (popped_ < end) {
       try {
         move_up_to(end, inputs.items<In>());
@@ -85,6 +95,13 @@ class FifoQueue final : public Queue {
   // For the fast path, which deals only in items that are neither calls nor stamped.
 
   void push_plain(In& item) { items_.push(std::move(item)); }
+
+  void push_weighed(In& item, std::size_t weight) {
+    weights_.make_room();
+    push_plain(item);
+    weights_.push_into_room(weight);
+    add_bytes(weight);
+  }
 
   /// Copies the first `count` of `items` in, and takes them off.
   void push_plain(ItemBuffer<In>& items, std::size_t count)
@@ -119,6 +136,22 @@ class FifoQueue final : public Queue {
     ++popped_;
   }
 
+  void pop_weight() noexcept {
+    remove_bytes(weights_.front());
+    weights_.pop();
+  }
+
+  void take_weighed(Inputs& inputs) {
+    inputs.weights.reserve(inputs.items<In>().room());
+    if (!stamps_.empty() && stamps_.front().position == popped_) {
+      inputs.stamps.push_back(stamps_.front().time);
+      stamps_.pop();
+    }
+    take_plain(inputs.items<In>());
+    inputs.weights.push_back(weights_.front());
+    pop_weight();
+  }
+
   void move_up_to(std::uint64_t end, ItemBuffer<In>& taken) {
     while (popped_ < end) {
       if constexpr (std::is_trivially_copyable_v<In>) {
@@ -135,6 +168,8 @@ class FifoQueue final : public Queue {
   Ring<In> items_;
   std::uint64_t popped_ = 0;
   Ring<Stamp> stamps_;
+  /// One for each of `items_`, in a stage that weighs them.
+  Ring<std::size_t> weights_;
   List<QueueEntry> calls_;
   std::size_t call_count_ = 0;
 };

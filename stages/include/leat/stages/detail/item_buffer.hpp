@@ -26,6 +26,7 @@ class ItemBuffer {
   [[nodiscard]] std::size_t size() const noexcept {
     return static_cast<std::size_t>(last_ - first_);
   }
+  [[nodiscard]] std::size_t room() const noexcept { return room_; }
   T& front() noexcept { return *first_; }
   std::span<T> items() noexcept { return {first_, last_}; }
 

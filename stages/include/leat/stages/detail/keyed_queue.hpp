@@ -44,11 +44,13 @@ class KeyedQueue final : public Queue {
     return arrivals_.empty() ? std::nullopt : arrivals_.front().stamp;
   }
 
-  void push(void* item, std::optional<TimePoint> stamp) override {
+  void push(void* item, std::optional<TimePoint> stamp,
+            std::optional<std::size_t> weight) override {
     KeyState& key = state_of(item);
     const auto recount = changing(key);
     Item& entry = *new Item(*static_cast<In*>(item), stamp);
     arrivals_.push_back(entry);
+    entry.weight = weight;
     link(key, entry, injected);
   }
 
@@ -63,15 +65,21 @@ class KeyedQueue final : public Queue {
     unlink(call);
   }
 
-  void take(Inputs& inputs, std::size_t most) override {
+  void take(Inputs& inputs, Portion portion) override {
+    const std::size_t most = portion.items;
     ItemBuffer<In>& taken = inputs.items<In>();
     taken.reserve(std::min(most, ready_));
     while (taken.size() < most && !ready_keys_.empty()) {
       KeyState& key = ready_keys_.front();
+      if (!portion.fits(weight_at(key.entries.front()))) return;
       const auto recount = changing(key);
       inputs.keys.push_back(&key);
       key.held = true;
-      while (taken.size() < most && key.size > 0) take_entry(key.entries.front(), inputs);
+      take_entry(key.entries.front(), inputs);
+      while (taken.size() < most && key.size > 0) {
+        if (!portion.fits(weight_at(key.entries.front()))) return;
+        take_entry(key.entries.front(), inputs);
+      }
     }
   }
 
@@ -113,6 +121,7 @@ class KeyedQueue final : public Queue {
   struct Item final : QueueEntry, Arrival, Pooled {
     Item(In& given, std::optional<TimePoint> time) : Arrival{{}, time}, item(std::move(given)) {}
     In item;
+    std::optional<std::size_t> weight;
   };
 
   /// It is in `ready_keys_` while it has entries and is not held.
@@ -184,32 +193,42 @@ class KeyedQueue final : public Queue {
     return keys_.try_emplace(std::move(key)).first;
   }
 
-  static void link(KeyState& key, QueueEntry& entry, Kind kind) noexcept {
+  static std::size_t weight_at(QueueEntry& entry) noexcept {
+    return (entry.position == called ? static_cast<CallRequest&>(entry).weight
+                                     : static_cast<Item&>(entry).weight)
+        .value_or(0);
+  }
+
+  void link(KeyState& key, QueueEntry& entry, Kind kind) noexcept {
     entry.position = kind;
     entry.key = &key;
     key.entries.push_back(entry);
     ++key.size;
+    add_bytes(weight_at(entry));
   }
 
-  static void unlink(QueueEntry& entry) noexcept {
+  void unlink(QueueEntry& entry) noexcept {
     entry.unlink();
     --state_of(entry).size;
+    remove_bytes(weight_at(entry));
   }
 
-  static void destroy(Item& entry) noexcept {
+  void destroy(Item& entry) noexcept {
     unlink(entry);
     static_cast<Arrival&>(entry).unlink();
     delete &entry;
   }
 
-  static void take_entry(QueueEntry& entry, Inputs& inputs) {
+  void take_entry(QueueEntry& entry, Inputs& inputs) {
     if (entry.position == called) {
       inputs.add<In>(static_cast<CallRequest&>(entry));
       return unlink(entry);
     }
     Item& taken = static_cast<Item&>(entry);
     if (taken.stamp) inputs.stamps.push_back(*taken.stamp);
+    if (taken.weight) inputs.weights.reserve(inputs.items<In>().room());
     inputs.items<In>().push(std::move(taken.item));
+    if (taken.weight) inputs.weights.push_back(*taken.weight);
     destroy(taken);
   }
 

@@ -26,8 +26,10 @@ struct Inputs {
     if (call.since) stamps.push_back(*call.since);
     // Made room for first, so that the call is here if and only if its item is.
     if (calls.size() == calls.capacity()) calls.reserve(2 * calls.size() + 1);
+    if (call.weight) weights.reserve(items<In>().room());
     items<In>().push(std::move(*static_cast<In*>(call.item)));
     calls.push_back({items<In>().size() - 1, &call});
+    if (call.weight) weights.push_back(*call.weight);
   }
 
   /// The worker's `ItemBuffer<In>`. An item leaves it once the handler is done with that.
@@ -38,6 +40,31 @@ struct Inputs {
   std::vector<TimePoint> stamps{};
   /// The keys that the worker holds, in a stage that has keys.
   std::vector<void*> keys{};
+  /// The weight of each item, in a stage that weighs them.
+  std::vector<std::size_t> weights{};
+  /// How many there were when they were taken.
+  std::size_t count = 0;
+};
+
+/// How much a worker may take at once.
+class Portion {
+ public:
+  Portion(std::size_t most_items, std::size_t most_bytes) noexcept
+      : items(most_items), bytes_(most_bytes) {}
+
+  /// Counts an item's weight, if that fits. The first always does.
+  bool fits(std::size_t weight) noexcept {
+    if (weight > bytes_ && !is_first_) return false;
+    is_first_ = false;
+    bytes_ -= weight < bytes_ ? weight : bytes_;
+    return true;
+  }
+
+  std::size_t items;
+
+ private:
+  std::size_t bytes_;
+  bool is_first_ = true;
 };
 
 /// A stage's queue, for the code that does not know the type of its items.
@@ -60,24 +87,34 @@ class Queue {
   virtual ~Queue() = default;
 
   [[nodiscard]] virtual Counts counts() noexcept = 0;
+  /// The weight of its items. Either all of them have one, or none has.
+  [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   /// The earliest stamp of an item that is not a call. Every item must have one.
   [[nodiscard]] virtual std::optional<TimePoint> oldest() noexcept = 0;
   /// The call that is next to be taken, if that is a call and later items may overtake it.
   [[nodiscard]] virtual CallRequest* first_call() noexcept { return nullptr; }
 
   /// If one of these throws, the item has not been moved from.
-  virtual void push(void* item, std::optional<TimePoint> stamp) = 0;
+  virtual void push(void* item, std::optional<TimePoint> stamp,
+                    std::optional<std::size_t> weight) = 0;
   virtual void push(CallRequest& call) = 0;
   virtual void withdraw(CallRequest& call) noexcept = 0;
 
-  /// Moves up to `most` items into `inputs`, which must be empty.
-  virtual void take(Inputs& inputs, std::size_t most) = 0;
+  /// Moves a portion of the items into `inputs`, which must be empty.
+  virtual void take(Inputs& inputs, Portion most) = 0;
   /// Lets other workers have the keys of `inputs`.
   virtual void release(Inputs& /*inputs*/) noexcept {}
 
   /// Moves out the items, but not the calls, that were stamped up to `time`; with no time, all of
   /// them. Short of memory it moves fewer. An item whose move throws is destroyed.
   virtual void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept = 0;
+
+ protected:
+  void add_bytes(std::size_t weight) noexcept { bytes_ += weight; }
+  void remove_bytes(std::size_t weight) noexcept { bytes_ -= weight; }
+
+ private:
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace leat::detail

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -37,6 +39,8 @@ class StageRequest : public Waiter, public Dependence {
   WorkerRecord* from = nullptr;
   /// When it began to wait, if that is measured.
   std::optional<TimePoint> since;
+  /// The weight of the item, once a stage that weighs its items has done so.
+  std::optional<std::size_t> weight;
   bool is_call = false;
   /// Whether `from` counts as blocked because of it.
   bool blocks_worker = false;
@@ -70,6 +74,7 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
     waiting_for_room,
     queued,
     passed_over,  ///< Out of the queue, because it has used up too much of its time there.
+    postponed,    ///< Its item waits to be tried again.
     running,
     answered,
   };
@@ -86,6 +91,7 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
   /// Resumes the caller with what the call holds, or with `closed` if its handler was stopped.
   /// `lock` is the stage's, and is held.
   void answer(Lock& lock, const Error& closed) noexcept;
+  [[nodiscard]] bool is_abandoned() const noexcept { return abandoned_; }
 
   Fiber* caller = nullptr;
   WorkerRecord* worker = nullptr;
@@ -93,6 +99,9 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
   TimePoint deadline = TimePoint::max();
   /// Written by the worker alone, as are `error` and the result while the call runs.
   bool succeeded = false;
+  bool is_postponed = false;
+  /// An item that waited to be tried again, which must not be destroyed under the lock.
+  std::shared_ptr<void> withdrawn_item;
 
  protected:
   ~CallRequest() = default;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <leat/runtime/detail/bound.hpp>
+#include <leat/runtime/generator.hpp>
 #include <leat/stages/handlers.hpp>
 
 namespace leat::detail {
@@ -31,6 +32,17 @@ struct ReturnOf<F, Argument> {
   using type = std::invoke_result_t<F&, Argument>;
 };
 
+template <class Returned>
+struct ResultOf {
+  using type = std::remove_cvref_t<typename Awaited<Returned>::type>;
+  static constexpr bool is_coroutine = Awaitable<Returned>;
+};
+template <class T>
+struct ResultOf<Generator<T>> {
+  using type = Generator<T>;
+  static constexpr bool is_coroutine = true;
+};
+
 /// How the handler `F` of a `Stage<In, Out>` is called, and what it gives.
 template <class In, class Out, class F, bool takes_batches>
 struct Signature {
@@ -39,9 +51,10 @@ struct Signature {
   using Argument = std::conditional_t<batched, std::span<In>,
                                       std::conditional_t<std::is_invocable_v<F&, In&&>, In&&, In&>>;
   using Returned = typename ReturnOf<F, Argument>::type;
-  using Result = std::remove_cvref_t<typename Awaited<Returned>::type>;
+  using Result = typename ResultOf<Returned>::type;
 
-  static constexpr bool is_coroutine = Awaitable<Returned>;
+  static constexpr bool is_coroutine = ResultOf<Returned>::is_coroutine;
+  static constexpr bool yields = is_generator<Returned>;
   /// Whether an item is still whole after the handler has thrown.
   static constexpr bool keeps_items = !std::is_same_v<Argument, In&&> ||
                                       TakesConstReference<F, In> ||
@@ -59,6 +72,11 @@ struct Signature {
                     "the handler returns a result, but the stage has no output: write "
                     "leat::Stage<In, Out>");
       return std::is_void_v<Result>;
+    } else if constexpr (yields) {
+      static_assert(std::is_same_v<Result, Generator<Out>>,
+                    "the handler yields something other than the stage's Out: return "
+                    "leat::Generator<Out>");
+      return std::is_same_v<Result, Generator<Out>>;
     } else if constexpr (batched) {
       static_assert(std::is_same_v<Result, std::vector<Out>>,
                     "a batched handler of a Stage<In, Out> gives its outputs together: return "
@@ -114,5 +132,26 @@ struct HandlerSource<PerWorker<Factory>> {
 template <class In, class Out, class H,
           class Held = typename HandlerSource<WithoutBatching<H>>::Held>
 using SignatureOf = Signature<In, Out, WithoutBatching<Held>, is_batched<H> || is_batched<Held>>;
+
+/// The `Out` of a stage whose handler gives `Result`.
+template <class Result, bool batched>
+struct DeducedOutput {
+  using type = Result;
+};
+template <class T>
+struct DeducedOutput<std::optional<T>, false> {
+  using type = T;
+};
+template <class T>
+struct DeducedOutput<std::vector<T>, true> {
+  using type = T;
+};
+template <class T, bool batched>
+struct DeducedOutput<Generator<T>, batched> {
+  using type = T;
+};
+
+template <class In, class H, class Sig = SignatureOf<In, void, H>>
+using OutputOf = typename DeducedOutput<typename Sig::Result, Sig::batched>::type;
 
 }  // namespace leat::detail

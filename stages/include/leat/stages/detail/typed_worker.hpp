@@ -11,17 +11,13 @@
 
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/stages/detail/any_stage.hpp>
+#include <leat/stages/detail/callbacks.hpp>
+#include <leat/stages/detail/copyable.hpp>
+#include <leat/stages/detail/fan_out.hpp>
+#include <leat/stages/detail/inject.hpp>
 #include <leat/stages/detail/signature.hpp>
 
 namespace leat::detail {
-
-/// The user's callbacks that see items.
-template <class In>
-struct Callbacks {
-  std::function<void(std::exception_ptr)> on_error;
-  std::function<void(std::exception_ptr, In&)> on_item_error;
-  std::function<void(In&&)> on_drop;
-};
 
 /// The calls among some of a worker's inputs.
 using Calls = std::span<const Inputs::Call>;
@@ -41,6 +37,12 @@ class TypedWorker final : public Worker {
   static constexpr bool has_outputs = !std::is_void_v<Out>;
 
  public:
+  /// Whether the handler takes its item over, and could be given a copy instead.
+  static constexpr bool can_copy = [] {
+    if constexpr (!Sig::keeps_items) return is_copyable<In>();
+    return false;
+  }();
+
   TypedWorker(AnyStage& stage, const Callbacks<In>& callbacks, H& given)
       : stage_(stage), callbacks_(callbacks), given_(given) {
     // So that a stage can be emptied with no more memory.
@@ -71,16 +73,16 @@ class TypedWorker final : public Worker {
 
   void handle() override {
     if constexpr (!Sig::is_coroutine) {
-      const std::size_t count = items_.size();
-      make_room_for_outputs(count);
+      // After a failure it goes on where it stopped.
+      if (items_.size() == inputs.count) make_room_for_outputs(inputs.count);
       if constexpr (Sig::batched) {
-        handle_first(count, inputs.calls);
+        handle_first(items_.size(), inputs.calls);
       } else if (inputs.calls.empty()) {
-        while (!items_.empty()) handle_first(1, {});
+        while (!items_.empty() && handle_first(1, {})) {
+        }
       } else {
-        Calls calls = inputs.calls;
-        for (std::size_t index = 0; index < count; ++index) {
-          const Calls call = take_call(calls, index);
+        for (Calls calls = calls_from(position()); !items_.empty() && failing == 0;) {
+          const Calls call = take_call(calls, position());
           std::optional<CallersValues> values;
           if (!call.empty()) values.emplace(*call.front().request);
           handle_first(1, call);
@@ -94,11 +96,13 @@ class TypedWorker final : public Worker {
       const std::size_t count = items_.size();
       make_room_for_outputs(count);
       do {
-        const OnExit consumed([this, count] { items_.pop(count); });
+        const OnExit ended([this, count] { end_attempt(count); });
         // This is what stands if the handler is cancelled.
         interrupted = count;
         try {
-          if constexpr (has_outputs) {
+          if constexpr (Sig::yields) {
+            co_await pass_on_all(invoke());
+          } else if constexpr (has_outputs) {
             keep(co_await invoke(), inputs.calls);
           } else {
             co_await invoke();
@@ -106,12 +110,44 @@ class TypedWorker final : public Worker {
           succeed(inputs.calls);
           interrupted = 0;
         } catch (...) {
-          fail(count, inputs.calls);
+          fail(count);
         }
       } while (take_next());
     }
     co_return;
   }
+
+  bool report_failure() override {
+    if (callbacks_.on_error_async) return false;
+    if (!callbacks_.on_error) std::rethrow_exception(failure);
+    for (std::size_t offset = 0; offset < failing; ++offset) {
+      if (call_at(offset) != nullptr) continue;
+      std::exception_ptr error = failure;
+      callbacks_.on_error(error, items_.items()[offset]);
+      if (!callbacks_.on_error_takes_item) break;
+    }
+    return true;
+  }
+
+  Task<> report_failure_async() override {
+    for (std::size_t offset = 0; offset < failing; ++offset) {
+      if (call_at(offset) != nullptr) continue;
+      std::exception_ptr error = failure;
+      co_await callbacks_.on_error_async(error, items_.items()[offset]);
+      if (!callbacks_.on_error_takes_item) break;
+    }
+    discard_failed();
+  }
+
+  std::shared_ptr<void> box_input() override {
+    auto box = std::make_shared<In>(std::move(items_.front()));
+    items_.pop();
+    return box;
+  }
+
+  void unbox_input(void* box) override { items_.push(std::move(*static_cast<In*>(box))); }
+  void reserve_inputs(std::size_t count) override { items_.reserve(count); }
+  void pop_inputs(std::size_t count) noexcept override { items_.pop(count); }
 
   [[nodiscard]] std::size_t inputs_left() const noexcept override { return items_.size(); }
 
@@ -130,23 +166,30 @@ class TypedWorker final : public Worker {
 
   bool offer_outputs() override {
     if constexpr (has_outputs) {
-      if (outputs_left() == 0) return true;
-      AnyStage* const next = stage_.next();
-      if (next == nullptr) {
-        stage_.misuse("it has an output and no next stage: call set_next, or use call").raise();
-      }
-      for (next->push_all_fast(results()); !results().empty(); next->push_all_fast(results())) {
-        if (next->offer(first_output()) != AnyStage::Offer::accepted) return false;
-        results().pop();
+      while (outputs_left() > 0) {
+        if (AnyStage* const only = stage_.next()) only->push_all_fast(results());
         if (results().empty()) break;
+        Out& output = fan_out_.prepare(results().front());
+        const auto offer = fan_out_.stage().offer(std::addressof(output), fan_out_.weight());
+        if (offer != AnyStage::Offer::accepted) return false;
+        note_passed_on();
       }
     }
     return true;
   }
 
-  void* first_output() noexcept override {
-    if constexpr (has_outputs) return std::addressof(results().front());
-    return nullptr;
+  Delivery next_delivery() noexcept override {
+    if constexpr (has_outputs) {
+      return {std::addressof(fan_out_.prepared(results().front())), &fan_out_.stage(),
+              fan_out_.weight()};
+    }
+    return {};
+  }
+
+  void note_passed_on() noexcept override {
+    if constexpr (has_outputs) {
+      if (fan_out_.advance()) results().pop();
+    }
   }
 
   void pop_outputs([[maybe_unused]] std::size_t count) noexcept override {
@@ -176,22 +219,62 @@ class TypedWorker final : public Worker {
     if constexpr (Sig::batched) {
       return without_batching(handler_->held)(items_.items());
     } else {
-      return without_batching(handler_->held)(static_cast<typename Sig::Argument>(items_.front()));
+      return without_batching(handler_->held)(static_cast<typename Sig::Argument>(argument()));
     }
   }
 
-  [[gnu::always_inline]] void handle_first(std::size_t count, Calls calls) {
-    const OnExit consumed([this, count] { items_.pop(count); });
+  In& argument() {
+    if constexpr (can_copy) {
+      if (copies_items_) return copy_.emplace(std::as_const(items_.front()));
+    }
+    return items_.front();
+  }
+
+  void consume(std::size_t count) noexcept {
+    if constexpr (can_copy) copy_.reset();
+    items_.pop(count);
+  }
+
+  /// Runs when a coroutine handler has ended in any way.
+  void end_attempt(std::size_t count) noexcept {
+    if (interrupted > 0 && timeout) [[unlikely]] {
+      note_failure(count, timeout);
+    }
+    consume(count - failing);
+  }
+
+  /// A generator's outputs go straight on, so that it runs only as the next stages have room.
+  template <class Outputs>
+  Task<> pass_on_all(Outputs generator) {
+    yielded = is_passing_on_ = false;
+    const OnExit even_if_cancelled([this] { fan_out_.reset(); });
+    while (auto output = co_await generator.next()) {
+      yielded = true;
+      do {
+        is_passing_on_ = true;
+        Out& prepared = fan_out_.prepare(*output);
+        co_await Inject<Out&>(fan_out_.stage(), prepared);
+        is_passing_on_ = false;
+      } while (!fan_out_.advance());
+    }
+  }
+
+  /// False if the handler has failed.
+  [[gnu::always_inline]] bool handle_first(std::size_t count, Calls calls) {
     try {
       if constexpr (has_outputs) {
         keep(invoke(), calls);
       } else {
         invoke();
       }
-      succeed(calls);
     } catch (...) {
-      fail(count, calls);
+      const OnExit even_if_interrupted([this, count] { consume(count - failing); });
+      fail(count);
+      return false;
     }
+    succeed(calls);
+    consume(count);
+    return true;
   }
 
   template <class Result>
@@ -217,7 +300,13 @@ class TypedWorker final : public Worker {
   template <class Result>
   [[gnu::always_inline]] void keep_one(Result&& result, Calls call) {
     if (call.empty()) {
-      results().push(std::forward<Result>(result));
+      if constexpr (varies_in_weight<Out>) {
+        Out output(std::forward<Result>(result));
+        output_bytes += weight_of(output);
+        results().push(std::move(output));
+      } else {
+        results().push(std::forward<Result>(result));
+      }
     } else {
       static_cast<CallFor<Out>*>(call.front().request)->result.put(std::forward<Result>(result));
     }
@@ -227,27 +316,24 @@ class TypedWorker final : public Worker {
     for (const Inputs::Call& call : calls) call.request->succeeded = true;
   }
 
-  /// Called while the exception of the first `count` items is being handled. Rethrows it if nobody
-  /// takes it.
-  [[gnu::noinline]] void fail(std::size_t count, Calls calls) {
+  /// Called while the exception of the first `count` items is being handled. Rethrows it if it
+  /// is no failure of theirs.
+  [[gnu::noinline]] void fail(std::size_t count) {
     const std::exception_ptr exception = std::current_exception();
-    interrupted = stage_.is_interruption(exception) ? count : 0;
-    if (interrupted > 0) throw;
-    failed += count;
-    may_continue = false;
-    for (const Inputs::Call& call : calls) call.request->error = Error(exception);
-    if (calls.size() == count) return;
-
-    if (callbacks_.on_item_error) {
-      for (std::size_t index = 0; index < count; ++index) {
-        if (!take_call(calls, index).empty()) continue;
-        callbacks_.on_item_error(exception, items_.items()[index]);
-      }
-    } else if (callbacks_.on_error) {
-      callbacks_.on_error(exception);
-    } else {
+    if (is_passing_on_ || stage_.is_interruption(exception)) {
+      interrupted = count;
+      timeout = nullptr;
       throw;
     }
+    note_failure(count, exception);
+  }
+
+  void note_failure(std::size_t count, const std::exception_ptr& exception) noexcept {
+    interrupted = 0;
+    failed += count;
+    failing = count;
+    failure = exception;
+    may_continue = false;
   }
 
   /// Passes the output on and takes another item, if the fast path allows both.
@@ -268,6 +354,10 @@ class TypedWorker final : public Worker {
   H& given_;
   std::optional<Handler> handler_;
   ItemBuffer<In> items_;
+  const bool copies_items_ = stage_.copies_items();
+  std::optional<std::conditional_t<can_copy, In, bool>> copy_;
+  FanOut<std::conditional_t<has_outputs, Out, bool>> fan_out_{stage_};
+  bool is_passing_on_ = false;
 };
 
 template <class In, class Out, class H>
@@ -289,6 +379,11 @@ HandlerInfo describe_handler(const Callbacks<In>& callbacks, H handler) {
     info.has_outputs = !std::is_void_v<Out>;
     info.batched = Sig::batched;
     info.item_size = sizeof(In);
+    info.can_copy_items = TypedWorker<In, Out, H>::can_copy;
+    info.is_generator = Sig::yields;
+    info.weigh = [](const void* item) { return weight_of(*static_cast<const In*>(item)); };
+    info.weights_vary = varies_in_weight<In>;
+    if constexpr (!std::is_void_v<Out>) info.output_size = varies_in_weight<Out> ? 0 : sizeof(Out);
   }
   return info;
 }

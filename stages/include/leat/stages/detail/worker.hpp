@@ -1,14 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <exception>
 #include <memory>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include <leat/runtime/task.hpp>
 #include <leat/stages/detail/queue.hpp>
 #include <leat/stages/options.hpp>
 
 namespace leat::detail {
+
+class AnyStage;
 
 /// How much of the budget a coroutine handler starts with, so that a short one runs in one piece.
 inline constexpr int budget_for_a_handler = full_budget / 4;
@@ -28,10 +34,40 @@ class Worker {
   /// The options of a `batched` that a `per_worker` factory made.
   [[nodiscard]] virtual std::optional<BatchOptions> batching() const noexcept = 0;
 
-  /// Runs the handler over the inputs, and throws only what nobody has taken. A handler that is a
-  /// coroutine needs the second.
+  /// Runs the handler over the inputs, up to its first failure. A handler that is a coroutine
+  /// needs the second.
   virtual void handle() = 0;
   virtual Task<> handle_async() = 0;
+
+  /// Gives the failure to `on_error`, and throws it if there is none. False if the second has to
+  /// be awaited instead.
+  virtual bool report_failure() = 0;
+  virtual Task<> report_failure_async() = 0;
+  /// Destroys the inputs that have failed.
+  void discard_failed() noexcept {
+    pop_inputs(std::exchange(failing, 0));
+    failure = nullptr;
+  }
+
+  /// For retries: moves the first input out, and moves such an item back in behind the others.
+  virtual std::shared_ptr<void> box_input() = 0;
+  virtual void unbox_input(void* box) = 0;
+  virtual void reserve_inputs(std::size_t count) = 0;
+  virtual void pop_inputs(std::size_t count) noexcept = 0;
+
+  /// How many of the inputs have left their buffer.
+  [[nodiscard]] std::size_t position() const noexcept { return inputs.count - inputs_left(); }
+  /// The calls among the inputs, from number `index` on.
+  [[nodiscard]] std::span<const Inputs::Call> calls_from(std::size_t index) const noexcept {
+    return {std::ranges::lower_bound(inputs.calls, index, {}, &Inputs::Call::index),
+            inputs.calls.end()};
+  }
+  /// The call that brought the input which is `offset` behind the first that is left, or null.
+  [[nodiscard]] CallRequest* call_at(std::size_t offset) const noexcept {
+    const std::size_t index = position() + offset;
+    const auto calls = calls_from(index);
+    return !calls.empty() && calls.front().index == index ? calls.front().request : nullptr;
+  }
 
   [[nodiscard]] virtual std::size_t inputs_left() const noexcept = 0;
   /// Gives the inputs to `on_drop`, and returns false if there is no such callback. If that throws,
@@ -41,7 +77,15 @@ class Worker {
   [[nodiscard]] virtual std::size_t outputs_left() const noexcept = 0;
   /// Passes on as many as the next stage accepts without waiting. True if that was all of them.
   virtual bool offer_outputs() = 0;
-  [[nodiscard]] virtual void* first_output() noexcept = 0;
+  /// After `offer_outputs` has returned false: what waits to go, and where. `note_passed_on`
+  /// says that it has gone.
+  struct Delivery {
+    void* output;
+    AnyStage* stage;
+    std::optional<std::size_t> weight;
+  };
+  [[nodiscard]] virtual Delivery next_delivery() noexcept = 0;
+  virtual void note_passed_on() noexcept = 0;
   virtual void pop_outputs(std::size_t count) noexcept = 0;
 
   Inputs inputs;
@@ -49,9 +93,19 @@ class Worker {
   /// go on while its outputs wait for their turn.
   std::shared_ptr<void> outputs;
 
-  /// Of the inputs that have left their buffer, how many failed, and how many were cut short.
+  /// How many of the inputs have failed, were cut short, and were set aside for a retry.
   std::size_t failed = 0;
   std::size_t interrupted = 0;
+  std::size_t postponed = 0;
+  /// The failure that has yet to be dealt with, and how many of the first inputs have it.
+  std::exception_ptr failure;
+  std::size_t failing = 0;
+  /// Set once the attempt has run out of time.
+  std::exception_ptr timeout;
+  /// Whether a generator has given an output for these inputs.
+  bool yielded = false;
+  /// The weight of the outputs, if that varies.
+  std::size_t output_bytes = 0;
   /// Whether a coroutine handler may go straight on to another item, by the fast path.
   bool may_continue = false;
 };

@@ -1,0 +1,143 @@
+#include "stage/failure.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/overloaded.hpp>
+
+namespace leat::detail {
+namespace {
+
+class Resolution {
+ public:
+  explicit Resolution(WorkerRecord& record) noexcept
+      : record_(record),
+        stage_(record.stage()),
+        worker_(record.worker()),
+        options_(stage_.options().retry),
+        tries_(record.tries) {}
+
+  /// Sets aside the failed inputs that get another attempt.
+  void postpone_what_may_run_again() {
+    if (const Overloaded* refusal = as_overloaded(worker_.failure)) return after_refusal(*refusal);
+    // What a generator has yielded cannot be taken back.
+    if (options_.attempts == 1 || worker_.yielded) return;
+    if (worker_.failing > 1 && !worker_.timeout) return split();
+    if (++tries_.failures + refusals_that_count() >= options_.attempts) return;
+    postpone(begin_retry(pause(tries_.failures, std::nullopt)), worker_.failing);
+  }
+
+  /// The rest of a burst goes behind an item that was set aside, which keeps the order.
+  void postpone_the_rest() {
+    if (record_.postponed.empty() || worker_.inputs_left() == 0) return;
+    tries_ = {};
+    Retry& rest = begin_retry(std::nullopt);
+    rest.is_repeat = false;
+    postpone(rest, worker_.inputs_left());
+  }
+
+  /// Gives the failure to the callers among the inputs that still have it. True if that is all.
+  bool fail_calls() {
+    std::size_t calls = 0;
+    for (std::size_t offset = 0; offset < worker_.failing; ++offset) {
+      if (CallRequest* const call = worker_.call_at(offset)) {
+        call->error = error_for_calls_ ? error_for_calls_ : Error(worker_.failure);
+        ++calls;
+      }
+    }
+    return calls == worker_.failing;
+  }
+
+ private:
+  void after_refusal(const Overloaded& refusal) {
+    stage_.note_overload(record_, refusal.delay());
+    // Not an `Overloaded`, or a handler that made the call would be run again for it.
+    error_for_calls_ = stage_.error(Errc::overloaded, refusal.what());
+    if (worker_.yielded) return;
+    if (!stage_.keeps_items()) {
+      const std::string problem = fmt::format(
+          "the handler threw Overloaded ({}), and cannot be run again since it has taken the item "
+          "over: have it take a reference",
+          refusal.what());
+      error_for_calls_ = stage_.error(Errc::overloaded, problem);
+      worker_.failure = error_for_calls_.exception();
+      return;
+    }
+    if (!tries_.first_refusal) tries_.first_refusal = now();
+    const bool calls_go_on = tries_.failures + ++tries_.refusals < options_.attempts;
+    const bool items_go_on = now() - *tries_.first_refusal < options_.patience;
+    const bool only_calls = worker_.failing == 1 && worker_.call_at(0) != nullptr;
+    if (only_calls ? !calls_go_on : !items_go_on) return;
+
+    // The pause does not grow, since the stage holds off for longer and longer by itself.
+    Retry& retry = begin_retry(pause(1, refusal.delay()));
+    while (worker_.failing > 0) {
+      if (CallRequest* const call = worker_.call_at(0); call != nullptr && !calls_go_on) {
+        call->error = error_for_calls_;
+        worker_.pop_inputs(1);
+        --worker_.failing;
+      } else {
+        postpone(retry, 1);
+      }
+    }
+  }
+
+  void split() {
+    tries_.failures = 0;
+    postpone(begin_retry(std::nullopt), (worker_.failing + 1) / 2);
+    postpone(begin_retry(std::nullopt), worker_.failing);
+  }
+
+  [[nodiscard]] std::size_t refusals_that_count() const noexcept {
+    return worker_.failing == 1 && worker_.call_at(0) != nullptr ? tries_.refusals : 0;
+  }
+
+  [[nodiscard]] TimePoint pause(std::size_t failures, std::optional<Duration> asked) const {
+    return Delay(retry_pause(options_, failures, asked)).after(now());
+  }
+
+  Retry& begin_retry(std::optional<TimePoint> due) {
+    stage_.prepare_to_postpone(record_);
+    return record_.postponed.emplace_back().retries.emplace_back(
+        Retry{.tries = tries_, .due = due});
+  }
+
+  void postpone(Retry& retry, std::size_t count) {
+    for (; count > 0; --count) {
+      const std::vector<std::size_t>& weights = worker_.inputs.weights;
+      // The node is made first, so that an item which has left the worker is never lost.
+      std::list<Retry::Item> item(1);
+      item.front().call = worker_.call_at(0);
+      item.front().weight = weights.empty() ? 0 : weights[worker_.position()];
+      item.front().box = worker_.box_input();
+      if (item.front().call != nullptr) item.front().call->is_postponed = true;
+      retry.items.splice(retry.items.end(), item);
+      ++worker_.postponed;
+      if (worker_.failing == 0) continue;
+      --worker_.failing;
+      --worker_.failed;
+    }
+  }
+
+  WorkerRecord& record_;
+  StageCore& stage_;
+  Worker& worker_;
+  const RetryOptions& options_;
+  Tries tries_;
+  Error error_for_calls_;
+};
+
+}  // namespace
+
+bool resolve_failure(WorkerRecord& record) {
+  Worker& worker = record.worker();
+  Resolution resolution(record);
+  resolution.postpone_what_may_run_again();
+  if (!resolution.fail_calls() && !worker.report_failure()) return true;
+  worker.discard_failed();
+  resolution.postpone_the_rest();
+  return false;
+}
+
+}  // namespace leat::detail

@@ -1,0 +1,130 @@
+#include <array>
+#include <map>
+#include <memory>
+#include <span>
+
+#include "helpers.hpp"
+
+namespace {
+
+using leat::detail::is_copyable;
+using leat::detail::weight_of;
+
+struct Heavy {
+  [[nodiscard]] std::size_t weight() const { return bytes; }
+  std::size_t bytes;
+};
+
+using Boxes = std::vector<std::unique_ptr<int>>;
+struct WithBoxes {
+  std::string name;
+  std::optional<int> number;
+  Boxes boxes;
+};
+struct OnlyBoxes {
+  Boxes boxes;
+};
+struct Tree {
+  std::string name;
+  std::optional<std::string> note;
+  std::vector<Tree> children;
+};
+static_assert(!is_copyable<WithBoxes>() && !is_copyable<OnlyBoxes>());
+static_assert(!is_copyable<std::map<int, Boxes>>() && !is_copyable<std::tuple<int, Boxes>>());
+static_assert(is_copyable<Tree>() && is_copyable<std::map<std::string, Trace>>());
+
+std::size_t own_value(int item) {
+  return static_cast<std::size_t>(item);
+}
+
+}  // namespace
+
+TEST_CASE("an item weighs its size and what it owns") {
+  const std::string text(1000, 'x');
+  CHECK(weight_of(text) == sizeof(text) + 1000);
+  CHECK(weight_of(Trace{text, text}) == sizeof(Trace) + 2 * weight_of(text));
+  CHECK(weight_of(std::pair(1, text)) == sizeof(std::pair<int, std::string>) + 1000);
+  CHECK(weight_of(std::optional(text)) == sizeof(std::optional<std::string>) + 1000);
+  CHECK(weight_of(std::array{text, text}) == 2 * weight_of(text));
+  CHECK(weight_of(std::make_unique<std::string>(text)) == sizeof(void*) + weight_of(text));
+  CHECK(weight_of(std::string_view(text)) == sizeof(std::string_view));
+  CHECK(weight_of(std::make_shared<std::string>(text)) == sizeof(std::shared_ptr<int>));
+  CHECK(weight_of(Heavy{77}) == 77);
+}
+
+SIMULATED_TEST("by default a stage takes in 256 MiB, counting the items in its handlers") {
+  leat::Stage<Heavy> stage({}, [](Heavy /*item*/) { return forever(); });
+  stage.on_drop([](Heavy /*item*/) {});
+  leat::Supervisor supervisor(stage);
+  const auto body = [&]() -> leat::Task<> {
+    while (true) co_await stage.inject(Heavy{1U << 20U});
+  };
+  const auto look = [&]() -> leat::Task<> {
+    co_await leat::sleep(1min);
+    CHECK(stage.stats().accepted == 256);
+    CHECK(stage.stats().bytes == 256U << 20U);
+    CHECK(says(leat::to_string(supervisor.report()), "is held back by max_bytes"));
+  };
+  co_await leat::when_any(supervisor.run(body), look());
+  CHECK(stage.stats().bytes == 0);
+}
+
+SIMULATED_TEST("items wait for bytes in order of arrival, and one that is too heavy enters alone") {
+  Ints seen;
+  int weighings = 0;
+  leat::Stage<int> stage({.max_bytes = 100}, [&](int item) -> leat::Task<> {
+    seen.push_back(item);
+    CHECK(stage.stats().bytes == own_value(item));
+    co_await leat::sleep(1s);
+  });
+  stage.weigh_by([&](int item) { return ++weighings, own_value(item); });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(leat::when_all(stage.inject(60), stage.inject(500), stage.call(1)));
+  CHECK(seen == Ints{60, 500, 1});
+  CHECK(weighings == 3);
+}
+
+SIMULATED_TEST("outputs that wait to leave count, and so hold back the injector") {
+  leat::Stage<int, Heavy> inflate({.max_bytes = 100}, [](int /*item*/) { return Heavy{1000}; });
+  leat::Stage<Heavy> sink(fixed(1, 1), [](Heavy /*item*/) { return leat::sleep(1s); });
+  inflate.set_next(sink);
+  leat::Supervisor supervisor(inflate, sink);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    co_await feed(inflate, 3);
+    co_await leat::sleep(1ms);
+    CHECK(inflate.stats().bytes >= 1000);
+    CHECK_FALSE(inflate.try_inject(0));
+  });
+  CHECK(inflate.stats().bytes == 0);
+}
+
+SIMULATED_TEST("a batch is bounded by bytes, and goes out when an injector waits for them") {
+  for (const bool keyed : {false, true}) {
+    for (const std::size_t bytes : {std::size_t{35}, SIZE_MAX}) {
+      std::vector<std::size_t> sizes;
+      leat::Stage<int> stage(
+          {.max_bytes = 50},
+          leat::batched({.size = 100, .linger = 1h, .bytes = bytes},
+                        [&](std::span<int> all) { sizes.push_back(all.size()); }));
+      stage.weigh_by([](int /*item*/) { return 10; });
+      if (keyed) stage.key_by([](int item) { return item % 2; });
+      const Stopwatch watch;
+      leat::Supervisor supervisor(stage);
+      co_await supervisor.run(feed(stage, 30));
+      CHECK(std::ranges::max(sizes) == (bytes == 35 ? 3 : 5));
+      CHECK(stage.stats().done == 30);
+      CHECK(watch.elapsed() < 1s);
+    }
+  }
+}
+
+SIMULATED_TEST("a cycle is admitted over max_bytes") {
+  leat::Stage<int, int> there({.max_bytes = 1}, identity);
+  leat::Stage<int> back({.max_bytes = 1}, [&](int item) -> leat::Task<> {
+    for (int copy = 0; copy < 2 && item > 0; ++copy) co_await there.inject(item - 1);
+  });
+  there.set_next(back);
+  leat::Supervisor supervisor(there, back);
+  co_await supervisor.run(there.inject(5));
+  CHECK(back.stats().done == 63);
+}
