@@ -141,4 +141,9 @@ TEST_CASE("progress has a line for each stage, and a bar and the time left if th
   CHECK(with_total[0].starts_with("fetch"));
   CHECK(with_total[2] == "[#####---------------] 25%, 25 of 100, 1:15 left");
   CHECK(leat::detail::progress_lines(report, 0).size() == 2);
+
+  report.stages[0].done = report.stages[1].accepted = 100;
+  report.stages[1].done = 50;
+  report.stages[1].rate = 5;
+  CHECK(leat::detail::progress_lines(report, 100).back().ends_with("50 of 100, 0:10 left"));
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <span>
+#include <utility>
 
 #include <leat/runtime/blocking.hpp>
 #include <leat/runtime/detail/text.hpp>
@@ -24,14 +26,27 @@ std::string clock_time(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-std::string bar_line(const StageReport& first, std::uint64_t total) {
-  const std::uint64_t finished = std::min(first.done + first.failed + first.dropped, total);
+std::uint64_t finished_in(const StageStats& stage) {
+  return stage.done + stage.failed + stage.dropped;
+}
+
+// An item is not finished while a later stage has it, or the bar of a job that fits into the queues
+// would be full from the start.
+std::string bar_line(const Report& report, std::uint64_t total) {
+  const std::uint64_t through_first = std::min(finished_in(report.stages.front()), total);
+  std::uint64_t finished = through_first;
+  double rate = report.stages.front().rate;
+  for (const StageReport& later : std::span(report.stages).subspan(1)) {
+    const std::uint64_t inside = later.accepted - std::min(later.accepted, finished_in(later));
+    finished -= std::min(finished, inside);
+    if (through_first == total && inside > 0) rate = later.rate;
+  }
   const double part = static_cast<double>(finished) / static_cast<double>(total);
   std::string line = fmt::format("[{:-<{}}] {}%, {} of {}",
                                  std::string(static_cast<std::size_t>(part * bar_width), '#'),
                                  bar_width, static_cast<int>(100 * part), finished, total);
-  if (finished == total || first.rate <= 0) return line;
-  return line + ", " + clock_time(static_cast<double>(total - finished) / first.rate) + " left";
+  if (finished == total || rate <= 0) return line;
+  return line + ", " + clock_time(static_cast<double>(total - finished) / rate) + " left";
 }
 
 /// Draws over the `drawn` lines before. Wrapping is off meanwhile, or their number would be wrong.
@@ -57,7 +72,7 @@ std::vector<std::string> progress_lines(const Report& report, std::uint64_t tota
     if (stage.retries > 0) line += fmt::format(", {} retries", stage.retries);
     if (stage.failed > 0) line += fmt::format(", {} failed", stage.failed);
   }
-  if (total > 0 && !report.stages.empty()) lines.push_back(bar_line(report.stages.front(), total));
+  if (total > 0 && !report.stages.empty()) lines.push_back(bar_line(report, total));
   return lines;
 }
 

@@ -10,7 +10,7 @@
 
 namespace leat::detail {
 
-/// A line for each stage. Unless `total` is 0, one more says how far the first stage has come.
+/// A line for each stage. Unless `total` is 0, one more says how far the job has come.
 std::vector<std::string> progress_lines(const Report& report, std::uint64_t total);
 
 /// Keeps those lines up to date on standard error, for the last time once `ended` is set. It does
