@@ -28,7 +28,7 @@ constexpr double episode_fade = 0.002;
 constexpr double flat_headroom = 2;
 constexpr double flat_cohorts = 16;
 constexpr double steady_cohorts = 10;
-constexpr double doubt_of_episodes = 1;
+constexpr double doubt_of_episodes = 0.6;
 constexpr double longest_inflation = 300;
 
 /// The floor follows the latency down in a few cohorts, and up in a few hundred. For the first few

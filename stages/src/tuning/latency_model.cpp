@@ -34,7 +34,7 @@ constexpr double no_knee_weight = 20;
 constexpr double first_misfit = 0.003;
 constexpr double misfit_memory = 30;
 constexpr double least_misfit = 0.0002;
-constexpr double greatest_surprise = 8;
+constexpr double greatest_surprise = 3.5;
 
 /// A number in flight, as whole steps and a fraction of one.
 struct Position {

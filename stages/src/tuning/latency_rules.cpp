@@ -55,7 +55,7 @@ constexpr double least_regret = 0.02;
 /// On a crowded backend, what one stage adds makes too little of a difference to see, so each of
 /// them could grow without bound. So the reach grows only this much a cohort, and the stage probes
 /// by this much in every period, to do so in step with the others.
-constexpr double crowd_growth = 1.025;
+constexpr double crowd_growth = 1.03;
 constexpr double crowd_probe = 0.4;
 
 }  // namespace
