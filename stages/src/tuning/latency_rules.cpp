@@ -13,7 +13,7 @@ namespace {
 /// that thrashes, and hides what its latency is at rest.
 constexpr double first_reach = 4;
 /// Until something ends, slow items get a worker this often, up to this many.
-constexpr Duration cold_step = std::chrono::milliseconds(400);
+constexpr Duration cold_step = std::chrono::milliseconds(300);
 constexpr double most_cold_reach = 32;
 
 /// A success within this many times the latency at rest is quick. The reach then doubles in about
@@ -74,8 +74,9 @@ void LatencyRules::observe(const Sample& sample) {
   const Seconds quick = model_.has_learned() ? quick_ : quick_factor * goodput_.typical();
   if (sample.kind != Sample::Kind::succeeded || sample.took > quick || is_crowded()) return;
   // What has not been tried cannot be trusted, so it goes no further than twice the load that this
-  // met.
-  const double in_use = sample.in_flight - cohorts_.hung();
+  // met. The very first handlers started alone, but were soon joined by the others.
+  const double joined = model_.has_learned() ? 0 : in_flight();
+  const double in_use = std::max<double>(sample.in_flight, joined) - cohorts_.hung();
   reach_ = std::max(reach_, std::min(reach_ + sample.weight, 2 * in_use + 2));
 }
 
