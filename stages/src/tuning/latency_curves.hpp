@@ -31,8 +31,23 @@ class CurveShape {
       const double bend =
           softness > 0 ? softness * std::log1p(std::exp(-std::abs(x) / softness)) : 0;
       rise_[index_of(steps)] = slope * (std::max(x, 0.0) + bend);
+      worth_[index_of(steps)] = (1 - price_of_workers) * x - rise(steps);
       if (worth(steps) > worth(best_)) best_ = steps;
     }
+  }
+
+  /// Servers with a queue, whose times are uneven. A wait adds the same to short and long times, so
+  /// a cohort's measurement, which plays down the long ones, rises by more than the
+  /// mean does. That looks like thrashing, but costs no throughput.
+  static CurveShape uneven_queue() noexcept {
+    // Between what exponential and bimodal times give.
+    constexpr double excess = 0.45;
+    constexpr double onset = 0.4;
+    CurveShape shape(1, 0);
+    for (int steps = 0; steps <= widest; ++steps) {
+      shape.rise_[index_of(steps)] += excess * -std::expm1(-steps * log_of_a_step / onset);
+    }
+    return shape;
   }
 
   /// How far the logarithm of the latency is above the level, `steps` beyond the knee.
@@ -41,8 +56,9 @@ class CurveShape {
     return rise(steps) + fraction * (rise(steps + 1) - rise(steps));
   }
   /// The logarithm of the throughput there, less the price of the workers, and where that is most.
-  [[nodiscard]] double worth(int steps) const noexcept {
-    return (1 - price_of_workers) * log_of_a_step * steps - rise(steps);
+  [[nodiscard]] double worth(int steps) const noexcept { return worth_[index_of(steps)]; }
+  [[nodiscard]] double worth(int steps, double fraction) const noexcept {
+    return worth(steps) + fraction * (worth(steps + 1) - worth(steps));
   }
   [[nodiscard]] double later_weight() const noexcept { return later_weight_; }
   [[nodiscard]] int best() const noexcept { return best_; }
@@ -53,13 +69,15 @@ class CurveShape {
   }
 
   std::array<double, 2 * widest + 1> rise_{};
+  std::array<double, 2 * widest + 1> worth_{};
   int best_ = -widest;
   double later_weight_;
 };
 
 inline const auto& curve_shapes() {
   static const std::array shapes{
-      CurveShape(1, 0),          // Servers with a queue.
+      CurveShape(1, 0),          // Servers with a queue,
+      CurveShape::uneven_queue(),  // and whose times are uneven.
       CurveShape(1.5, 0),        // Thrashing,
       CurveShape(2.2, 0),        // and worse thrashing,
       CurveShape(3, 0),          // up to

@@ -202,7 +202,13 @@ double LatencyModel::log_seconds_at(double in_flight) const noexcept {
 }
 
 double LatencyModel::worth(double workers) const noexcept {
-  return (1 - price_of_workers) * std::log(workers) - log_seconds_at(workers);
+  const auto& shapes = curve_shapes();
+  const Position at(std::log(workers));
+  double mean = 0;
+  for (const Candidate& each : candidates_) {
+    mean += each.probability * shapes[each.shape].worth(at.steps - each.knee, at.fraction);
+  }
+  return mean;
 }
 
 // The worth of every curve has one peak, and so has their mean. That is seldom far from the last.
