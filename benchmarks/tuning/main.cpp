@@ -91,7 +91,7 @@ int main(int argc, char** argv) try {
   const CLI::App* sockets = timed("sockets", "Calls a backend over TCP, on the wall clock");
   const CLI::App* sqlite = timed("sqlite", "Tunes threads that use SQLite");
   const CLI::App* compute = timed("compute", "Tunes threads that only compute");
-  std::string traced = "moving-knee";
+  std::string traced = "hiccup";
   CLI::App* trace = app.add_subcommand("trace", "Prints workers and throughput over time, as CSV");
   trace->add_option("scenario", traced)->capture_default_str()->check(is_scenario);
   WorldsCommand worlds(app);

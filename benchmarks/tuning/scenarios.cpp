@@ -43,12 +43,22 @@ Scenario overload(int times) {
           .deadline = 100ms};
 }
 
+// A service at three quarters of its capacity, whose work is ten times as slow for two seconds.
+Scenario hiccup() {
+  const Curve usual = knee_at(64, 20ms);
+  return {.name = "hiccup",
+          .model = {changing(usual, 10s, changing(knee_at(64, 200ms), 12s, usual))},
+          .knee = 64,
+          .length = 30s,
+          .arrivals = [](Seconds /*time*/) { return 2400.0; },
+          .deadline = 500ms};
+}
+
 double surge_arrivals(Seconds time) {
   return time >= surge_begins && time < surge_ends ? 20'000 : 100;
 }
 
-// The backends that the rules' constants were chosen on.
-std::vector<Scenario> familiar() {
+std::vector<Scenario> basic() {
   const Curve thrashing = knee_at(32, 5ms);
   const Curve moving = changing(thrashing, 20s, changing(knee_at(8, 5ms), 40s, knee_at(64, 5ms)));
   const Curve tenfold = changing(knee_at(24, 5ms), 10s, knee_at(240, 50ms));
@@ -69,6 +79,7 @@ std::vector<Scenario> familiar() {
       {.name = "four-separate", .model = {thrashing}, .stages = 4},
       overload(2),
       overload(10),
+      hiccup(),
       {.name = "scalability", .model = {contended(5ms, 0.05, 0.0005)}, .knee = 44},
       {.name = "amdahl", .model = {contended(5ms, 0.05, 0)}},
       {.name = "tenfold", .model = {tenfold}, .knee = 240},
@@ -76,8 +87,7 @@ std::vector<Scenario> familiar() {
   };
 }
 
-// Backends that played no part in choosing them.
-std::vector<Scenario> held_out() {
+std::vector<Scenario> varied() {
   const auto drifting = [](double in_flight, Seconds time) {
     const double knee = 45 + (30 * std::sin(2 * std::numbers::pi * (time / 60s)));
     return knee_at(knee, 15ms)(in_flight, time);
@@ -117,8 +127,8 @@ Seconds last_time(const Outcome& outcome, Seconds origin, bool (*condition)(cons
 
 const std::vector<Scenario>& scenarios() {
   static const std::vector<Scenario> all = [] {
-    std::vector<Scenario> both = familiar();
-    for (Scenario& scenario : held_out()) both.push_back(std::move(scenario));
+    std::vector<Scenario> both = basic();
+    for (Scenario& scenario : varied()) both.push_back(std::move(scenario));
     return both;
   }();
   return all;

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <thread>
 
+#include <leat/io.hpp>
+
 #include "helpers.hpp"
 #include "support/backend_process.hpp"
 #include "support/loops.hpp"
@@ -38,6 +40,17 @@ TEST_CASE("handlers that each hold descriptors do not run out of them") {
       return handles_all(stage, 2500 / each) && std::cmp_greater(overlap.peak, 100 / each);
     }));
   }
+}
+
+TEST_CASE("handlers that run programs do not run out of descriptors") {
+  CHECK(holds_in_child([] {
+    const rlimit limit{256, 256};
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    leat::Stage<int> stage({}, [](int /*item*/) -> leat::Task<> {
+      co_await leat::Command("sleep", "0.2").run();
+    });
+    return handles_all(stage, 600);
+  }));
 }
 
 TEST_CASE("handlers that hold no descriptors grow even when few are left") {

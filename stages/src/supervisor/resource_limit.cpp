@@ -22,8 +22,14 @@ constexpr Duration longest_pause = 5s;
 /// What a handler is taken to open until that has been measured: a child process with its pipes.
 constexpr double descriptors_assumed = 8;
 
-/// The part of the descriptors that growth leaves to the rest of the program.
-constexpr std::size_t reserved_part = 8;
+/// The part of the descriptors that growth leaves to the rest of the program, and to bursts.
+constexpr std::size_t reserved_part = 4;
+
+/// Handlers hold more at some moments than at others, so growth goes by the most in this time.
+constexpr Duration peak_memory = 5s;
+
+/// With a limit up to this, the count is exact.
+constexpr std::size_t sample_size = 1024;
 
 struct Descriptors {
   std::size_t open;
@@ -35,10 +41,12 @@ Descriptors count_descriptors() noexcept {
   rlimit limits{};
   getrlimit(RLIMIT_NOFILE, &limits);
   const std::size_t limit = std::min<rlim_t>(limits.rlim_cur, INT_MAX);
-  std::array<pollfd, 128> sample{};
+  std::array<pollfd, sample_size> sample{};
   const std::size_t size = std::min(sample.size(), limit);
   for (std::size_t index = 0; index < size; ++index) {
-    sample[index].fd = static_cast<int>(index * limit / size);
+    // Descriptors come in patterns, such as the two ends of a pipe, which even steps would follow.
+    const std::size_t offset = index % (limit / size);
+    sample[index].fd = static_cast<int>((index * limit / size) + offset);
   }
   if (size == 0 || poll(sample.data(), size, 0) < 0) return {0, limit};
   const auto is_open = [](const pollfd& each) { return (each.revents & POLLNVAL) == 0; };
@@ -70,15 +78,19 @@ std::size_t ResourceLimit::allow(std::size_t wanted, std::size_t workers, std::s
   return std::min(wanted, cap_);
 }
 
-std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t active) noexcept {
+std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t active, TimePoint time) noexcept {
   const Descriptors present = count_descriptors();
+  if (present.open >= most_open_ || time - most_open_at_ > peak_memory) {
+    most_open_ = present.open;
+    most_open_at_ = time;
+  }
   if (!earlier_ || active < earlier_->active) {
     earlier_ = {active, present.open};
     per_handler_ = descriptors_assumed;
   } else if (active > earlier_->active) {
     // The estimate moves in steps, so one step is added to be on the safe side.
     const std::size_t opened = present.open - std::min(present.open, earlier_->descriptors);
-    const std::size_t step = present.limit / 128;
+    const std::size_t step = present.limit / sample_size;
     per_handler_ = opened == 0 ? 0
                                : static_cast<double>(opened + step) /
                                      static_cast<double>(active - earlier_->active);
@@ -86,7 +98,7 @@ std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t 
   if (per_handler_ == 0) return std::min(wanted, 2 * active);
 
   const std::size_t usable = present.limit - present.limit / reserved_part;
-  const auto spare = static_cast<double>(usable - std::min(usable, present.open));
+  const auto spare = static_cast<double>(usable - std::min(usable, most_open_));
   // With none to spare, one more worker still shows whether handlers open any.
   const std::size_t least = active == earlier_->active ? 1 : 0;
   return std::min(wanted, active + std::max(least, static_cast<std::size_t>(spare / per_handler_)));

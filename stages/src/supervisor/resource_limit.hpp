@@ -22,7 +22,7 @@ class ResourceLimit {
   [[nodiscard]] TimePoint next_try() const noexcept { return next_try_; }
 
   /// The same for the descriptors that handlers open, where `active` of them are running.
-  std::size_t allow_by_descriptors(std::size_t wanted, std::size_t active) noexcept;
+  std::size_t allow_by_descriptors(std::size_t wanted, std::size_t active, TimePoint time) noexcept;
 
  private:
   /// After a failed start: the count to stay at, and by how much the next try raises it.
@@ -40,6 +40,8 @@ class ResourceLimit {
   /// An earlier look, from which to tell how many descriptors a handler takes.
   std::optional<Use> earlier_;
   double per_handler_ = 0;
+  std::size_t most_open_ = 0;
+  TimePoint most_open_at_;
 };
 
 }  // namespace leat::detail

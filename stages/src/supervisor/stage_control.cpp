@@ -120,7 +120,7 @@ std::size_t StageControl::staff(std::size_t limit, std::size_t usable, Scope& sc
   if (allowed < wanted) next_round_ = std::min(next_round_, resources_.next_try());
   if (const std::size_t safe = std::max({harmless_workers, fewest_, snapshot_.workers});
       allowed > safe && stage_.options().tuning == Tuning::guarded && !is_simulated()) {
-    const std::size_t fitting = resources_.allow_by_descriptors(allowed, snapshot_.active);
+    const std::size_t fitting = resources_.allow_by_descriptors(allowed, snapshot_.active, time);
     if (fitting < allowed) next_round_ = std::min(next_round_, time + descriptor_pause);
     allowed = std::max(fitting, safe);
   }
