@@ -41,6 +41,10 @@ void Meter::add_service(Duration took, std::size_t items, bool as_batch,
   stride_ = std::clamp<std::size_t>(fitting, 1, std::min(2 * stride_, longest_stride));
 }
 
+void Meter::add_unfinished(Duration took) noexcept {
+  if (took > mean_cost_) mean_cost_ += (took - mean_cost_) / samples_in_the_mean;
+}
+
 void Meter::note_progress(TimePoint time, std::uint64_t done) noexcept {
   if (time - newer_mark_.time >= rate_window)
     older_mark_ = std::exchange(newer_mark_, {time, done});

@@ -28,6 +28,8 @@ class Meter {
   /// A handler spent `took` on `items` items, one by one or as one batch, while
   /// `abreast` handlers in all were under way.
   void add_service(Duration took, std::size_t items, bool as_batch, std::size_t abreast) noexcept;
+  /// A handler was cancelled, so the work takes at least this long.
+  void add_unfinished(Duration took) noexcept;
   /// Lets old samples age. `done` is the stage's count.
   void note_progress(TimePoint time, std::uint64_t done) noexcept;
 

@@ -19,6 +19,8 @@ constexpr int callers_share = 8;
 bool is_late(const CallRequest& call, TimePoint time, Duration service) noexcept {
   const Duration allowed = call.deadline - *call.since;
   const Duration left = call.deadline - time;
+  // Where the work takes most of the time allowed, half of that is too little.
+  if (left < service + (service / 2)) return true;
   if (left > allowed / 2) return false;
   return service == Duration::zero() || left / safe_service_times < service ||
          left < allowed / callers_share;

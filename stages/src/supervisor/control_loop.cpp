@@ -145,7 +145,7 @@ void ControlLoop::log_change(std::size_t workers_before) {
   if (rate == logged_rate_ || (rate > logged_rate_ && rate < 1.1 * logged_rate_)) return;
   logged_rate_ = rate;
   if (rate == unlimited) return log::debug("{}: no limit on the rate any more", name_);
-  log::debug("{}: at most {:.4g} starts a second: {}", name_, rate, ceiling_->reason());
+  log::debug("{}: at most {:.4g} starts a second: {}", name_, rate, ceiling_->reason_for_rate());
 }
 
 void ControlLoop::feed_samples() {

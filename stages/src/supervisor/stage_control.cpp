@@ -17,7 +17,7 @@ namespace leat::detail {
 namespace {
 
 /// So few handlers cannot use up a process's descriptors.
-constexpr std::size_t harmless_workers = 16;
+constexpr std::size_t harmless_workers = 4;
 
 /// Of those that are ready to compute. More than one, so that a core is not left idle by chance.
 constexpr double threads_for_each_core = 1.5;

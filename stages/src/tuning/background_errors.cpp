@@ -39,6 +39,9 @@ constexpr double test_level = 0.75;
 constexpr double failures_in_a_test = 6;
 constexpr double fewest_in_a_test = 32;
 constexpr double most_in_a_test = 200;
+/// At a low rate that could take minutes, so it ends after this long, or so many mean times.
+constexpr Seconds longest_test{5};
+constexpr double longest_test_times = 30;
 /// The first comes after this many failures. Later ones wait for as many more as they have starts,
 /// and then for up to so many times that, so that they cost about 1% in the end.
 constexpr double first_test_after = 16;
@@ -75,7 +78,7 @@ void BackgroundErrors::start(const Sample& start, const Goodput& goodput) {
                          start.in_flight <= std::max(safe_level * goodput.in_flight(), 1.0);
   const bool by_test = testing() && start.in_flight <= test_limits_.workers &&
                        safe_level * gap.count() * test_limits_.rate >= test_level;
-  if (testing()) --test_starts_left_;
+  if (testing()) test_starts_left_ = start.time < test_ends_ ? test_starts_left_ - 1 : 0;
   if (by_chance || by_test) safe_starts_.emplace(start.time, start.in_flight);
 }
 
@@ -117,6 +120,7 @@ void BackgroundErrors::begin_test(const Goodput& goodput, double in_flight) noex
       .workers = std::max(std::floor(test_level * std::max(goodput.in_flight(), in_flight)), 1.0),
       .rate = test_level * goodput.rate()};
   test_starts_left_ = std::ceil(test_length(goodput));
+  test_ends_ = Delay(std::max(longest_test, longest_test_times * goodput.mean())).after(last_start_);
   failures_since_test_ = 0;
   test_spacing_ = std::min(2 * test_spacing_ + 1, widest_test_spacing);
   // The share may have changed, so what was seen before counts for no more than a few tests.

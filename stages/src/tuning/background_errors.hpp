@@ -57,6 +57,7 @@ class BackgroundErrors {
 
   Limits test_limits_;
   double test_starts_left_ = 0;
+  TimePoint test_ends_;
   double failures_since_test_ = 0;
   double test_spacing_ = 0;
 };

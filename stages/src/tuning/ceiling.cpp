@@ -24,7 +24,9 @@ void Ceiling::observe(const Sample& sample) {
 }
 
 void Ceiling::scan(TimePoint time, bool waits_only_for_tasks, bool on_cycle) noexcept {
-  stall_.scan({time, workers_, goodput_.mean(), waits_only_for_tasks, on_cycle});
+  // After a dive, more handlers may hang than the ceiling allows, and a raise must get past them.
+  const auto taken = std::max(workers_, static_cast<std::size_t>(latency_.in_flight()));
+  stall_.scan({time, taken, goodput_.mean(), waits_only_for_tasks, on_cycle});
 }
 
 void Ceiling::update(TimePoint time, const Pressure& pressure) {
@@ -48,8 +50,7 @@ bool Ceiling::is_pressed_by(const Pressure& pressure) const noexcept {
 std::string Ceiling::reason() const {
   if (stall_.least() >= workers_) return "a backlog and no completion";
   const Limits limits = failures_.limits();
-  const bool failures_decide = limits.rate != unlimited || limits.workers < latency_.workers();
-  return failures_decide ? failures_.reason() : latency_.reason();
+  return limits.workers < latency_.workers() ? failures_.reason() : latency_.reason();
 }
 
 std::size_t Ceiling::samples_wanted() const noexcept {

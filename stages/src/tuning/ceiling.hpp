@@ -40,6 +40,7 @@ class Ceiling {
   [[nodiscard]] bool can_rise() const noexcept { return workers_ < highest_; }
   /// Why the limits are what they are, for the log.
   [[nodiscard]] std::string reason() const;
+  [[nodiscard]] std::string reason_for_rate() const { return failures_.reason(); }
 
   /// `update` is due after this many samples or at this time, whichever is first.
   [[nodiscard]] std::size_t samples_wanted() const noexcept;

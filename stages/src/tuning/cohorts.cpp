@@ -44,6 +44,9 @@ constexpr double rarely_overtaken_by = 150;
 /// If more are, one is written off as soon as it is this far beyond nearly all successes.
 constexpr double beyond_slowest = 1.2;
 
+/// Times count as the same within about a tenth.
+constexpr double uniform_spread = 0.01;
+
 /// The spread of times changes with the load, so it is taken from the last few cohorts only.
 constexpr double spread_memory = 8;
 /// The first estimates of it are rough, and are taken this much higher at first.
@@ -215,6 +218,7 @@ std::optional<Measurement> Cohorts::summarize(Cohort cohort, TimePoint time) noe
                                       (1 + first_doubt / spread_count_ / spread_count_) +
                                   cohort.wasted / useful) /
                                  cohort.timed,
+                     .uniform_time = Seconds(spread < uniform_spread ? std::pow(mean, 1 / root) : 0),
                      .fruitless = fruitless,
                      .slow = slow};
 }

@@ -17,6 +17,8 @@ struct Measurement {
   /// The logarithm of the time that it took to get a success, and the variance of its error.
   double log_seconds;
   double variance;
+  /// The time in the handler, if it was the same for all, as it is when a backend times out.
+  Seconds uniform_time{};
   /// Whether none succeeded, and whether most were cancelled or overdue.
   bool fruitless;
   bool slow;

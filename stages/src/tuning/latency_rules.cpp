@@ -26,6 +26,8 @@ constexpr double reach_of_a_cohort = 1.2;
 /// The reach stays this near the best number, so that if that leaps the ceiling still only climbs.
 constexpr double reach_beyond_best = 1.3;
 
+/// Failures that all take this many times as long as a quick success are the backend's timeouts.
+constexpr double slow_factor = 2;
 /// After this many fruitless cohorts, each with half the workers of the last, the load was not the
 /// cause. The first success then brings back this part of the workers at once.
 constexpr double dives_in_an_outage = 3;
@@ -71,6 +73,8 @@ void LatencyRules::observe(const Sample& sample) {
   cohorts_.observe(sample);
   if (sample.kind == Sample::Kind::started) return;
   next_cold_step_ = TimePoint::max();
+  if (sample.kind == Sample::Kind::succeeded) last_success_ = sample.time;
+  if (sample.kind == Sample::Kind::cancelled) note_cancelled(sample);
   const Seconds quick = model_.has_learned() ? quick_ : quick_factor * goodput_.typical();
   if (sample.kind != Sample::Kind::succeeded || sample.took > quick || is_crowded()) return;
   // What has not been tried cannot be trusted, so it goes no further than twice the load that this
@@ -78,6 +82,14 @@ void LatencyRules::observe(const Sample& sample) {
   const double joined = model_.has_learned() ? 0 : in_flight();
   const double in_use = std::max<double>(sample.in_flight, joined) - cohorts_.hung();
   reach_ = std::max(reach_, std::min(reach_ + sample.weight, 2 * in_use + 2));
+}
+
+// Calls that use up their time in the queue are cancelled before they can show anything. If none
+// gets through, only more workers can end that, whatever the model thinks of them.
+void LatencyRules::note_cancelled(const Sample& sample) noexcept {
+  if (sample.took >= goodput_.typical() || last_success_ > sample.start) return;
+  const double in_use = sample.in_flight - cohorts_.hung();
+  starved_reach_ = std::min(std::max(starved_reach_, in_use) + sample.weight, 2 * in_use);
 }
 
 void LatencyRules::update(TimePoint time, const State& state) {
@@ -102,9 +114,11 @@ void LatencyRules::grow_before_first_end(TimePoint time, const State& state) noe
 
 // A fruitless cohort may be the stage's own doing or an outage, so it halves the reach, and the
 // model hears of it only if that was the cure.
-void LatencyRules::take(const Measurement& measurement, bool pressed) {
+void LatencyRules::take(Measurement measurement, bool pressed) {
+  starved_reach_ = 0;
   const double load = std::exp(measurement.log_in_flight);
   if (measurement.fruitless) {
+    if (model_.has_learned() && measurement.uniform_time > slow_factor * quick_) measurement.slow = true;
     if (!dive_) dive_ = Dive{measurement};
     // Failures that came in the usual time are an outage or bad items, and no reason to dive.
     dive_->depth += measurement.slow ? 1 : 2;
@@ -162,7 +176,7 @@ bool LatencyRules::shows_no_knee(const Measurement& measurement) const noexcept 
 }
 
 double LatencyRules::target() const noexcept {
-  return std::min({model_.best(), reach_, highest_});
+  return std::min(std::max(std::min(model_.best(), reach_), starved_reach_), highest_);
 }
 
 std::optional<Prober::Plan> LatencyRules::plan_probe(const State& state) const noexcept {
@@ -209,6 +223,7 @@ std::string LatencyRules::reason() const {
   if (prober_.workers()) return say(fmt::format("a probe from {:.0f}", target()));
   if (dive_ && dive_->first.slow) return say("items are slow and none succeeds");
   if (!goodput_.known()) return "nothing has succeeded yet";
+  if (starved_reach_ >= target()) return say("calls run out of time in the queue");
   if (model_.best() <= reach_) return say("the best for the backend's latency");
   return say(is_crowded() ? "others seem to load the backend" : "the backend keeps up");
 }

@@ -45,7 +45,8 @@ class LatencyRules {
     int depth = 0;
   };
 
-  void take(const Measurement& measurement, bool pressed);
+  void note_cancelled(const Sample& sample) noexcept;
+  void take(Measurement measurement, bool pressed);
   void learn(const Measurement& measurement, bool pressed);
   void grow_before_first_end(TimePoint time, const State& state) noexcept;
   [[nodiscard]] bool shows_no_knee(const Measurement& measurement) const noexcept;
@@ -64,6 +65,9 @@ class LatencyRules {
   Prober prober_;
 
   double reach_;
+  /// How far it has grown since the last measurement, because no call had time enough left.
+  double starved_reach_ = 0;
+  TimePoint last_success_;
   /// Until a handler has ended, when the reach grows next. `TimePoint::max()` once one has.
   std::optional<TimePoint> next_cold_step_;
   std::optional<Dive> dive_;

@@ -23,6 +23,12 @@ constexpr double fewest_for_a_doubling = 4;
 /// That of a rate doubles in this part of a calm. It is slower, since a backend's saved-up tokens
 /// hide for a while that the rate is too high.
 constexpr double calms_for_a_doubling = 0.3;
+/// A rate that is far under the one before the refusals may be the scar of a bad spell, and its
+/// successes come slowly. So each counts for as many as would have come at that rate, up to this.
+/// That rate is halved whenever a refusal follows so many successes, and shows the limit to be real.
+constexpr double most_hurry = 12;
+constexpr double successes_in_a_try = 8;
+
 /// A rate moves in steps of one worker's part of it, and at most of this part.
 constexpr double coarsest_rate_step = 25;
 /// After a refusal it is at most this many times the mean that the backend has lately taken.
@@ -79,7 +85,9 @@ void RefusalLimit::succeed(const Sample& success, bool held_back, const Goodput&
   counted_in_all_ += success.weight;
   // A rate that holds nothing back has not been put to the test.
   if (paced_ && !held_back) return;
-  streak_ += success.weight;
+  successes_since_cut_ += success.weight;
+  const double hurry = paced_ ? std::clamp(former_rate_ / safe_, 1.0, most_hurry) : 1;
+  streak_ += hurry * success.weight;
   if (streak_ > least_of_a_calm * calm_ && success.time - last_cut_ > longest_calm * goodput.mean())
     raise_now();
   if (streak_ > calm_ / 2) persists_ = false;
@@ -94,7 +102,11 @@ void RefusalLimit::succeed(const Sample& success, bool held_back, const Goodput&
 
 void RefusalLimit::refuse(const Sample& failure, double in_flight, double cost,
                           const Goodput& goodput) noexcept {
-  if (!active()) counted_since_ = failure.start;
+  if (!active()) {
+    counted_since_ = failure.start;
+    former_rate_ = goodput.rate();
+  }
+  if (std::exchange(successes_since_cut_, 0) >= successes_in_a_try) former_rate_ /= 2;
   const bool was_paced = paced_;
   const double refused = safe_ + raise_;
   const bool begins_burst = !active() || streak_ > calm_ / 2;

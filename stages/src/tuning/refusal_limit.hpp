@@ -59,6 +59,9 @@ class RefusalLimit {
   /// The successes since the last cut, and how many of them make a calm.
   double streak_ = 0;
   double calm_ = 0;
+  double successes_since_cut_ = 0;
+  /// The rate of successes before the refusals began, as far as it is still thought possible.
+  double former_rate_ = 0;
   bool persists_ = false;
   TimePoint last_cut_;
   TimePoint last_fall_;

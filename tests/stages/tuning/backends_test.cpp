@@ -33,6 +33,13 @@ TEST_CASE("guarded tuning keeps few more workers than the backend has servers") 
   CHECK(outcome.mean_workers <= 24);
 }
 
+TEST_CASE("guarded tuning gets out of a load at which the backend times everything out") {
+  tuning::Scenario scenario = tuning::scenario_named("timeouts");
+  scenario.length = 30s;
+  const Outcome outcome = simulate_experiment(scenario, tuning::guarded, tuning::Spread::constant, 1);
+  CHECK(outcome.goodput > 0.9 * 7 / 0.03);
+}
+
 TEST_CASE("guarded tuning absorbs a surge in half a second") {
   CHECK(time_to_absorb(run("surge", tuning::surge_begins + 1s)) <= 500ms);
 }

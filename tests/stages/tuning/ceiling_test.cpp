@@ -19,7 +19,7 @@ using leat::detail::Sample;
 void teach(LatencyModel& model, double knee, double seconds) {
   for (int round = 0; round < 10; ++round) {
     for (const double factor : {0.7, 1.0, 1.4}) {
-      const double load = std::min(factor * model.best(), 2 * knee);
+      const double load = factor * std::min(model.best(), 2 * knee);
       model.learn({.log_in_flight = std::log(load),
                    .later_change = 0,
                    .log_seconds = std::log(seconds * std::pow(std::max(load / knee, 1.0), 2)),

@@ -41,6 +41,23 @@ int least_from(const Ints& served, int second) {
   return *std::min_element(served.begin() + second, served.end());
 }
 
+/// Makes 100 calls a second for a minute, each under a timeout of 1 s.
+leat::Task<int> in_time_of_the_last_thousand(leat::Stage<int>& stage) {
+  int in_time = 0;
+  const auto call = [&](int number) -> leat::Task<> {
+    const auto outcome = co_await leat::timeout(1s, stage.call(int{number}));
+    if (number >= 5000 && !outcome.timed_out()) ++in_time;
+  };
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
+    for (int number = 0; number < 6000; ++number) {
+      scope.spawn(call(number));
+      co_await leat::sleep(10ms);
+    }
+  }));
+  co_return in_time;
+}
+
 }  // namespace
 
 SIMULATED_TEST("steady calls under a timeout to a healthy backend are all served") {
@@ -84,6 +101,35 @@ SIMULATED_TEST("slow items that arrive steadily do not wait long for the first t
     }
   });
   CHECK(longest <= 15s);
+}
+
+SIMULATED_TEST("calls whose work takes most of their time are served") {
+  for (const bool keyed : {false, true}) {
+    leat::Stage<int> stage({}, takes(600ms));
+    if (keyed) stage.key_by([](const int& item) { return item; });
+    CHECK(co_await in_time_of_the_last_thousand(stage) == 1000);
+  }
+}
+
+SIMULATED_TEST("calls whose work comes to take most of their time are served again") {
+  const leat::TimePoint change = leat::now() + 10s;
+  leat::Stage<int> stage({}, [&](int /*item*/) { return leat::sleep(leat::now() < change ? 50ms : 700ms); });
+  CHECK(co_await in_time_of_the_last_thousand(stage) == 1000);
+}
+
+SIMULATED_TEST("handlers that began in a black hole do not stop a stage") {
+  const leat::TimePoint hole = leat::now() + 10s;
+  leat::Stage<int> stage({}, [&](int /*item*/) {
+    return leat::sleep(leat::now() >= hole && leat::now() < hole + 1s ? 1h : 50ms);
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (int count = 0; count < 8000; ++count) {
+      co_await stage.inject(0);
+      co_await leat::sleep(5ms);
+    }
+    CHECK(leat::now() < hole + 45s);
+  });
 }
 
 SIMULATED_TEST("a run of bad items does not slow a stage down") {
