@@ -83,6 +83,24 @@ SIMULATED_TEST("a call that was passed over is served if its deadline is moved")
   CHECK(stage.stats().done == 13);
 }
 
+SIMULATED_TEST("a deadline reaches a stage through one that passes nothing over") {
+  leat::Stage<int> back(fixed(2), takes(100ms));
+  leat::Stage<int> front({.tuning = leat::Tuning::classic}, [&](int item) -> leat::Task<> { co_await back.call(int{item}); });
+  leat::Supervisor supervisor(front, back);
+  int in_time = 0;
+  const auto call = [&]() -> leat::Task<> {
+    const auto outcome = co_await leat::timeout(1s, front.call(0));
+    if (!outcome.timed_out()) ++in_time;
+  };
+  co_await supervisor.run(leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
+    for (int count = 0; count < 1000; ++count) {
+      scope.spawn(call);
+      co_await leat::sleep(20ms);
+    }
+  }));
+  CHECK(in_time >= 390);
+}
+
 SIMULATED_TEST("a timeout outside a shield is no deadline") {
   Ints started;
   leat::Stage<int> stage(fixed(2), [&](int item) {

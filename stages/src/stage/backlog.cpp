@@ -111,7 +111,7 @@ void Backlog::admit_while_there_is_room() noexcept {
 void Backlog::pass_over_late_calls(Duration service) noexcept {
   std::optional<TimePoint> time;
   while (CallRequest* call = queue_->first_call()) {
-    if (call->deadline == TimePoint::max()) return;
+    if (!call->may_be_passed_over) return;
     if (!time) time = now();
     if (!is_late(*call, *time, service)) return;
     queue_->withdraw(*call);

@@ -190,9 +190,11 @@ void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unh
     sample->overloaded = assignment.overloaded && outcome == Kind::failed;
     samples_.end(*sample, outcome, time, assignment.blocked_for);
   }
-  if (!assignment.started || unhandled > 0) return;
+  if (!assignment.started) return;
+  const Duration took = time - *assignment.started - assignment.blocked_for;
+  if (unhandled > 0) return meter_.add_unfinished(took);
   meter_.note_progress(time, totals_.done);
-  meter_.add_service(time - *assignment.started - assignment.blocked_for, count, handler_.batched,
+  meter_.add_service(took, count, handler_.batched,
                      takes_bursts_ ? 1 : workers_.active());
   backlog_.stamp_one_in(meter_.stride());
   samples_.set_stride(meter_.stride() / samples_in_a_stride);

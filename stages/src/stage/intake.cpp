@@ -60,12 +60,10 @@ bool StageCore::start(StageRequest& request) {
   if (request.is_call) {
     auto& call = static_cast<CallRequest&>(request);
     call.caller = &this_fiber();
-    // Only a stage that may serve calls out of order has a use for their deadlines.
-    if (options_.tuning == Tuning::guarded && options_.max_workers > 1 && !options_.ordered &&
-        !handler_.batched) {
-      call.deadline = nearest_deadline(*call.caller);
-      if (call.deadline != TimePoint::max()) call.since = now();
-    }
+    // Any stage hands the deadline on to those that its handler calls.
+    call.deadline = nearest_deadline(*call.caller);
+    call.may_be_passed_over = call.deadline != TimePoint::max() && options_.tuning == Tuning::guarded && options_.max_workers > 1 && !options_.ordered && !handler_.batched;
+    if (call.may_be_passed_over) call.since = now();
     // A call is its handler's work, and more workers may well make more of them at once.
     return enter(request);
   }
