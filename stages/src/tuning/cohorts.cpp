@@ -130,6 +130,17 @@ void Cohorts::Cohort::add_time(Seconds time, Seconds typical, double count) noex
   squares += count * value * value;
 }
 
+double Cohorts::Cohort::spread() const noexcept {
+  const double mean = roots / timed;
+  const double scatter = std::max(squares / (mean * mean) - timed, 0.0);
+  return scatter / std::max(timed - 1, 1.0) / (root * root);
+}
+
+Seconds Cohorts::Cohort::uniform_time() const noexcept {
+  const bool uniform = timed >= std::max(fewest_starts, starts / 2) && spread() < uniform_spread;
+  return Seconds(uniform ? std::pow(roots / timed, 1 / root) : 0);
+}
+
 TimePoint Cohorts::next_due(bool pressed) const noexcept {
   if (measured_ == cohorts_.size()) return TimePoint::max();
   const Cohort& cohort = cohorts_[measured_];
@@ -189,6 +200,7 @@ std::optional<Measurement> Cohorts::measure(TimePoint time, bool pressed) {
 }
 
 std::optional<Measurement> Cohorts::summarize(Cohort cohort, TimePoint time) noexcept {
+  const Seconds uniform_time = cohort.uniform_time();
   if (cohort.running > 0) {
     const Seconds age = time - cohort.first_start - cohort.running_since / cohort.running;
     cohort.add_time(unfinished_factor * age, goodput_.typical(), cohort.running);
@@ -201,8 +213,7 @@ std::optional<Measurement> Cohorts::summarize(Cohort cohort, TimePoint time) noe
   if (fruitless ? too_few || cohort.timed == 0 : cohort.timed < 2) return std::nullopt;
 
   const double mean = cohort.roots / cohort.timed;
-  const double scatter = std::max(cohort.squares / (mean * mean) - cohort.timed, 0.0);
-  const double spread = scatter / std::max(cohort.timed - 1, 1.0) / (root * root);
+  const double spread = cohort.spread();
   spread_count_ = std::min(spread_count_ + 1, spread_memory);
   spread_ += (spread - spread_) / spread_count_;
 
@@ -218,7 +229,7 @@ std::optional<Measurement> Cohorts::summarize(Cohort cohort, TimePoint time) noe
                                       (1 + first_doubt / spread_count_ / spread_count_) +
                                   cohort.wasted / useful) /
                                  cohort.timed,
-                     .uniform_time = Seconds(spread < uniform_spread ? std::pow(mean, 1 / root) : 0),
+                     .uniform_time = uniform_time,
                      .fruitless = fruitless,
                      .slow = slow};
 }

@@ -54,6 +54,9 @@ class Cohorts {
  private:
   struct Cohort {
     void add_time(Seconds time, Seconds typical, double count) noexcept;
+    /// The variance of the logarithm of its times.
+    [[nodiscard]] double spread() const noexcept;
+    [[nodiscard]] Seconds uniform_time() const noexcept;
 
     TimePoint first_start;
     TimePoint last_start;

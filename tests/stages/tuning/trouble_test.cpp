@@ -51,7 +51,7 @@ leat::Task<int> in_time_of_the_last_thousand(leat::Stage<int>& stage) {
   leat::Supervisor supervisor(stage);
   co_await supervisor.run(leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
     for (int number = 0; number < 6000; ++number) {
-      scope.spawn(call(number));
+      scope.spawn(call, number);
       co_await leat::sleep(10ms);
     }
   }));

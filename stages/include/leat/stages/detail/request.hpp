@@ -95,7 +95,7 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
 
   Fiber* caller = nullptr;
   WorkerRecord* worker = nullptr;
-  /// When a timeout around the call will cancel it. If there is one, `since` is set too.
+  /// When a timeout around the call will cancel it. If it may be passed over, `since` is set too.
   TimePoint deadline = TimePoint::max();
   bool may_be_passed_over = false;
   /// Written by the worker alone, as are `error` and the result while the call runs.
