@@ -85,7 +85,8 @@ SIMULATED_TEST("a call that was passed over is served if its deadline is moved")
 
 SIMULATED_TEST("a deadline reaches a stage through one that passes nothing over") {
   leat::Stage<int> back(fixed(2), takes(100ms));
-  leat::Stage<int> front({.tuning = leat::Tuning::classic}, [&](int item) -> leat::Task<> { co_await back.call(int{item}); });
+  leat::Stage<int> front({.tuning = leat::Tuning::classic},
+                         [&](int item) -> leat::Task<> { co_await back.call(int{item}); });
   leat::Supervisor supervisor(front, back);
   int in_time = 0;
   const auto call = [&]() -> leat::Task<> {

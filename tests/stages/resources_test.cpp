@@ -46,9 +46,8 @@ TEST_CASE("handlers that run programs do not run out of descriptors") {
   CHECK(holds_in_child([] {
     const rlimit limit{256, 256};
     if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
-    leat::Stage<int> stage({}, [](int /*item*/) -> leat::Task<> {
-      co_await leat::Command("sleep", "0.2").run();
-    });
+    leat::Stage<int> stage(
+        {}, [](int /*item*/) -> leat::Task<> { co_await leat::Command("sleep", "0.2").run(); });
     return handles_all(stage, 600);
   }));
 }

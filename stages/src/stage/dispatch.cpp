@@ -194,8 +194,7 @@ void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unh
   const Duration took = time - *assignment.started - assignment.blocked_for;
   if (unhandled > 0) return meter_.add_unfinished(took);
   meter_.note_progress(time, totals_.done);
-  meter_.add_service(took, count, handler_.batched,
-                     takes_bursts_ ? 1 : workers_.active());
+  meter_.add_service(took, count, handler_.batched, takes_bursts_ ? 1 : workers_.active());
   backlog_.stamp_one_in(meter_.stride());
   samples_.set_stride(meter_.stride() / samples_in_a_stride);
 }

@@ -78,7 +78,8 @@ std::size_t ResourceLimit::allow(std::size_t wanted, std::size_t workers, std::s
   return std::min(wanted, cap_);
 }
 
-std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t active, TimePoint time) noexcept {
+std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t active,
+                                                TimePoint time) noexcept {
   const Descriptors present = count_descriptors();
   if (present.open >= most_open_ || time - most_open_at_ > peak_memory) {
     most_open_ = present.open;

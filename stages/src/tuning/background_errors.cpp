@@ -120,7 +120,8 @@ void BackgroundErrors::begin_test(const Goodput& goodput, double in_flight) noex
       .workers = std::max(std::floor(test_level * std::max(goodput.in_flight(), in_flight)), 1.0),
       .rate = test_level * goodput.rate()};
   test_starts_left_ = std::ceil(test_length(goodput));
-  test_ends_ = Delay(std::max(longest_test, longest_test_times * goodput.mean())).after(last_start_);
+  test_ends_ =
+      Delay(std::max(longest_test, longest_test_times * goodput.mean())).after(last_start_);
   failures_since_test_ = 0;
   test_spacing_ = std::min(2 * test_spacing_ + 1, widest_test_spacing);
   // The share may have changed, so what was seen before counts for no more than a few tests.

@@ -76,17 +76,17 @@ class CurveShape {
 
 inline const auto& curve_shapes() {
   static const std::array shapes{
-      CurveShape(1, 0),          // Servers with a queue,
+      CurveShape(1, 0),            // Servers with a queue,
       CurveShape::uneven_queue(),  // and whose times are uneven.
-      CurveShape(1.5, 0),        // Thrashing,
-      CurveShape(2.2, 0),        // and worse thrashing,
-      CurveShape(3, 0),          // up to
-      CurveShape(5, 0),          // a cliff.
-      CurveShape(1.3, 0.15),     // A corner that a varying load has blurred.
-      CurveShape(1.25, 0, 0.5),  // Processors that are shared among the requests as they go,
-      CurveShape(1.8, 0, 0.5),   // and with much overhead.
-      CurveShape(2, 0.6),        // The universal scalability law.
-      CurveShape(1, 1),          // Amdahl's law.
+      CurveShape(1.5, 0),          // Thrashing,
+      CurveShape(2.2, 0),          // and worse thrashing,
+      CurveShape(3, 0),            // up to
+      CurveShape(5, 0),            // a cliff.
+      CurveShape(1.3, 0.15),       // A corner that a varying load has blurred.
+      CurveShape(1.25, 0, 0.5),    // Processors that are shared among the requests as they go,
+      CurveShape(1.8, 0, 0.5),     // and with much overhead.
+      CurveShape(2, 0.6),          // The universal scalability law.
+      CurveShape(1, 1),            // Amdahl's law.
   };
   return shapes;
 }

@@ -118,7 +118,8 @@ void LatencyRules::take(Measurement measurement, bool pressed) {
   starved_reach_ = 0;
   const double load = std::exp(measurement.log_in_flight);
   if (measurement.fruitless) {
-    if (model_.has_learned() && measurement.uniform_time > slow_factor * quick_) measurement.slow = true;
+    if (model_.has_learned() && measurement.uniform_time > slow_factor * quick_)
+      measurement.slow = true;
     if (!dive_) dive_ = Dive{measurement};
     // Failures that came in the usual time are an outage or bad items, and no reason to dive.
     dive_->depth += measurement.slow ? 1 : 2;

@@ -25,7 +25,8 @@ constexpr double fewest_for_a_doubling = 4;
 constexpr double calms_for_a_doubling = 0.3;
 /// A rate that is far under the one before the refusals may be the scar of a bad spell, and its
 /// successes come slowly. So each counts for as many as would have come at that rate, up to this.
-/// That rate is halved whenever a refusal follows so many successes, and shows the limit to be real.
+/// That rate is halved whenever a refusal follows so many successes, and shows the limit to be
+/// real.
 constexpr double most_hurry = 12;
 constexpr double successes_in_a_try = 8;
 

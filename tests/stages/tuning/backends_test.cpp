@@ -36,7 +36,8 @@ TEST_CASE("guarded tuning keeps few more workers than the backend has servers") 
 TEST_CASE("guarded tuning gets out of a load at which the backend times everything out") {
   tuning::Scenario scenario = tuning::scenario_named("timeouts");
   scenario.length = 30s;
-  const Outcome outcome = simulate_experiment(scenario, tuning::guarded, tuning::Spread::constant, 1);
+  const Outcome outcome =
+      simulate_experiment(scenario, tuning::guarded, tuning::Spread::constant, 1);
   CHECK(outcome.goodput > 0.9 * 7 / 0.03);
 }
 

@@ -113,7 +113,8 @@ SIMULATED_TEST("calls whose work takes most of their time are served") {
 
 SIMULATED_TEST("calls whose work comes to take most of their time are served again") {
   const leat::TimePoint change = leat::now() + 10s;
-  leat::Stage<int> stage({}, [&](int /*item*/) { return leat::sleep(leat::now() < change ? 50ms : 700ms); });
+  leat::Stage<int> stage(
+      {}, [&](int /*item*/) { return leat::sleep(leat::now() < change ? 50ms : 700ms); });
   CHECK(co_await in_time_of_the_last_thousand(stage) == 1000);
 }
 
