@@ -202,10 +202,10 @@ class StageCore {
   Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
   [[nodiscard]] std::size_t room_ahead() const noexcept;
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
-  void begin_handling(WorkerRecord& worker) noexcept;
-  void end_handling(WorkerRecord& worker) noexcept;
-  void measure(WorkerRecord& worker, std::size_t count, std::size_t unhandled) noexcept;
-  void end_delivery(WorkerRecord& worker) noexcept;
+  void begin_handling(WorkerRecord& record) noexcept;
+  void end_handling(WorkerRecord& record) noexcept;
+  void measure(WorkerRecord& record, std::size_t count, std::size_t unhandled) noexcept;
+  void end_delivery(WorkerRecord& record) noexcept;
   void account_for(Sequencer::Counts left) noexcept;
 
   // postponing.cpp
