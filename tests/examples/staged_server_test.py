@@ -44,7 +44,7 @@ class StagedServer(support.ServerPromises, support.ExampleTest):
                 client.sendall(b"%d\n" % key)
             for key, client in enumerate(clients):
                 self.assertEqual(client.recv(100), reply(key))
-            self.assertRegex(server.stop(), r"(?m)^lookup .* 1000 +0 +0$")
+            self.assertRegex(server.stop(), r"(?m)^lookup .* 1000 +0 +0 +0 +0$")
             self.assertEqual(server.log(), "")
             for client in clients:
                 client.close()
@@ -84,7 +84,7 @@ class StagedServer(support.ServerPromises, support.ExampleTest):
         for client in clients:
             self.assertEqual(support.read_to_end(client), b"".join(map(reply, range(10))))
             client.close()
-        self.assertRegex(server.wait(), r"(?m)^reply .* 550 +0 +0$")
+        self.assertRegex(server.wait(), r"(?m)^reply .* 550 +0 +0 +0 +0$")
 
 
 support.main()
