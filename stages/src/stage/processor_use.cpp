@@ -40,7 +40,8 @@ std::optional<double> ProcessorUse::run(Worker& worker) {
   const ThreadUse before = thread_use();
   worker.handle();
   const ThreadUse after = thread_use();
-  next_measurement_ = after.time + time_between_measurements;
+  // The first report must come soon, since quick items let the ceiling climb fast.
+  if (has_reported_) next_measurement_ = after.time + time_between_measurements;
 
   const Duration computed = std::max(after.computed - before.computed, Duration(1));
   computed_ += computed;
@@ -48,6 +49,7 @@ std::optional<double> ProcessorUse::run(Worker& worker) {
   if (after.waits > before.waits) waited_ += std::max(after.time - before.time - computed, {});
   if (++measured_ < runs_in_a_report) return std::nullopt;
   measured_ = 0;
+  has_reported_ = true;
   const auto computing = static_cast<double>(std::exchange(computed_, {}).count());
   return computing / (computing + static_cast<double>(std::exchange(waited_, {}).count()));
 }

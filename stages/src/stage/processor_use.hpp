@@ -19,6 +19,7 @@ class ProcessorUse {
   int measured_ = 0;
   Duration computed_{};
   Duration waited_{};
+  bool has_reported_ = false;
 };
 
 }  // namespace leat::detail
