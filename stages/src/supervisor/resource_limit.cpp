@@ -22,8 +22,11 @@ constexpr Duration longest_pause = 5s;
 /// What a handler is taken to open until that has been measured: a child process with its pipes.
 constexpr double descriptors_assumed = 8;
 
-/// The part of the descriptors that growth leaves to the rest of the program, and to bursts.
-constexpr std::size_t reserved_part = 4;
+/// The part of the descriptors that growth leaves to the rest of the program.
+constexpr std::size_t reserved_part = 8;
+
+/// All handlers may hold this part more at once than was seen, as those that start a child do.
+constexpr double burst_part = 0.9;
 
 /// Handlers hold more at some moments than at others, so growth goes by the most in this time.
 constexpr Duration peak_memory = 5s;
@@ -100,9 +103,11 @@ std::size_t ResourceLimit::allow_by_descriptors(std::size_t wanted, std::size_t 
 
   const std::size_t usable = present.limit - present.limit / reserved_part;
   const auto spare = static_cast<double>(usable - std::min(usable, most_open_));
+  const double for_bursts = burst_part * static_cast<double>(active);
+  const double more = std::max(spare / per_handler_ - for_bursts, 0.0) / (1 + burst_part);
   // With none to spare, one more worker still shows whether handlers open any.
   const std::size_t least = active == earlier_->active ? 1 : 0;
-  return std::min(wanted, active + std::max(least, static_cast<std::size_t>(spare / per_handler_)));
+  return std::min(wanted, active + std::max(least, static_cast<std::size_t>(more)));
 }
 
 }  // namespace leat::detail
