@@ -112,6 +112,25 @@ IO_TEST("an entry past a limit of the server fails, and those beside it are adde
   }
 }
 
+TEST_CASE("an idle client moves between loops, and outlives them") {
+  const Server server;
+  redis::Client client(server.options());
+  std::int64_t count = 0;
+  const auto increment = [&]() -> Task<> {
+    count = (co_await client.call("INCR", "count")).integer();
+  };
+  leat::run(increment);
+  leat::run({.threads = 2}, [&]() -> Task<> {
+    for (std::size_t turn = 0; turn < 6; ++turn) {
+      co_await leat::with_scope([&](leat::Scope& scope) -> Task<> {
+        scope.spawn_on(turn % 2, increment);
+        co_return;
+      });
+    }
+  });
+  CHECK(count == 7);
+}
+
 IO_TEST("an address that can never work fails at once") {
   redis::Client client({.address = "127.0.0.1", .timeout = 1h});
   const auto reply = co_await leat::attempt(client.call("PING"));

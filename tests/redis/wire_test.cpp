@@ -38,6 +38,11 @@ class Script {
     }
   }
 
+  void hang_up() {
+    in_.reset();
+    stream_.reset();
+  }
+
   Task<> say(std::string bytes) { co_await stream_->write(bytes); }
 
   /// Waits for a new connection, and answers its first command.
@@ -306,6 +311,18 @@ SIMULATED_TEST("a producer leaves a server that has become a replica") {
   };
   const auto [id, served] = co_await leat::when_all(producer.add("n", 1), serve);
   CHECK(id == "1-0");
+}
+
+SIMULATED_TEST("an idle client notices that its server has gone, and loses no command to that") {
+  Script script;
+  for (int life = 0; life < 3; ++life) {
+    const auto reply = co_await script.answered_with("+OK\r\n");
+    CHECK(reply.message() == "");
+    co_await leat::sleep(1h);
+    script.hang_up();
+    co_await leat::sleep(1ms);
+  }
+  CHECK(script.dials.size() == 3);
 }
 
 SIMULATED_TEST("a command that would upset the connection for others is not sent") {

@@ -6,8 +6,7 @@
 
 namespace leat::redis {
 
-Client::Client(Options options)
-    : pipeline_(std::make_unique<detail::redis::Pipeline>(std::move(options))) {}
+Client::Client(Options options) : pipeline_(detail::redis::Pipeline::make(std::move(options))) {}
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;

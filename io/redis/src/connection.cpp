@@ -6,30 +6,27 @@
 
 #include <fmt/format.h>
 
-#include <leat/runtime/sleep.hpp>
-#include <leat/runtime/timeout.hpp>
-#include <leat/runtime/when.hpp>
-
 namespace leat::detail::redis {
 
 Connection::Connection(AnyStream stream, const Options& options)
-    : options_(options), stream_(std::move(stream)) {}
+    : options_(options), wire_(std::make_shared<Wire>(Wire{std::move(stream)})) {}
 
-Task<> Connection::Outlet::write(std::span<const char> bytes) {
+Task<> Connection::write_to(std::shared_ptr<Wire> wire, std::span<const char> bytes) {
   constexpr std::size_t slice_size = std::size_t{256} * 1024;
   // A server cannot answer a command before it has all of it. Only whole slices count, since the
   // kernel would go on taking small commands long after the server had died.
-  while (outcome && bytes.size() > slice_size) {
-    outcome = co_await attempt(stream.write(bytes.first(slice_size)));
+  while (wire->written && bytes.size() > slice_size) {
+    wire->written = co_await attempt(wire->stream.write(bytes.first(slice_size)));
     bytes = bytes.subspan(slice_size);
-    silent_since = now();
+    wire->silent_since = now();
   }
-  if (outcome) outcome = co_await attempt(stream.write(bytes));
+  if (wire->written) wire->written = co_await attempt(wire->stream.write(bytes));
 }
 
 bool Connection::try_send(std::string_view command) {
   if (unanswered_.empty()) {
-    silent_since_ = now();
+    wire_->silent_since = now();
+    if (silence_.time() == TimePoint::max()) silence_.reset(options_.timeout);
   } else if (backlog_ + command.size() > options_.max_backlog ||
              std::max(command.size(), unanswered_.front()) > always_accepted) {
     return false;
@@ -43,36 +40,24 @@ bool Connection::try_send(std::string_view command) {
 }
 
 Task<> Connection::receive() {
-  const TimePoint since = silent_since_;
-  const auto count =
-      co_await timeout(Delay(options_.timeout).after(since), attempt(stream_.read(input_)));
-  if (!count.timed_out()) {
-    take(count.value());
-  } else if (silent_since_ != since) {
-    co_return;
-  } else if (!outlet_.outcome) {
-    lose(outlet_.outcome.message());
-  } else {
-    lose(fmt::format("silent for {} s", std::chrono::duration<double>(options_.timeout).count()));
-  }
-}
-
-Task<bool> Connection::receive_ready() {
-  const auto [count, yielded] = co_await when_any(attempt(stream_.read(input_)), yield());
-  if (count) take(*count);
-  co_return count.has_value();
-}
-
-void Connection::take(const Result<std::size_t>& count) {
+  const Result<std::size_t> count = co_await attempt(wire_->stream.read(input_));
   if (!count) {
     read_failure_ = count.failure();
     lose(count.message());
   } else if (*count == 0) {
     lose("the server has closed the connection");
   } else {
-    silent_since_ = last_read_ = now();
+    wire_->silent_since = now();
     parser_.feed(std::span(input_).first(*count));
   }
+}
+
+void Connection::check_silence() {
+  silence_.reset(unanswered_.empty() ? TimePoint::max()
+                                     : Delay(options_.timeout).after(wire_->silent_since));
+  if (failure_ || !silence_.expired()) return;
+  if (!wire_->written) return lose(wire_->written.message());
+  lose(fmt::format("silent for {} s", std::chrono::duration<double>(options_.timeout).count()));
 }
 
 void Connection::lose(std::string_view cause) {
@@ -94,10 +79,6 @@ Reply* Connection::next_reply() {
   unanswered_.pop();
   ++answered_;
   return reply;
-}
-
-bool Connection::unwatched() const noexcept {
-  return now() - last_read_ > std::chrono::milliseconds(2);
 }
 
 }  // namespace leat::detail::redis

@@ -3,10 +3,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
 #include <leat/io/writer.hpp>
+#include <leat/runtime/deadline.hpp>
 #include <leat/runtime/detail/ring.hpp>
 
 #include "parser.hpp"
@@ -27,12 +29,15 @@ class Connection {
   /// has come.
   bool try_send(std::string_view command);
 
-  /// Waits for more input or a failure, and may return with neither. Cancellation: nothing is lost.
+  /// Waits for more input or a failure. Cancellation: nothing is lost.
   Task<> receive();
-  /// Takes input only if it has arrived already, and says whether it had.
-  Task<bool> receive_ready();
   /// The next reply that has been received, which the caller may move from. Null if there is none.
   Reply* next_reply();
+
+  /// Passes when the server may have been silent for too long. Then call `check_silence`, which
+  /// fails the connection or moves the deadline on. That spares each reply the moving of a timer.
+  Deadline& silence() noexcept { return silence_; }
+  void check_silence();
 
   /// Why the connection is of no more use, if that is so.
   [[nodiscard]] const Error& failure() const noexcept { return failure_; }
@@ -40,29 +45,30 @@ class Connection {
   [[nodiscard]] const Error& read_failure() const noexcept { return read_failure_; }
   [[nodiscard]] std::uint64_t sent() const noexcept { return answered_ + unanswered_.size(); }
   [[nodiscard]] std::uint64_t answered() const noexcept { return answered_; }
-  /// Whether the server may have gone, and even come back, since the stream was last read.
-  [[nodiscard]] bool unwatched() const noexcept;
 
  private:
+  /// What a write touches. One that is under way may end after the connection has.
+  struct Wire {
+    AnyStream stream;
+    /// The last input, the last slice of a long write, or the command that ended a time in which no
+    /// reply was owed.
+    TimePoint silent_since = now();
+    Result<> written{};
+  };
+
   /// Keeps a failed write from the `Writer`. Reading then fails or times out, and first gives
   /// whatever the server had to say.
   struct Outlet {
-    Task<> write(std::span<const char> bytes);
-
-    AnyStream& stream;
-    TimePoint& silent_since;
-    Result<> outcome{};
+    [[nodiscard]] Task<> write(std::span<const char> bytes) const { return write_to(wire, bytes); }
+    const std::shared_ptr<Wire>& wire;
   };
 
-  void take(const Result<std::size_t>& count);
+  static Task<> write_to(std::shared_ptr<Wire> wire, std::span<const char> bytes);
   void lose(std::string_view cause);
 
   const Options& options_;
-  AnyStream stream_;
-  /// The last input, the last slice of a long write, or the command that ended a time in which no
-  /// reply was owed.
-  TimePoint silent_since_ = now();
-  Outlet outlet_{stream_, silent_since_};
+  std::shared_ptr<Wire> wire_;
+  Outlet outlet_{wire_};
   Writer writer_{outlet_, {.capacity = options_.max_backlog, .logs_loss = false}};
   Parser parser_{options_.max_reply};
 
@@ -71,7 +77,7 @@ class Connection {
   std::size_t backlog_ = 0;
   std::uint64_t answered_ = 0;
 
-  TimePoint last_read_ = silent_since_;
+  Deadline silence_;
   Error failure_;
   Error read_failure_;
   std::array<char, std::size_t{16} * 1024> input_;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <string_view>
 #include <system_error>
+
+#include <leat/runtime/retry_options.hpp>
 
 #include "names.hpp"
 
@@ -17,5 +20,9 @@ Error refusal(std::string_view command_name, std::string_view error_reply);
 
 /// Whether the same command may succeed later.
 bool is_transient(std::error_code code) noexcept;
+
+/// Between attempts after such a failure. With their jitter, they grow from under 10 ms to 500 ms.
+inline constexpr RetryOptions pauses{.backoff = std::chrono::milliseconds(6),
+                                     .max_backoff = std::chrono::milliseconds(333)};
 
 }  // namespace leat::detail::redis

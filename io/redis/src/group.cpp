@@ -25,15 +25,15 @@ std::int64_t in_milliseconds(Duration time) {
 }  // namespace
 
 Task<> ConsumerGroup::create(std::string_view start) {
-  const Result<Reply> made = co_await finding_.call(
+  const Result<Reply> made = co_await finding_->call(
       command("XGROUP", "CREATE", options_.stream, options_.group, start, "MKSTREAM"));
   if (!made && made.error() != RedisErrc::group_exists) made.failure().raise();
 }
 
 Task<std::vector<Entry>> ConsumerGroup::read(std::size_t most, Milliseconds block) {
-  Reply streams = *co_await finding_.call(command("XREADGROUP", "GROUP", options_.group,
-                                                  options_.name, "COUNT", most, "BLOCK",
-                                                  block.count(), "STREAMS", options_.stream, ">"));
+  Reply streams = *co_await finding_->call(command("XREADGROUP", "GROUP", options_.group,
+                                                   options_.name, "COUNT", most, "BLOCK",
+                                                   block.count(), "STREAMS", options_.stream, ">"));
   std::vector<Entry> entries;
   for (Reply& stream : std::move(streams).items()) {
     for (Reply& each : std::move(stream[1]).items()) entries.push_back(to_entry(std::move(each)));
@@ -49,7 +49,7 @@ Task<std::vector<Pending>> ConsumerGroup::list(Whose whose, std::string_view aft
           ? command("XPENDING", options_.stream, options_.group, from, "+", most, options_.name)
           : command("XPENDING", options_.stream, options_.group, "IDLE",
                     in_milliseconds(options_.reclaim_after), from, "+", most);
-  const Reply rows = *co_await finding_.call(std::move(xpending));
+  const Reply rows = *co_await finding_->call(std::move(xpending));
   std::vector<Pending> pending;
   for (const Reply& row : rows.items()) {
     pending.push_back({row[0].text(), Milliseconds(row[2].integer()),
@@ -59,7 +59,7 @@ Task<std::vector<Pending>> ConsumerGroup::list(Whose whose, std::string_view aft
 }
 
 Task<Ids> ConsumerGroup::claim(const Ids& ids, Milliseconds idle) {
-  const Reply reply = *co_await finding_.call(xclaim(idle.count(), ids, "JUSTID"));
+  const Reply reply = *co_await finding_->call(xclaim(idle.count(), ids, "JUSTID"));
   Ids claimed;
   for (const Reply& id : reply.items()) claimed.push_back(id.text());
   co_return claimed;
@@ -67,7 +67,7 @@ Task<Ids> ConsumerGroup::claim(const Ids& ids, Milliseconds idle) {
 
 /// A group that is gone has no pending entries, which is what a nil says too.
 Task<Reply> ConsumerGroup::tend(Command command) {
-  Result<Reply> reply = co_await tending_.persist(std::move(command));
+  Result<Reply> reply = co_await tending_->persist(std::move(command));
   if (reply.error() == RedisErrc::no_group) co_return Reply();
   co_return *std::move(reply);
 }
@@ -100,7 +100,7 @@ Task<> ConsumerGroup::add_dead_letter(const Entry& entry, std::string_view reaso
 
 Task<> ConsumerGroup::await_server() {
   // Even a refusal is an answer.
-  std::ignore = co_await tending_.persist(command("PING"));
+  std::ignore = co_await tending_->persist(command("PING"));
 }
 
 }  // namespace leat::detail::redis

@@ -32,7 +32,7 @@ class ConsumerGroup {
   enum class Whose : bool { own, idle };
 
   ConsumerGroup(const Options& server, const ConsumerOptions& options)
-      : options_(options), finding_(server), tending_(server) {}
+      : options_(options), finding_(Pipeline::make(server)), tending_(Pipeline::make(server)) {}
 
   // These find entries. They are for one task, since `read` blocks their connection, and each is
   // tried once.
@@ -60,10 +60,10 @@ class ConsumerGroup {
   /// Returns once the server answers.
   Task<> await_server();
 
-  Pipeline& finding() noexcept { return finding_; }
+  Pipeline& finding() noexcept { return *finding_; }
   /// Grows with each connection that is lost, or cannot be made.
   [[nodiscard]] std::uint64_t outages() const noexcept {
-    return finding_.outages() + tending_.outages();
+    return finding_->outages() + tending_->outages();
   }
 
  private:
@@ -74,8 +74,8 @@ class ConsumerGroup {
   Task<Reply> tend(Command command);
 
   const ConsumerOptions& options_;
-  Pipeline finding_;
-  Pipeline tending_;
+  std::shared_ptr<Pipeline> finding_;
+  std::shared_ptr<Pipeline> tending_;
 };
 
 }  // namespace leat::detail::redis

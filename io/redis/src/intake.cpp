@@ -17,7 +17,7 @@ Duration round_time(const ConsumerOptions& options) noexcept {
 Task<Intake::Batch> Intake::next(std::size_t most) {
   Result<Batch> batch = co_await attempt(try_next(most));
   if (batch) {
-    backoff_.reset();
+    failures_in_a_row_ = 0;
     co_return *std::move(batch);
   }
 
@@ -27,7 +27,7 @@ Task<Intake::Batch> Intake::next(std::size_t most) {
     group_missing_ = true;
   } else if (is_transient(code) || code == Errc::too_large) {
     group_.finding().complain(batch.failure());
-    co_await sleep(backoff_.next());
+    co_await sleep(retry_pause(pauses, ++failures_in_a_row_));
   } else {
     batch.failure().raise();
   }
@@ -105,7 +105,7 @@ bool Intake::may_reclaim() {
     connected_at_ = now();
   }
   const Duration to_notice = std::min(options_.reclaim_after, pipeline.options().timeout);
-  return now() - connected_at_ - 2 * Backoff::longest >= to_notice;
+  return now() - connected_at_ - 3 * pauses.max_backoff >= to_notice;
 }
 
 }  // namespace leat::detail::redis

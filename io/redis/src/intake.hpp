@@ -57,7 +57,7 @@ class Intake {
   TimePoint next_sweep_;
   bool group_missing_ = false;
   bool group_seen_ = false;
-  Backoff backoff_;
+  std::size_t failures_in_a_row_ = 0;
 
   /// The connection that `connected_at_` speaks of.
   std::uint64_t connection_ = 0;

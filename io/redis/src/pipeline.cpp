@@ -7,61 +7,45 @@
 #include <fmt/format.h>
 
 #include <leat/runtime/log.hpp>
+#include <leat/runtime/shield.hpp>
 #include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
 
 #include "dial.hpp"
 #include "error.hpp"
 
 namespace leat::detail::redis {
 
-struct Pipeline::Call final : ListNode, Wait {
-  /// Waits until the call is done, or is asked to drive.
-  struct Pause : Operation<Pause> {
-    explicit Pause(Call& paused) noexcept : call(paused) {}
-    bool start() noexcept {
-      call.waiter = &this_fiber();
-      call.waiter->park(call);
-      return false;
-    }
-    Call& call;
-  };
+struct Pipeline::Call final : Operation<Call>, ListNode, Wait {
+  Call(Pipeline& owner, const Command& given) noexcept : pipeline(owner), command(given) {}
 
-  Call(Pipeline& owner, const Command& given) noexcept : pipeline(owner), command(given) {
+  bool start() noexcept {
+    waiter = &this_fiber();
+    waiter->park(*this);
     pipeline.unsent_.push_back(*this);
-  }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-
-  ~Call() {
-    if (linked()) unlink();
-    if (pipeline.driver_ == this) {
-      pipeline.driver_ = nullptr;
-      pipeline.reading_ = false;
+    if (pipeline.connection_) {
+      pipeline.send_unsent();
+    } else {
+      pipeline.wanted_.set();
     }
-    pipeline.find_driver();
+    return false;
   }
-
-  [[nodiscard]] bool done() const noexcept { return !linked(); }
 
   void answer(Reply&& given) {
     if (given.kind() == Reply::Kind::error) return fail(refusal(command.name(), given.text()));
     reply = std::move(given);
     unlink();
-    wake();
+    waiter->schedule();
   }
 
   void fail(Error cause) noexcept {
     failure = std::move(cause);
     unlink();
-    wake();
-  }
-
-  void wake() noexcept {
-    if (waiter != nullptr) std::exchange(waiter, nullptr)->schedule();
+    waiter->schedule();
   }
 
   void cancel(Fiber& fiber) noexcept override {
-    waiter = nullptr;
+    unlink();
     fiber.abort();
   }
   [[nodiscard]] std::string_view describe() const noexcept override { return "a reply from Redis"; }
@@ -77,6 +61,14 @@ struct Pipeline::Call final : ListNode, Wait {
   Error failure;
 };
 
+std::shared_ptr<Pipeline> Pipeline::make(Options options) {
+  const auto shared = std::make_shared<Pipeline>(std::move(options));
+  // What a dialer refers to may be destroyed next.
+  return {shared.get(), [shared](Pipeline* pipeline) {
+            pipeline->background_.stop_now(static_cast<bool>(pipeline->options_.dial));
+          }};
+}
+
 Pipeline::Pipeline(Options options) : options_(std::move(options)) {
   // The address goes into messages, so one that may hold a password must not get that far.
   if (options_.address.find('@') != std::string::npos ||
@@ -91,20 +83,14 @@ Pipeline::Pipeline(Options options) : options_(std::move(options)) {
 
 Task<Result<Reply>> Pipeline::call(Command command) {
   co_await Checkpoint();
-  tie_.check(driver_ != nullptr || !sent_.empty() || !unsent_.empty(), "a leat::redis::Client");
+  tie_.check(!sent_.empty() || !unsent_.empty(), "a leat::redis::Client");
   if (!command.can_share_connection()) {
     co_return Error(Errc::misuse, fmt::format("redis: the command '{}' cannot share a connection",
                                               command.name()));
   }
+  if (!background_.runs_here()) co_await move_here();
   Call call(*this, command);
-  if (reading_) send_unsent();
-  while (!call.done()) {
-    if (driver_ == nullptr) {
-      co_await drive(call);
-    } else {
-      co_await Call::Pause(call);
-    }
-  }
+  co_await call;
   if (call.failure) co_return call.failure;
   co_return std::move(call.reply);
 }
@@ -115,8 +101,7 @@ Task<Result<Reply>> Pipeline::persist(Command command) {
   constexpr std::size_t most_losses = 5;
   const std::size_t size = command.bytes().size();
   std::size_t losses = 0;
-  Backoff backoff;
-  while (true) {
+  for (std::size_t failures = 1;; ++failures) {
     Result<Reply> reply = co_await call(command.copy());
     if (!is_transient(reply.error())) co_return reply;
     losses = reply.error() == RedisErrc::lost ? losses + 1 : 0;
@@ -127,7 +112,7 @@ Task<Result<Reply>> Pipeline::persist(Command command) {
                                   command.name(), size, losses, reply.message()));
     }
     complain(reply.failure());
-    co_await sleep(backoff.next());
+    co_await sleep(retry_pause(pauses, failures));
   }
 }
 
@@ -137,45 +122,54 @@ void Pipeline::complain(const Error& failure) {
   log::warning("{}; trying again", failure.message());
 }
 
-Task<> Pipeline::drive(Call& call) {
-  driver_ = &call;
-  if (connection_ && connection_->unwatched()) co_await catch_up();
-  if (demoted_ && connection_->answered() == connection_->sent()) drop_connection();
-  while (!call.done()) {
-    if (!connection_) {
-      co_await connect();
-      continue;
+Task<> Pipeline::move_here() {
+  // Another caller may have done this meanwhile.
+  while (!background_.runs_here() && !background_.has_ended()) co_await background_.stop();
+  if (background_.has_ended()) background_.start(run(), shared_from_this());
+}
+
+Task<> Pipeline::run() {
+  while (true) {
+    try {
+      // Not in a destructor, where a cancellation would reset a connection that is whole.
+      co_await finally(serve(), [this] { return hang_up(); });
+    } catch (...) {
+      const Error failure(std::current_exception());
+      while (!sent_.empty()) sent_.front().fail(failure);
+      while (!unsent_.empty()) unsent_.front().fail(failure);
     }
-    reading_ = true;
-    send_unsent();
-    co_await connection_->receive();
-    deliver_replies();
   }
 }
 
-// A server that went away while nobody was reading must not cost the next command its life.
-Task<> Pipeline::catch_up() {
-  while (connection_) {
-    const bool received = co_await connection_->receive_ready();
-    if (!received) break;
-    deliver_replies();
+/// The life of one connection.
+Task<> Pipeline::serve() {
+  while (!connection_) {
+    if (unsent_.empty()) wanted_.reset();
+    if (unsent_.empty()) co_await wanted_.wait();
+    if (now() < next_attempt_) co_await sleep_until(next_attempt_);
+    if (!unsent_.empty()) co_await connect();
   }
+  send_unsent();
+  while (!is_spent()) {
+    co_await timeout(connection_->silence(), read_replies());
+    connection_->check_silence();
+  }
+  fail_sent();
 }
 
 Task<> Pipeline::connect() {
-  if (now() < next_attempt_) co_await sleep_until(next_attempt_);
   const TimePoint start = now();
   Result<std::unique_ptr<Connection>> made = co_await dial(options_);
   if (made) {
     connection_ = std::move(*made);
     ++connections_;
-    backoff_.reset();
+    failed_dials_ = 0;
     log::info("redis at {}: connected", options_.address);
     co_return;
   }
 
   ++outages_;
-  next_attempt_ = now() + backoff_.next();
+  next_attempt_ = now() + retry_pause(pauses, ++failed_dials_);
   const bool may_pass = is_transient(made.error());
   for (auto place = unsent_.begin(); place != unsent_.end();) {
     Call& call = *place;
@@ -186,25 +180,47 @@ Task<> Pipeline::connect() {
   if (!unsent_.empty()) complain(made.failure());
 }
 
-void Pipeline::send_unsent() {
-  while (!unsent_.empty() && connection_->try_send(unsent_.front().command.bytes())) {
-    Call& call = unsent_.pop_front();
-    call.number = connection_->sent();
-    sent_.push_back(call);
+Task<> Pipeline::read_replies() {
+  while (!is_spent()) {
+    co_await connection_->receive();
+    deliver_replies();
+    send_unsent();
   }
 }
 
+bool Pipeline::is_spent() const noexcept {
+  return connection_->failure() || (demoted_ && connection_->answered() == connection_->sent());
+}
+
+void Pipeline::send_unsent() noexcept {
+  // A busy connection to a replica would never fall idle, and so never be replaced.
+  if (demoted_ || connection_->failure()) return;
+  while (!unsent_.empty()) {
+    Call& call = unsent_.front();
+    try {
+      if (!connection_->try_send(call.command.bytes())) return;
+      call.number = connection_->sent();
+      sent_.push_back(unsent_.pop_front());
+    } catch (const std::bad_alloc&) {
+      call.fail(Error(std::current_exception()));
+    }
+  }
+}
+
+bool Pipeline::is_next(std::uint64_t number) noexcept {
+  return !sent_.empty() && sent_.front().number == number;
+}
+
 void Pipeline::deliver_replies() {
-  const auto is_next = [this](std::uint64_t number) {
-    return !sent_.empty() && sent_.front().number == number;
-  };
   while (Reply* const reply = connection_->next_reply()) {
     if (reply->kind() == Reply::Kind::error && prefix_of(reply->text()) == "READONLY") {
       demoted_ = true;
     }
     if (is_next(connection_->answered())) sent_.front().answer(std::move(*reply));
   }
+}
 
+void Pipeline::fail_sent() {
   Error failure = connection_->failure();
   if (!failure) return;
   // A bad reply is the fault of one command. The others have only lost their connection.
@@ -214,20 +230,13 @@ void Pipeline::deliver_replies() {
                                             options_.address, failure.message())};
   }
   while (!sent_.empty()) sent_.front().fail(failure);
-  drop_connection();
 }
 
-void Pipeline::drop_connection() {
-  ++outages_;
-  reading_ = demoted_ = false;
+Task<> Pipeline::hang_up() {
+  if (connection_) ++outages_;
+  demoted_ = false;
   connection_.reset();
-}
-
-// The newest call is likely to stay the longest.
-void Pipeline::find_driver() noexcept {
-  if (driver_ != nullptr) return;
-  List<Call>& calls = unsent_.empty() ? sent_ : unsent_;
-  if (!calls.empty()) calls.back().wake();
+  co_return;
 }
 
 }  // namespace leat::detail::redis

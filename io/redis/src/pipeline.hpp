@@ -1,29 +1,28 @@
 #pragma once
 
-// The calls that share a connection, and the question of who drives it.
-//
-// A pipeline has no task of its own. One of the tasks that wait on it connects and reads for all of
-// them, and wakes another to take over when it leaves.
+// The calls that share a connection, and the background task that connects and reads for them.
 //
 // Invariants:
-// - While any call waits, one drives or has been woken to.
-// - Only the driver makes or drops the connection.
-// - A command is sent only while the driver reads, and so not to a server that is known to be gone.
+// - While any call waits, the task runs on that call's loop.
+// - Only the task makes or drops the connection, and there is none while it does not run.
 // - `sent_` is in the order of sending. A cancelled call leaves a gap in its numbers.
 
 #include <cstdint>
 #include <memory>
 
+#include <leat/io/detail/background_reader.hpp>
 #include <leat/redis/detail/command.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
+#include <leat/runtime/event.hpp>
 
-#include "backoff.hpp"
 #include "connection.hpp"
 
 namespace leat::detail::redis {
 
-class Pipeline {
+class Pipeline : public std::enable_shared_from_this<Pipeline> {
  public:
+  /// The task stops when the result is destroyed, and keeps the pipeline alive until it has ended.
+  static std::shared_ptr<Pipeline> make(Options options);
   explicit Pipeline(Options options);
 
   /// As `Client::call`.
@@ -43,13 +42,17 @@ class Pipeline {
  private:
   struct Call;
 
-  Task<> drive(Call& call);
-  Task<> catch_up();
+  Task<> move_here();
+  Task<> run();
+  Task<> serve();
   Task<> connect();
-  void send_unsent();
+  Task<> read_replies();
+  Task<> hang_up();
+  void send_unsent() noexcept;
   void deliver_replies();
-  void drop_connection();
-  void find_driver() noexcept;
+  void fail_sent();
+  [[nodiscard]] bool is_next(std::uint64_t number) noexcept;
+  [[nodiscard]] bool is_spent() const noexcept;
 
   Options options_;
   LoopTie tie_;
@@ -59,14 +62,15 @@ class Pipeline {
   std::uint64_t outages_ = 0;
   /// The server has said that it is a replica. After a failover, its name leads to another.
   bool demoted_ = false;
-  Backoff backoff_;
+  std::size_t failed_dials_ = 0;
   TimePoint next_attempt_;
   TimePoint next_complaint_;
 
   List<Call> unsent_;
   List<Call> sent_;
-  Call* driver_ = nullptr;
-  bool reading_ = false;
+  /// Set when a call needs a connection.
+  Event wanted_;
+  BackgroundReader background_;
 };
 
 }  // namespace leat::detail::redis

@@ -16,7 +16,7 @@ namespace leat::redis {
 
 /// A pipelined connection to Redis or Valkey, which is made when it is first needed, and again
 /// after it has been lost. Any number of one loop's tasks may use it at once, and it must outlive
-/// their calls. It has no task of its own: those that wait for replies do the reading.
+/// their calls. It reads while it is idle too, so it notices a server that has gone.
 class Client {
  public:
   /// Fails with `leat::Errc::misuse` for options that cannot work.
@@ -45,7 +45,7 @@ class Client {
   Task<Result<Reply>> send(detail::redis::Command&& command);
   detail::redis::Pipeline& pipeline();
 
-  std::unique_ptr<detail::redis::Pipeline> pipeline_;
+  std::shared_ptr<detail::redis::Pipeline> pipeline_;
 };
 
 }  // namespace leat::redis
