@@ -109,7 +109,7 @@ SIMULATED_TEST("an idle peer is let go, counting from the end of its last call")
       },
       options);
   CHECK(bool(served.outcome));
-  CHECK(served.after == 36s);
+  CHECK(served.after == 35'500ms);
 }
 
 SIMULATED_TEST("a peer that reads no replies is dropped after idle_time") {

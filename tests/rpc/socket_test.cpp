@@ -148,6 +148,19 @@ IO_TEST("a client that has only ended its side gets the reply of a slow method")
   CHECK(std::get<0>(outcomes) == 400);
 }
 
+IO_TEST("a peer that is still reading a long reply is not idle") {
+  rpc::Server server({.max_message = 2 * flood().size(), .idle_time = 300ms});
+  server.bind("all", [] { return flood(); });
+  Connection link = co_await connect_over_loopback();
+  co_await link.client.write(
+      "\x94\0\x01\xa3"
+      "all\x90");
+  const auto outcomes = co_await when_all(attempt(server.serve(std::move(link.server))),
+                                          read_until_over(link.client, 1ms));
+  CHECK(bool(std::get<0>(outcomes)));
+  CHECK(std::get<1>(outcomes).bytes.ends_with(flood()));
+}
+
 TEST_CASE("an idle client may move between loops, and be destroyed on any") {
   const rpc::Server server = usual_server();
   run({.threads = 2}, [&]() -> Task<> {

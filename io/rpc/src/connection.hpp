@@ -73,6 +73,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const Error& ending() const noexcept { return ending_; }
   [[nodiscard]] bool expects_replies() const noexcept { return !calls_.empty(); }
   [[nodiscard]] const leat::rpc::Options& options() const noexcept { return options_; }
+  [[nodiscard]] int native_handle() const noexcept { return stream_.native_handle(); }
   Outlet& outlet() noexcept { return outlet_; }
   Writer& writer() noexcept { return *writer_; }
 

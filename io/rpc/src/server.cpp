@@ -67,6 +67,10 @@ class Service {
   [[nodiscard]] bool is_full() const noexcept;
   Task<> wait_for_attention();
 
+  [[nodiscard]] bool is_busy() const noexcept { return methods_running_ + unstarted_ > 0; }
+  void note_activity() noexcept;
+  void restart_idle_time() noexcept;
+
   const Methods& methods_;
   LogLimit& failures_;
   Client& client_;
@@ -85,8 +89,8 @@ class Service {
   /// How many of the tasks are for notifications.
   std::size_t notifications_ = 0;
   Event may_have_left_;
-  /// Whether anything has been read or finished since the watch last looked.
-  bool moved_ = false;
+  /// Empty unless idleness is watched for.
+  std::optional<ProgressDeadline> idle_;
   Output reply_;
 };
 
@@ -142,15 +146,12 @@ Task<> Service::run() {
   if (!flushed) flushed.failure().raise();
 }
 
-// It samples a flag, so that a call costs no timer and no look at the clock.
 Task<> Service::watch_for_idleness() {
-  constexpr int looks = 8;
-  for (int still = 0; still < looks;) {
-    co_await sleep(options_.idle_time == Duration::max() ? Duration::max()
-                                                         : options_.idle_time / looks);
-    const bool is_active = std::exchange(moved_, false) || methods_running_ > 0;
-    still = is_active ? 0 : still + 1;
-  }
+  ProgressDeadline& idle = idle_.emplace(options_.idle_time);
+  do {
+    restart_idle_time();
+    co_await timeout(idle.limit(), sleep(Duration::max()));
+  } while (is_busy() || !idle.limit().expired());
   const Timed<> flushed = co_await timeout(Duration::zero(), connection_.writer().flush());
   if (flushed.timed_out())
     fail(Errc::timed_out, "send to an RPC peer that reads nothing (idle_time)");
@@ -160,8 +161,8 @@ Task<> Service::read_requests(Scope& scope) {
   while (!connection_.ending()) {
     co_await Checkpoint();
     const std::optional<Message> request = connection_.next_request();
-    moved_ = true;
     if (!request) {
+      note_activity();
       if (connection_.ending()) break;
       if (connection_.mid_message()) {
         co_await connection_.receive_rest();
@@ -250,7 +251,7 @@ Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle 
     report_failure(ticket, reply);
   }
   --methods_running_;
-  moved_ = true;
+  note_activity();
   if (ticket.kind == Kind::request) {
     unsent_ += reply.bytes.size();
     co_await connection_.writer().write(reply.bytes);
@@ -277,8 +278,18 @@ std::size_t Service::hold(std::size_t bytes) noexcept {
 void Service::release(std::size_t size) noexcept {
   --tasks_;
   backlog_ -= size;
-  moved_ = true;
+  note_activity();
   attention_.set();
+}
+
+void Service::note_activity() noexcept {
+  // The last method to end does it for all, so that a burst of calls moves the deadline once.
+  if (idle_ && !is_busy()) restart_idle_time();
+}
+
+void Service::restart_idle_time() noexcept {
+  idle_->restart();
+  idle_->start(connection_.native_handle());
 }
 
 bool Service::is_full() const noexcept {
@@ -286,6 +297,7 @@ bool Service::is_full() const noexcept {
 }
 
 Task<> Service::wait_for_attention() {
+  note_activity();
   attention_.reset();
   co_await attention_.wait();
 }
