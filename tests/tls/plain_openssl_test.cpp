@@ -78,6 +78,15 @@ Task<SavedSession> greet_plain_client(const tls::Server& server, SetUp set_up, b
   co_return SavedSession(SSL_SESSION_dup(SSL_get_session(client.ssl())), SSL_SESSION_free);
 }
 
+/// OpenSSL can be built without it.
+bool has_dhe() {
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_method()),
+                                                                  SSL_CTX_free);
+  const bool found = SSL_CTX_set_cipher_list(context.get(), "DHE+AESGCM") == 1;
+  ERR_clear_error();
+  return found;
+}
+
 int pad_ticket(SSL* ssl, void* /*unused*/) {
   const std::string padding(2000, 'x');
   return SSL_SESSION_set1_ticket_appdata(SSL_get_session(ssl), padding.data(), padding.size());
@@ -157,4 +166,47 @@ SIMULATED_TEST("with an RSA and an ECDSA identity for one name, each client gets
       CHECK(SSL_CIPHER_get_name(SSL_SESSION_get0_cipher(session.get())) == cipher);
     }
   }
+}
+
+SIMULATED_TEST("a server passes over DHE, and says why it refuses a client that has only that" *
+               doctest::skip(!has_dhe())) {
+  const tls::Server server(showing(issue({"rsa", "DNS:localhost", &authority(), -1, 1, 2048})));
+  const auto offer = [](const char* ciphers) {
+    return [ciphers](SSL* ssl) {
+      SSL_set_max_proto_version(ssl, TLS1_2_VERSION);
+      SSL_set_cipher_list(ssl, ciphers);
+    };
+  };
+  bool resumed = false;
+  const SavedSession session =
+      co_await greet_plain_client(server, offer("DHE+AESGCM:ECDHE+AESGCM"), resumed);
+  CHECK(SSL_CIPHER_get_kx_nid(SSL_SESSION_get0_cipher(session.get())) == NID_kx_ecdhe);
+
+  auto ends = leat::stream_pair();
+  PlainPeer client(TLS_client_method(), std::move(ends.first));
+  client.start();
+  offer("DHE+AESGCM")(client.ssl());
+  SSL_do_handshake(client.ssl());
+  co_await client.stream().write(client.take_output());
+  const auto refused = co_await leat::attempt(server.handshake(ends.second));
+  CHECK(support::mentions(refused.message(), "no shared cipher"));
+}
+
+SIMULATED_TEST("a client can use a server that has only DHE" * doctest::skip(!has_dhe())) {
+  const auto identity = issue({"rsa", "DNS:localhost", &authority(), -1, 1, 2048});
+  auto ends = leat::stream_pair();
+  PlainPeer server(TLS_server_method(), std::move(ends.second));
+  SSL_CTX_use_certificate_chain_file(server.context(), identity.certificate_file.c_str());
+  SSL_CTX_use_PrivateKey_file(server.context(), identity.key_file.c_str(), SSL_FILETYPE_PEM);
+  SSL_CTX_set_max_proto_version(server.context(), TLS1_2_VERSION);
+  SSL_CTX_set_cipher_list(server.context(), "DHE+AESGCM");
+  SSL_CTX_set_dh_auto(server.context(), 1);
+  server.start();
+  const auto answer = [&]() -> Task<> {
+    co_await server.handshake();
+    co_await server.stream().write(server.take_output());
+  };
+  const auto shaken =
+      co_await leat::when_all(usual_client().handshake(ends.first, "localhost"), answer);
+  CHECK(std::get<0>(shaken).cipher().starts_with("TLS_DHE_RSA"));
 }

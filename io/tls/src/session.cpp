@@ -258,14 +258,17 @@ void Session::abort() noexcept {
 }
 
 void Session::leave() noexcept {
+  if (visits_ > 0) return abort();
+  if (std::exchange(closed_, true)) return;
+  // It goes now, and so learns why, though an operation that has not started may keep the session.
+  AnyStream transport = std::move(transport_);
   // A task that stops half way has not said all that it meant to.
-  if (failed_or_cancelled()) return;
-  if (closed_ || output_ != Output::open || this_thread.home == nullptr) return;
+  if (failed_or_cancelled() || output_ != Output::open || this_thread.home == nullptr) return;
   try {
     engine_.end_output();
     if (engine_.fault()) return;
     const bool may_have_tickets_unread = !is_server() && !has_read_ && !engine_.peer_has_ended();
-    send_last_records(std::move(transport_), engine_.take_output(),
+    send_last_records(std::move(transport), engine_.take_output(),
                       may_have_tickets_unread ? engine_.limits().close_time : Duration::zero());
   } catch (const std::bad_alloc&) {
     // The peer sees a drop.

@@ -45,7 +45,7 @@ class Session {
   static Task<Result<>> shutdown_write(Pointer self);
   static Task<> close(Pointer self);
   void abort() noexcept;
-  /// Sends close_notify from a destructor, where no operation is under way.
+  /// For the stream's destructor. It sends close_notify, unless an operation is under way.
   void leave() noexcept;
 
   [[nodiscard]] const SSL* native() const noexcept { return engine_.native(); }

@@ -14,11 +14,7 @@ Stream& Stream::operator=(Stream&& other) noexcept {
 }
 
 Stream::~Stream() {
-  if (session_.use_count() == 1) {
-    session_->leave();
-  } else {
-    abort();
-  }
+  if (session_) session_->leave();
 }
 
 Fallible<std::size_t> Stream::read(MutableBytes room) {
