@@ -77,6 +77,24 @@ void Descriptor::leave(Request& request) noexcept {
   }
 }
 
+void Descriptor::share_with_child(bool as_input) noexcept {
+  if (!file_) return;
+  file_->is_shared = true;
+  file_->input_is_shared |= as_input;
+  if (is_foreign) return;
+  fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
+  read_flags();
+}
+
+void Descriptor::read_flags() noexcept {
+  const int flags = fcntl(fd, F_GETFL);
+  blocks = (flags & O_NONBLOCK) == 0;
+  appends = (flags & O_APPEND) != 0;
+  writes_may_wait = blocks && kind == Kind::device && isatty(fd) == 1;
+  // With `O_DIRECT`, even a read that is told not to wait does so for the disk.
+  if (writes_may_wait || (flags & O_DIRECT) != 0) nowait_works = false;
+}
+
 void Descriptor::close() noexcept {
   check_loop();
   if (std::exchange(closed_, true)) return;
@@ -95,8 +113,12 @@ void Descriptor::close() noexcept {
 
 void Descriptor::let_go_of_file() noexcept {
   std::shared_ptr<OpenFile> file = std::move(file_);
+  const std::shared_ptr<CutPipe> cut = std::move(if_cut);
   if (!file || ending == Ending::none) return;
-  if (ending == Ending::part && kind == Kind::tcp) {
+  if (ending == Ending::part && cut) {
+    cut->file = std::move(file);
+    cut->is_there.set();
+  } else if (ending == Ending::part && kind == Kind::tcp) {
     end_with_reset(std::move(file));
   } else {
     end_cleanly(std::move(file), kind);
@@ -116,11 +138,6 @@ void ReleaseDescriptor::operator()(Descriptor* descriptor) const noexcept {
 
 void Resource::close() noexcept {
   if (handle_) handle_->close();
-}
-
-int share_with_child(const Resource& resource) noexcept {
-  if (resource.is_open()) resource.descriptor()->ending = Descriptor::Ending::none;
-  return resource.native_handle();
 }
 
 bool Resource::is_open() const noexcept {
@@ -146,11 +163,8 @@ Handle wrap(int fd, Ownership ownership, std::string_view name) {
   }
   if (error != 0) fail(system_code(error), fmt::format("use {}", name));
   Handle handle(new Descriptor(kind_of(fd, status), fd, std::move(file)));
-  const int flags = fcntl(fd, F_GETFL);
-  handle->blocks = (flags & O_NONBLOCK) == 0;
-  handle->appends = (flags & O_APPEND) != 0;
-  handle->writes_may_wait = handle->blocks && S_ISCHR(status.st_mode) && isatty(fd) == 1;
-  handle->nowait_works = !handle->writes_may_wait;
+  handle->is_foreign = true;
+  handle->read_flags();
   handle->set_name(name);
   return handle;
 }
@@ -163,7 +177,9 @@ std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name
     ::close(second);
     throw;
   }
-  return {std::move(one), wrap(second, Ownership::owned, name)};
+  Handle other = wrap(second, Ownership::owned, name);
+  one->is_foreign = other->is_foreign = false;
+  return {std::move(one), std::move(other)};
 }
 
 int fd_for(std::string_view call, const Descriptor* descriptor) {

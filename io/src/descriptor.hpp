@@ -10,6 +10,7 @@
 #include <leat/io/address.hpp>
 #include <leat/io/detail/request.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
+#include <leat/runtime/event.hpp>
 
 namespace leat::detail {
 
@@ -34,12 +35,22 @@ struct OpenFile {
   std::atomic<State> state{State::open};
   /// Whether it is a connection that `serve` has accepted.
   bool is_served = false;
+  /// Whether a child process was given it, and whether as its input. It may still be in use there.
+  bool is_shared = false;
+  bool input_is_shared = false;
   /// Whether `File::open` may have made the file, and its folder has not been synced since.
   bool may_be_new = false;
 };
 
 /// Takes over `fd`, even if there is no memory to do it with.
 std::shared_ptr<OpenFile> own(int fd);
+
+/// A pipe cannot be reset, and closing it gives its reader a clean end. So one that ends as a part
+/// is put here, and stays open until that reader has been stopped.
+struct CutPipe {
+  std::shared_ptr<OpenFile> file;
+  Event is_there;
+};
 
 /// A file descriptor, and the requests that wait on it.
 class Descriptor {
@@ -53,7 +64,7 @@ class Descriptor {
 
   /// What the peer is to make of the end of this stream.
   enum class Ending : std::uint8_t {
-    none,        ///< It is no connection, or another process has it too. It is simply closed.
+    none,        ///< It is no connection, and is simply closed.
     undeclared,  ///< That depends on why it is destroyed.
     whole,
     part,
@@ -79,6 +90,11 @@ class Descriptor {
     if (ending == Ending::undeclared) ending = what;
   }
 
+  /// Readies it for a child process, which expects its standard streams to block.
+  void share_with_child(bool as_input) noexcept;
+  /// Finds out how the kernel will treat reads and writes.
+  void read_flags() noexcept;
+
   void close() noexcept;
   /// Closes it, and frees it once no request is left.
   void release() noexcept;
@@ -93,13 +109,17 @@ class Descriptor {
   Ending ending = Ending::none;
   /// Whether every write goes to the end of the file.
   bool appends = false;
-  /// Whether `O_NONBLOCK` is off. Other processes may share that flag, so it is never changed.
+  /// Whether it was inherited or adopted. Others may share its flags, so they are never changed.
+  bool is_foreign = false;
+  /// Whether `O_NONBLOCK` is off.
   bool blocks = false;
   /// Whether it is a terminal that blocks. Being writable then promises room for only one byte.
   bool writes_may_wait = false;
   /// Whether `RWF_NOWAIT` is worth trying, and whether it has been seen to work.
   bool nowait_works = true;
   bool nowait_is_proven = false;
+  /// Whether `RWF_NOSIGNAL` is worth trying with it.
+  bool nosignal_works = true;
   /// Whether a cancelled or failed write has left a part of its bytes in the stream.
   bool torn = false;
   /// For io_uring: whether the latest read emptied the socket.
@@ -109,6 +129,8 @@ class Descriptor {
   std::unique_ptr<std::string> name;
   /// The epoll instance that watches it, if one does.
   std::shared_ptr<OpenFile> watcher;
+  /// For a child's input: where it goes if it ends as a part.
+  std::shared_ptr<CutPipe> if_cut;
 
  private:
   List<Request>& lane_of(const Request& request) noexcept;

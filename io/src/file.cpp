@@ -60,6 +60,7 @@ Task<Result<std::size_t>> call_with_path(detail::Action action, std::string_view
 
 detail::Handle wrap_opened(int fd, const std::string& path, int flags) {
   detail::Handle handle = detail::wrap(fd, detail::Ownership::owned, path);
+  handle->is_foreign = false;
   if (handle->kind == Descriptor::Kind::file) {
     // Older versions of io_uring would answer EAGAIN for whatever is not cached.
     fcntl(fd, F_SETFL, flags);

@@ -22,6 +22,10 @@ struct Wording {
   std::string_view waits_for;
 };
 
+/// Stands for the texts below. No other kind of wait names it as the owner of its text, so a
+/// request can be told without RTTI, which a program may be compiled without.
+constexpr char wordings = 0;
+
 Wording wording_of(Action action) noexcept {
   switch (action) {
     case Action::read:
@@ -198,25 +202,24 @@ bool Request::fail_with(std::error_code code, std::string_view remark) noexcept 
 void Request::cancel(Fiber& /*fiber*/) noexcept {
   cancelled_ = true;
   const bool hurried = IoDriver::here()->hurried;
-  // Only a `Writer` cancels in a hurry. It has told its callers that these bytes were taken.
+  // Such a write is a `Writer`'s, which has told its callers that these bytes were taken.
   must_arrive_ = hurried && writes();
   if (phase_ == Phase::queued) {
     abandoned_ = true;
     finish();
   } else if (hurried) {
-    end_now();
+    while (linked()) take_back();
   } else {
     interrupt();
   }
 }
 
-void Request::end_now() noexcept {
+void Request::take_back() noexcept {
   if (helper != nullptr) {
     take_back_from_pool(*this);
-  } else {
-    interrupt();
+  } else if (phase_ != Phase::queued) {
+    IoDriver::here()->take_back(*this);
   }
-  while (linked()) IoDriver::here()->poll(std::nullopt);
 }
 
 void Request::interrupt() noexcept {
@@ -251,6 +254,15 @@ unsigned Request::step_size() const noexcept {
 
 std::string_view Request::describe() const noexcept {
   return wording_of(action).waits_for;
+}
+
+const void* Request::text_owner() const noexcept {
+  return &wordings;
+}
+
+Request* Request::awaited_by(const Fiber& fiber) noexcept {
+  Wait* const wait = fiber.is_local() ? fiber.wait() : nullptr;
+  return wait != nullptr && wait->text_owner() == &wordings ? static_cast<Request*>(wait) : nullptr;
 }
 
 }  // namespace leat::detail

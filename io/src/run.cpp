@@ -4,6 +4,7 @@
 
 #include <leat/io/run.hpp>
 #include <leat/runtime/detail/on_exit.hpp>
+#include <leat/runtime/detail/text.hpp>
 #include <leat/runtime/log.hpp>
 
 #include "drivers/io_driver.hpp"
@@ -15,11 +16,11 @@ namespace {
 
 Backend backend_from_environment() {
   const char* value = std::getenv("LEAT_BACKEND");
-  const std::string name = lower_case(trimmed(value != nullptr ? value : ""));
+  const std::string_view name = trimmed(value != nullptr ? value : "");
   if (name.empty()) return Backend::automatic;
-  if (name == "io_uring") return Backend::uring;
+  if (equal_ignoring_case(name, "io_uring")) return Backend::uring;
   for (const Backend backend : {Backend::automatic, Backend::uring, Backend::epoll}) {
-    if (name == to_string(backend)) return backend;
+    if (equal_ignoring_case(name, to_string(backend))) return backend;
   }
   fail(Errc::misuse, fmt::format("LEAT_BACKEND is {:?}, but must be auto, uring or epoll",
                                  std::string_view(value)));

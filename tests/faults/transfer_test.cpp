@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <csignal>
 #include <fstream>
 #include <functional>
 
@@ -139,6 +140,21 @@ TEST_CASE("short calls, EINTR and EAGAIN never show on TCP, Unix sockets or pipe
                       check_carries(pair.first, pair.second),
                       check_carries(ends.read_end, ends.write_end));
   });
+}
+
+TEST_CASE("a pipe's reader may go at any point of a write, and no kernel raises SIGPIPE") {
+  const auto before = std::signal(SIGPIPE, SIG_DFL);
+  under_turbulence({}, []() -> Task<> {
+    Pipe ends = leat::pipe();
+    const auto outcomes =
+        co_await when_all(attempt(ends.write_end.write(flood())), [&]() -> Task<> {
+          for (int reads = 0; reads < 3; ++reads) co_await ends.read_end.receive();
+          co_await sleep(1ms);
+          ends.read_end.close();
+        });
+    CHECK(std::get<0>(outcomes).error() == std::errc::broken_pipe);
+  });
+  std::signal(SIGPIPE, before);
 }
 
 TEST_CASE("short calls and EINTR never show on a file") {

@@ -40,6 +40,7 @@ struct Weather {
   std::mt19937_64 random;
   std::vector<int> errors;
   unsigned one_in;
+  bool lacks_nosignal;
   std::map<int, std::pair<int, epoll_event>> watches{};
 };
 
@@ -202,7 +203,7 @@ void fail_completions(io_uring_cq& queue) {
 }  // namespace
 
 Turbulence::Turbulence(std::uint64_t seed, std::vector<int> errors, unsigned one_in) {
-  weather = Weather{std::mt19937_64(seed), std::move(errors), one_in};
+  weather = Weather{std::mt19937_64(seed), std::move(errors), one_in, seed % 2 == 1};
   upsets = 0;
 }
 
@@ -250,6 +251,9 @@ WRAP(ssize_t, preadv64v2, int fd, const iovec* all, int length, off_t at, int fl
 }
 
 WRAP(ssize_t, pwritev64v2, int fd, const iovec* all, int length, off_t at, int flags) {
+  constexpr int rwf_nosignal = 0x100;
+  if ((flags & rwf_nosignal) != 0 && weather && weather->lacks_nosignal)
+    return fail_call(EOPNOTSUPP);
   return transfer(Call::write, fd, {all, std::size_t(length)}, [&](const iovec* pieces, int count) {
     return __real_pwritev64v2(fd, pieces, count, at, flags);
   });

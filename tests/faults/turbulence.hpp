@@ -11,7 +11,8 @@ namespace faults {
 
 /// For its lifetime, one call in three moves only a part of its bytes, or says EINTR or EAGAIN.
 /// One in `one_in` fails with one of `errors`, if that is an error which the call can give.
-/// The seed decides which. It is made and destroyed only while no loop runs.
+/// The seed decides which, and an odd one stands for a kernel without `RWF_NOSIGNAL`. It is made
+/// and destroyed only while no loop runs.
 class Turbulence {
  public:
   explicit Turbulence(std::uint64_t seed, std::vector<int> errors = {}, unsigned one_in = 20);

@@ -196,6 +196,30 @@ IO_TEST("closing a socket that a child has too leaves the stream to the child") 
   CHECK(got.bytes == "from the child");
 }
 
+IO_TEST("the peer of a child's socket is reset if the child fails half way") {
+  const CapturedLog log;
+  const Arrival got = co_await visit_handler(
+      [](TcpStream stream) -> Task<> {
+        co_await Command("sh", "-c", "printf half; exit 1").input(stream).output(stream).run();
+      },
+      only_read);
+  CHECK(got.bytes == "half");
+  CHECK(got.error == std::errc::connection_reset);
+}
+
+IO_TEST("the peer of a child's socket gets all, though its own input is unread") {
+  const Arrival got = co_await visit_handler(
+      [](TcpStream stream) -> Task<> {
+        co_await Command("head", "-c1000000", "/dev/zero").output(stream).run();
+      },
+      [](TcpStream& stream) -> Task<Arrival> {
+        co_await stream.write("unread");
+        co_return co_await read_until_over(stream, 2ms);
+      });
+  CHECK(got.bytes.size() == 1'000'000);
+  CHECK(!got.error);
+}
+
 IO_TEST("both ends probe for a peer that has vanished, and a read then fails") {
   Connection link = co_await connect_over_loopback();
   for (const TcpStream* end : std::array{&link.client, &link.server}) {

@@ -1,8 +1,10 @@
 // Child processes. Most are small shell scripts, which get their arguments as $0 and $1.
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <fstream>
+#include <functional>
 
 #include "support/backend_process.hpp"
 
@@ -239,6 +241,79 @@ IO_TEST("a child whose body fails never sees the end of its input") {
   CHECK(result.message() == "the source broke");
   CHECK_FALSE(std::filesystem::exists(directory / "note"));
   CHECK(has_no_child());
+}
+
+IO_TEST("a child never sees a clean end after a part of its input, whoever held the pipe") {
+  const CapturedLog log;
+  const ScratchDirectory directory;
+  const auto run_with = [&](std::function<Task<>(PipeStream&)> feed) -> Task<Result<>> {
+    // It takes no input until it has been told to stop, and then reads on.
+    auto command = script(R"(trap 'trap "" TERM; cat >/dev/null && echo whole >"$0"; exit' TERM
+                             echo; while :; do sleep 0.01; done)",
+                          directory / "note");
+    command.input(Stdio::pipe).grace(200ms);
+    const Result<> result = co_await attempt(command.run([&](Process& child) -> Task<> {
+      co_await read_some(child.output());
+      co_await feed(child.input());
+    }));
+    CHECK_FALSE(std::filesystem::exists(directory / "note"));
+    CHECK(has_no_child());
+    co_return result;
+  };
+
+  const Result<> failed = co_await run_with([](PipeStream& input) -> Task<> {
+    Writer out(std::move(input));
+    co_await out.write("a part");
+    throw std::runtime_error("the source broke");
+  });
+  const Result<> unflushed = co_await run_with([](PipeStream& input) -> Task<> {
+    Writer out(input);
+    co_await out.write(flood());
+  });
+  const Result<> timed_out = co_await run_with(
+      [](PipeStream& input) -> Task<> { co_await timeout(1ms, input.write(flood())); });
+  CHECK(failed.message() == "the source broke");
+  CHECK(unflushed.error() == Errc::truncated);
+  CHECK(timed_out.error() == Errc::truncated);
+}
+
+IO_TEST("a part of the input is no failure if it is declared whole, or the child wants no more") {
+  const auto declare = [](Process& child) -> Task<> {
+    co_await timeout(0s, child.input().write(flood()));
+    child.input().close();
+  };
+  const auto overfeed = [](Process& child) -> Task<> {
+    const Result<> written = co_await attempt(child.input().write(flood()));
+    CHECK(written.error() == std::errc::broken_pipe);
+  };
+  const auto declared = co_await attempt(Command("wc").input(Stdio::pipe).run(declare));
+  const auto overfed = co_await attempt(Command("head", "-c1").input(Stdio::pipe).run(overfeed));
+  CHECK(declared.message() == Result<>().message());
+  CHECK(overfed.message() == Result<>().message());
+}
+
+IO_TEST("a socket or a named pipe that leat opened blocks for a child, and still not for leat") {
+  const ScratchDirectory directory;
+  REQUIRE(mkfifo((directory / "fifo").c_str(), 0600) == 0);
+  const auto check = [](auto& stream) -> Task<> {
+    const CommandResult info = co_await Command("cat", "/proc/self/fdinfo/0").input(stream).run();
+    const int flags = std::stoi(info.out.substr(info.out.find("flags:") + 6), nullptr, 8);
+    CHECK((flags & O_NONBLOCK) == 0);
+    const auto read = co_await timeout(1ms, stream.receive());
+    const auto written = co_await timeout(1ms, stream.write(flood()));
+    CHECK(read.timed_out());
+    CHECK(written.timed_out());
+  };
+  Connection link = co_await connect_over_loopback();
+  auto pair = UnixStream::pair();
+  File fifo = co_await File::open(directory / "fifo", OpenMode::update);
+  co_await check(link.server);
+  co_await check(pair.first);
+  co_await check(fifo);
+
+  const UnixStream adopted = UnixStream::adopt(dup(pair.second.native_handle()));
+  co_await Command("true").input(adopted).run();
+  CHECK((fcntl(adopted.native_handle(), F_GETFL) & O_NONBLOCK) != 0);
 }
 
 IO_TEST("a child that is given a terminal stays in this group, and is signalled alone") {

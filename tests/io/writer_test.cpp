@@ -28,6 +28,16 @@ struct Wrapper {
   }
 };
 
+/// Makes two sends of each write, in child tasks.
+struct Halver {
+  TcpStream& inner;
+
+  Task<> write(std::span<const char> bytes) {
+    co_await timeout(1h, inner.write(bytes.first(bytes.size() / 2)));
+    co_await timeout(1h, inner.write(bytes.subspan(bytes.size() / 2)));
+  }
+};
+
 }  // namespace
 
 SIMULATED_TEST("the writes of one turn, from several tasks, are one send, with no flush") {
@@ -217,4 +227,73 @@ TEST_CASE("a writer that outlives run has its bytes sent before run returns") {
   Writer out(pair.first);
   CHECK(run([&] { return out.try_write("late"); }));
   CHECK(run([&] { return read_some(pair.second); }) == "late");
+}
+
+IO_TEST(
+    "a send that is under way when its writer goes is finished, as far as the stream takes it") {
+  const CapturedLog log;
+  for (int turns = 0; turns < 4; ++turns) {
+    Connection link = co_await connect_over_loopback();
+    {
+      Halver stream{link.client};
+      Writer out(stream);
+      co_await out.write("first ");
+      for (int turn = 0; turn < turns; ++turn) co_await yield();
+      co_await out.write("second");
+    }
+    link.client.close();
+    const std::string got = co_await read_to_end(link.server);
+    CHECK(got == "first second");
+  }
+  CHECK(log.lines.empty());
+}
+
+IO_TEST("a writer's destructor leaves the requests of other tasks alone") {
+  const CapturedLog log;
+  auto stalled = UnixStream::pair();
+  auto other = UnixStream::pair();
+  std::array<char, 1> room{};
+  const auto drop_writer = [&]() -> Task<> {
+    std::optional<Writer> out(std::in_place, stalled.first);
+    co_await out->write(flood());
+    co_await sleep(1ms);
+    send(other.first.native_handle(), "x", 1, 0);
+    out.reset();
+    // Had the destructor polled, it would have woken the reader.
+    CHECK(detail::this_thread.ready.empty());
+  };
+  co_await when_all(other.second.read(room), drop_writer);
+  CHECK(room[0] == 'x');
+}
+
+TEST_CASE("a writer gets its send back from a ring that other tasks' completions have filled") {
+  const CapturedLog log;
+  UringOverride settings;
+  settings->entries = 4;
+  run([]() -> Task<> {
+    auto stalled = UnixStream::pair();
+    std::vector<std::pair<UnixStream, UnixStream>> others(100);
+    for (auto& pair : others) pair = UnixStream::pair();
+    const auto drop_writer = [&]() -> Task<> {
+      Writer out(stalled.first);
+      co_await out.write(flood());
+      co_await sleep(1ms);
+      for (auto& pair : others) send(pair.first.native_handle(), "x", 1, 0);
+    };
+    const auto read = [](auto& pair) { return read_some(pair.second); };
+    const auto outcomes = co_await when_all(when_all(others, read), drop_writer);
+    CHECK(std::get<0>(outcomes) == Trace(100, "x"));
+  });
+  CHECK(log.lines.size() == 1);
+}
+
+TEST_CASE("a destroyed writer goes on with one long send for as long as a pipe's reader keeps up") {
+  const Duration usual = std::exchange(detail::closing_times().for_each_unit, 300ms);
+  const Arrival got = run([]() -> Task<Arrival> {
+    Pipe ends = leat::pipe();
+    CHECK(Writer(std::move(ends.write_end)).try_write(flood()));
+    co_return co_await read_until_over(ends.read_end, 1ms);
+  });
+  detail::closing_times().for_each_unit = usual;
+  CHECK(got.bytes.size() == flood().size());
 }

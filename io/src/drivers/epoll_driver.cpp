@@ -40,6 +40,7 @@ class EpollDriver final : public IoDriver {
   int act(Request& request) noexcept override;
   int await_readiness(Request& request) noexcept override;
   void interrupt(Request& request) noexcept override;
+  void take_back(Request& request) noexcept override { interrupt(request); }
   bool submit_queued() noexcept override { return true; }
 
  private:

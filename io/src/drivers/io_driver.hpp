@@ -17,6 +17,9 @@ namespace leat::detail {
 /// The result of a step that will be reported later, through `Request::complete`.
 inline constexpr int pending = INT_MIN;
 
+/// `RWF_NOSIGNAL`, which came with Linux 6.18 and so is not in every system's headers.
+inline constexpr int rwf_nosignal = 0x100;
+
 struct PathArguments {
   const char* path = nullptr;
   const char* new_path = nullptr;
@@ -41,6 +44,9 @@ class IoDriver : public Driver {
 
   /// Makes the outstanding step complete soon, possibly inside this call.
   virtual void interrupt(Request& request) noexcept = 0;
+
+  /// Makes it complete inside this call. Other requests hear nothing until the loop polls.
+  virtual void take_back(Request& request) noexcept = 0;
 
   /// Hands every step to the kernel now. False if one is left that names a descriptor by number.
   virtual bool submit_queued() noexcept = 0;

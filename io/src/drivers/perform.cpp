@@ -98,6 +98,12 @@ int write_pieces(Request& request, const iovec* pieces, std::size_t count) noexc
   if (to.kind == Descriptor::Kind::file || request.action == Action::write_at) {
     return outcome(pwritev2(to.fd, pieces, length, static_cast<off_t>(file_offset(request)), 0));
   }
+  if (to.nowait_works && to.nosignal_works) {
+    const int result = outcome(pwritev2(to.fd, pieces, length, -1, RWF_NOWAIT | rwf_nosignal));
+    if (result == -EAGAIN) to.nowait_is_proven = true;
+    if (result != -EOPNOTSUPP) return result;
+    to.nosignal_works = false;
+  }
   return without_sigpipe(request.step_size(), [&] { return write_to_device(to, pieces, length); });
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <new>
+#include <utility>
 
 #include <leat/runtime/detail/system_calls.hpp>
 
@@ -145,9 +146,28 @@ void Uring::exchange(std::optional<Duration> patience) noexcept {
   }
 }
 
+std::optional<Uring::Completion> Uring::extract(std::uint64_t tag) noexcept {
+  seen_ = io_uring_cq_ready(&ring_);
+  // From the newest, which is where the answer to a cancel is.
+  for (unsigned place = seen_; place > 0; --place) {
+    io_uring_cqe& entry = completion_at(*ring_.cq.khead + place - 1);
+    if (entry.user_data == tag) {
+      return Completion{std::exchange(entry.user_data, no_tag), entry.res, entry.flags};
+    }
+  }
+  return std::nullopt;
+}
+
+bool Uring::await_another() noexcept {
+  if (seen_ == ring_.cq.ring_entries) return false;
+  fill_from_backlog();
+  enter(backlog_.empty() ? std::nullopt : std::optional(Duration::zero()), seen_ + 1);
+  return true;
+}
+
 // A failure needs no handling here. Entries that were not taken stay queued for the next call, and
 // the kernel does not wait unless it has taken them all.
-void Uring::enter(std::optional<Duration> patience) noexcept {
+void Uring::enter(std::optional<Duration> patience, unsigned wanted) noexcept {
   ring_.sq.sqe_head = ring_.sq.sqe_tail;
   io_uring_smp_store_release(ring_.sq.ktail, ring_.sq.sqe_tail);
   unsigned to_submit = io_uring_sq_ready(&ring_);
@@ -157,7 +177,7 @@ void Uring::enter(std::optional<Duration> patience) noexcept {
     if (to_submit < all) patience = Duration::zero();
   }
 
-  const unsigned completions = patience == Duration::zero() ? 0 : 1;
+  const unsigned completions = patience == Duration::zero() ? 0 : wanted;
   auto limit = to_timespec<__kernel_timespec>(patience.value_or(Duration::zero()));
   io_uring_getevents_arg argument{};
   argument.ts = reinterpret_cast<std::uintptr_t>(&limit);

@@ -14,6 +14,13 @@ namespace leat::detail {
 /// in which they were made, so a cancel never meets a later request at its target's address.
 class Uring {
  public:
+  struct Completion {
+    std::uint64_t tag;
+    int result;
+    unsigned flags;
+  };
+  static constexpr std::uint64_t no_tag = 0;
+
   /// Throws a `std::system_error` if io_uring is blocked, or lacks what a loop needs.
   explicit Uring(const UringSettings& settings);
   Uring(const Uring&) = delete;
@@ -33,22 +40,23 @@ class Uring {
   /// Calls `take` with each completion that has arrived. That may make entries.
   template <class Take>
   void reap(Take take) noexcept {
-    io_uring_cq& queue = ring_.cq;
-    const unsigned tail = io_uring_smp_load_acquire(queue.ktail);
-    may_have_more_ = defers_work_ && *queue.khead != tail;
-    while (*queue.khead != tail) {
-      const io_uring_cqe& entry = queue.cqes[*queue.khead & queue.ring_mask];
-      const Completion completion{entry.user_data, entry.res, entry.flags};
-      io_uring_cq_advance(&ring_, 1);
-      take(completion);
-    }
+    const unsigned tail = io_uring_smp_load_acquire(ring_.cq.ktail);
+    may_have_more_ = defers_work_ && *ring_.cq.khead != tail;
+    while (*ring_.cq.khead != tail) take(pop());
   }
 
-  struct Completion {
-    std::uint64_t tag;
-    int result;
-    unsigned flags;
-  };
+  /// Takes the oldest completion, which must be there.
+  Completion pop() noexcept {
+    const io_uring_cqe& entry = completion_at(*ring_.cq.khead);
+    const Completion completion{entry.user_data, entry.res, entry.flags};
+    io_uring_cq_advance(&ring_, 1);
+    return completion;
+  }
+
+  /// Takes the completion that has `tag` out of turn, and leaves one with `no_tag` in its place.
+  std::optional<Completion> extract(std::uint64_t tag) noexcept;
+  /// Submits, and waits for a completion that `extract` has not seen. False if none would fit.
+  bool await_another() noexcept;
 
   /// Whether a receive can be told to wait before it tries. That came with the flag tested here.
   [[nodiscard]] bool can_poll_first() const noexcept {
@@ -69,7 +77,11 @@ class Uring {
   [[nodiscard]] bool has_unsubmitted() const noexcept;
   io_uring_sqe& entry_behind_full_queue() noexcept;
   void fill_from_backlog() noexcept;
-  void enter(std::optional<Duration> patience) noexcept;
+  /// Waits, up to `patience`, until `wanted` completions are in the queue.
+  void enter(std::optional<Duration> patience, unsigned wanted = 1) noexcept;
+  [[nodiscard]] io_uring_cqe& completion_at(unsigned index) const noexcept {
+    return ring_.cq.cqes[index & ring_.cq.ring_mask];
+  }
 
   const UringSettings& settings_;
   io_uring ring_{};
@@ -77,6 +89,8 @@ class Uring {
   bool defers_work_ = false;
   /// The kernel does a bounded amount of deferred work in a call, and may not flag the rest.
   bool may_have_more_ = false;
+  /// How many completions `extract` has looked through in vain.
+  unsigned seen_ = 0;
   std::deque<io_uring_sqe> backlog_;
 };
 

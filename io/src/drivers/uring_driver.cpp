@@ -1,8 +1,8 @@
 // The true Proactor: the kernel does the I/O of sockets and files. Entries gather during a turn of
 // the loop, and one system call submits them and fetches completions.
 //
-// It reads pipes too, where the kernel can do so without tying up a thread. Writes to pipes are
-// only polled through the ring, since one could raise SIGPIPE at any later moment.
+// A read of a file's stream, or a call on a pipe, is first tried at once, which is faster whenever
+// it succeeds: each such request would otherwise cost its task a whole turn of the loop.
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -20,10 +20,19 @@ namespace leat::detail {
 namespace {
 
 /// Every other tag is the address of a request.
-enum Tag : std::uint64_t { ignored = 0, bell = 1 };
+enum Tag : std::uint64_t { ignored = Uring::no_tag, bell = 1 };
 
 std::uint64_t tag_of(const Request& request) noexcept {
   return reinterpret_cast<std::uintptr_t>(&request);
+}
+
+/// Whether the kernel can wait for a pipe and then act on it, with no thread and no SIGPIPE. A
+/// `receive` is left out, since it is to hold no memory meanwhile.
+bool ring_can_wait(const Request& request) noexcept {
+  const Descriptor& pipe = *request.descriptor;
+  if (!pipe.nowait_is_proven) return false;
+  const bool writes = request.action == Action::write || request.action == Action::write_pieces;
+  return writes ? pipe.nosignal_works : request.action == Action::read;
 }
 
 class UringDriver final : public IoDriver {
@@ -36,6 +45,7 @@ class UringDriver final : public IoDriver {
   int act(Request& request) noexcept override;
   int await_readiness(Request& request) noexcept override;
   void interrupt(Request& request) noexcept override;
+  void take_back(Request& request) noexcept override;
   bool submit_queued() noexcept override { return ring_.submit(); }
 
  private:
@@ -50,6 +60,7 @@ class UringDriver final : public IoDriver {
 
   int act_on_socket(Request& request) noexcept;
   int act_on_file(Request& request) noexcept;
+  int write(Request& request, std::uint64_t offset) noexcept;
   int act_on_path(Request& request) noexcept;
   int accept(Request& request) noexcept;
   int receive(Request& request) noexcept;
@@ -75,10 +86,10 @@ UringDriver::UringDriver(const UringSettings& settings)
 int UringDriver::act(Request& request) noexcept {
   if (request.descriptor->is_socket()) return act_on_socket(request);
   if (request.takes_path()) return act_on_path(request);
-  if (request.descriptor->kind == Descriptor::Kind::file) return act_on_file(request);
-  if (request.action == Action::read && request.descriptor->nowait_is_proven)
-    return act_on_file(request);
-  return perform(request);
+  const bool is_file = request.descriptor->kind == Descriptor::Kind::file;
+  if (is_file && !request.reads_stream()) return act_on_file(request);
+  const int result = is_file ? read_cached(request) : perform(request);
+  return result == -EAGAIN && (is_file || ring_can_wait(request)) ? act_on_file(request) : result;
 }
 
 int UringDriver::act_on_socket(Request& request) noexcept {
@@ -119,17 +130,26 @@ int UringDriver::act_on_file(Request& request) noexcept {
     }
     case Action::write:
     case Action::write_at:
-      return queue(request, io_uring_prep_write, request.rest(), request.step_size(), offset);
-    case Action::write_pieces: {
-      const msghdr& message = static_cast<Pieces*>(request.data)->message;
-      return queue(request, io_uring_prep_writev, message.msg_iov,
-                   static_cast<unsigned>(message.msg_iovlen), offset);
-    }
+    case Action::write_pieces:
+      return write(request, offset);
     case Action::sync:
       return queue(request, io_uring_prep_fsync, 0U);
     default:
       return perform(request);
   }
+}
+
+int UringDriver::write(Request& request, std::uint64_t offset) noexcept {
+  return queue(request, [&](io_uring_sqe* entry, int fd) {
+    if (request.action == Action::write_pieces) {
+      const msghdr& message = static_cast<Pieces*>(request.data)->message;
+      io_uring_prep_writev(entry, fd, message.msg_iov, static_cast<unsigned>(message.msg_iovlen),
+                           offset);
+    } else {
+      io_uring_prep_write(entry, fd, request.rest(), request.step_size(), offset);
+    }
+    if (request.descriptor->kind == Descriptor::Kind::device) entry->rw_flags = rwf_nosignal;
+  });
 }
 
 int UringDriver::act_on_path(Request& request) noexcept {
@@ -180,6 +200,19 @@ void UringDriver::interrupt(Request& request) noexcept {
   io_uring_sqe& entry = ring_.next_entry();
   io_uring_prep_cancel64(&entry, tag_of(request), 0);
   entry.user_data = Tag::ignored;
+}
+
+void UringDriver::take_back(Request& request) noexcept {
+  if (request.descriptor->kind != Descriptor::Kind::file) interrupt(request);
+  std::optional<Uring::Completion> completion;
+  while (!(completion = ring_.extract(tag_of(request)))) {
+    if (ring_.await_another()) continue;
+    // The queue is full, so the oldest completion must make way. Its request is in no hurry.
+    hurried = false;
+    deliver(ring_.pop());
+    hurried = true;
+  }
+  deliver(*completion);
 }
 
 void UringDriver::poll(std::optional<Duration> patience) noexcept {

@@ -1,6 +1,7 @@
 #include "running_command.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,6 +36,11 @@ std::shared_ptr<OpenFile> copy_for_child(int fd, std::string_view name) {
 
 std::shared_ptr<OpenFile> take_for_child(std::shared_ptr<OpenFile> file, std::string_view name) {
   return file->fd > STDERR_FILENO ? std::move(file) : copy_for_child(file->fd, name);
+}
+
+bool has_reader(const OpenFile& write_end) noexcept {
+  pollfd entry{write_end.fd, 0, 0};
+  return poll(&entry, 1, 0) <= 0;
 }
 
 /// Reads until the end, or until a read fails.
@@ -82,16 +88,38 @@ void RunningCommand::signal(int number) {
 Task<CommandResult> RunningCommand::run_to_end() {
   co_await start();
   CommandResult result;
+  co_await when_any(attend(result), stop_child_if_input_is_cut());
+  if (was_told_to_stop_) {
+    fail(Errc::truncated,
+         fmt::format("write the input of {} (it stopped part of the way)", program()));
+  }
+  if (spec_.checks_status && !is_expected(result.status))
+    throw CommandFailed(program(), std::move(result));
+  child_->reap();
+  complete_ = true;
+  co_return std::move(result);
+}
+
+Task<> RunningCommand::attend(CommandResult& result) {
   co_await when_all(feed_input(), capture(STDOUT_FILENO, result.out),
                     capture(STDERR_FILENO, result.err), run_body());
   const ChildEnding ending = co_await child_->wait();
   result.status = ending.status;
   result.signal = ending.signal;
-  if (spec_.checks_status && !is_expected(ending))
-    throw CommandFailed(program(), std::move(result));
-  child_->reap();
-  complete_ = true;
-  co_return std::move(result);
+}
+
+// It does not fail the run itself, since that could hide the failure that has cut the input.
+Task<> RunningCommand::stop_child_if_input_is_cut() {
+  if (cut_input_) {
+    co_await cut_input_->is_there.wait();
+    // If the child has stopped reading by itself, its status says whether that matters.
+    if (has_reader(*cut_input_->file)) {
+      tell_to_stop();
+      co_await sleep(spec_.grace);
+      kill();
+    }
+  }
+  co_await sleep(Duration::max());
 }
 
 Task<> RunningCommand::start() {
@@ -109,11 +137,12 @@ std::shared_ptr<OpenFile> RunningCommand::open_stream(std::size_t fd, const Chil
   const std::string name = fmt::format("the {} of {}", stream_names[fd], program());
   const StreamSpec& stream = *spec_.streams[fd];
   if (stream.kind == Stdio::output) return earlier[STDOUT_FILENO];
-  if (stream.kind == Stdio::inherit) {
-    const Resource* const borrowed = stream.borrowed;
-    return copy_for_child(borrowed != nullptr ? share_with_child(*borrowed) : static_cast<int>(fd),
-                          name);
+  const bool child_reads = fd == STDIN_FILENO;
+  if (const Resource* const borrowed = stream.borrowed) {
+    if (borrowed->is_open()) borrowed->descriptor()->share_with_child(child_reads);
+    return copy_for_child(borrowed->native_handle(), name);
   }
+  if (stream.kind == Stdio::inherit) return copy_for_child(static_cast<int>(fd), name);
   if (stream.kind == Stdio::null) {
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null < 0) errno_error("open /dev/null for", name).raise();
@@ -123,7 +152,10 @@ std::shared_ptr<OpenFile> RunningCommand::open_stream(std::size_t fd, const Chil
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) errno_error("make a pipe for", name).raise();
   auto [read_end, write_end] = wrap_both(ends[0], ends[1], name);
-  const bool child_reads = fd == STDIN_FILENO;
+  if (child_reads && stream.kind == Stdio::pipe) {
+    write_end->ending = Descriptor::Ending::undeclared;
+    write_end->if_cut = cut_input_ = std::make_shared<CutPipe>();
+  }
   pipes_[fd] = PipeStream(std::move(child_reads ? write_end : read_end));
   return take_for_child((child_reads ? read_end : write_end)->file(), name);
 }
@@ -158,7 +190,8 @@ Task<> RunningCommand::run_body() {
   // A body can return although it has been cancelled, and then the input must stay open.
   co_await Checkpoint();
 
-  if (kind_of(STDIN_FILENO) == Stdio::pipe) pipes_[STDIN_FILENO].close();
+  // Not `close`, which would declare it whole even after a write that stopped part of the way.
+  if (kind_of(STDIN_FILENO) == Stdio::pipe) pipes_[STDIN_FILENO] = {};
   const auto finish_output = [this](std::size_t fd) -> Task<> {
     if (kind_of(fd) != Stdio::pipe) co_return;
     // A child that writes what nobody wanted must not be ended by that, with its work half done.
@@ -172,25 +205,36 @@ Task<> RunningCommand::run_body() {
   co_await when_all(finish_output(STDOUT_FILENO), finish_output(STDERR_FILENO));
 }
 
-bool RunningCommand::is_expected(const ChildEnding& ending) const noexcept {
+bool RunningCommand::is_expected(int status) const noexcept {
   // By the status, since that is how a shell passes on the signal that ended its own child.
-  const int number = ending.status - 128;
-  return ending.status == 0 ||
+  const int number = status - 128;
+  return status == 0 ||
          (number > 0 && number < NSIG && expected_signals_[static_cast<std::size_t>(number)]);
+}
+
+void RunningCommand::tell_to_stop() noexcept {
+  if (std::exchange(was_told_to_stop_, true)) return;
+  child_->signal(SIGTERM);
+  // A process that has been stopped would not see it.
+  child_->signal(SIGCONT);
+}
+
+void RunningCommand::kill() noexcept {
+  child_->signal(SIGKILL);
+  // A child that has become another user takes no signal, and only the end of its pipes can still
+  // end it.
+  cut_input_.reset();
 }
 
 Task<> RunningCommand::stop() {
   if (!child_ || complete_) co_return;
-  child_->signal(SIGTERM);
-  // A process that has been stopped would not see it.
-  child_->signal(SIGCONT);
+  tell_to_stop();
   // The child may write as it cleans up, and a full pipe would hold it up.
   const auto orderly = co_await attempt(
       timeout(spec_.grace, when_any(child_->wait_for_group(), discard_outputs_for_ever())));
   if (orderly && !orderly->timed_out()) co_return;
 
-  child_->signal(SIGKILL);
-  // A child that has become another user takes no signal, and only these can still end it.
+  kill();
   for (PipeStream& pipe : pipes_) pipe.close();
   co_await child_->wait_and_reap();
   co_await timeout(time_to_die, child_->wait_for_group());

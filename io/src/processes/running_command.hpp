@@ -36,12 +36,19 @@ class RunningCommand {
   Task<> start();
   std::shared_ptr<OpenFile> open_stream(std::size_t fd, const ChildStreams& earlier);
 
+  /// Serves the child's streams, and then waits for its status.
+  Task<> attend(CommandResult& result);
+  /// Runs beside that, and never returns.
+  Task<> stop_child_if_input_is_cut();
+
   // These run side by side.
   Task<> feed_input();
   Task<> capture(std::size_t fd, std::string& into);
   Task<> run_body();
 
-  [[nodiscard]] bool is_expected(const ChildEnding& ending) const noexcept;
+  [[nodiscard]] bool is_expected(int status) const noexcept;
+  void tell_to_stop() noexcept;
+  void kill() noexcept;
   /// Ends the child and its group, unless the run is complete.
   Task<> stop();
   Task<> discard_outputs_for_ever();
@@ -50,10 +57,13 @@ class RunningCommand {
   Body body_;
   /// By the child's descriptor. Before the child, so that they are closed after it has gone.
   std::array<PipeStream, 3> pipes_;
+  /// Null unless the body has a pipe for the input.
+  std::shared_ptr<CutPipe> cut_input_;
   std::bitset<3> lent_;
   /// The signals that the body has sent or caused.
   std::bitset<NSIG> expected_signals_;
   std::optional<ChildProcess> child_;
+  bool was_told_to_stop_ = false;
   bool complete_ = false;
 };
 

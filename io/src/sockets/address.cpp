@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <leat/io/address.hpp>
+#include <leat/runtime/detail/text.hpp>
 
 #include "sockets.hpp"
 #include "text.hpp"
@@ -93,7 +94,7 @@ Address::Address(std::string_view text) {
 
 Address::Address(std::string_view host, std::uint16_t port) {
   std::string name(detail::trimmed(host));
-  if (detail::lower_case(name) == "localhost") name = "127.0.0.1";
+  if (detail::equal_ignoring_case(name, "localhost")) name = "127.0.0.1";
   const std::optional<Address> address = detail::numeric_address(name, port);
   if (!address || name.find('\0') != std::string::npos) {
     detail::bad_address(fmt::format("{}:{}", host, port),

@@ -29,6 +29,7 @@ constexpr Duration longest_pause = 64ms;
 enum class Input { none, some, ended };
 
 Input discard_input(const OpenFile& socket) noexcept {
+  if (socket.input_is_shared) return Input::ended;
   // Bounded, so that a peer which sends without pause cannot hold the loop.
   constexpr int most_reads = 16;
   std::array<char, block_size> room;
@@ -108,7 +109,8 @@ class CleanCloser final : public Closer {
       reset_on_close(socket().fd);
       return true;
     }
-    const bool lingers = socket().is_served && !socket().input_is_cut_off() && !loop_is_ending();
+    // The peer of a socket that has not been shut sees no end until this is done.
+    const bool lingers = socket().is_served && size_when_done_ > 0 && !loop_is_ending();
     return !lingers || now() >= std::min(last_input_ + longest_silence, linger_end_);
   }
 
@@ -146,11 +148,12 @@ void end_cleanly(std::shared_ptr<OpenFile> socket, Descriptor::Kind kind) noexce
   if (input == Input::ended) return;
   if (input == Input::none && !socket->is_served && unsent_size(*socket) == 0) return;
 
-  // With both sides shut, further input would be answered with a reset.
-  if (!is_cut_off) shutdown(socket->fd, SHUT_WR);
-  if (IoDriver::here() == nullptr) return;
+  // With both sides shut, further input would be answered with a reset. And a child may write on.
+  const bool shuts = !is_cut_off && !socket->is_shared;
+  if (shuts) shutdown(socket->fd, SHUT_WR);
+  if (IoDriver::here() == nullptr || (!is_tcp && !shuts)) return;
   // A peer may put off acknowledging the end itself, which is not worth waiting for.
-  const std::size_t end_size = is_cut_off ? 0 : 1;
+  const std::size_t end_size = shuts ? 1 : 0;
   Closer::start(new (std::nothrow) CleanCloser(std::move(socket), is_tcp ? end_size : SIZE_MAX));
 }
 

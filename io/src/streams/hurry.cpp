@@ -7,16 +7,28 @@
 namespace leat::detail {
 namespace {
 
+/// The fibers that `fiber` waits for, if it does.
+Group* children_of(Fiber& fiber) noexcept {
+  // What a fiber on another loop waits for is not this thread's to read.
+  return fiber.is_local() && fiber.wait() != nullptr ? fiber.wait()->as_group() : nullptr;
+}
+
 bool is_within(const Job& job, Fiber& fiber) noexcept {
   if (&job == &fiber) return true;
-  // What a fiber on another loop waits for is not this thread's to read.
-  Group* children =
-      fiber.is_local() && fiber.wait() != nullptr ? fiber.wait()->as_group() : nullptr;
+  Group* children = children_of(fiber);
   if (children == nullptr) return false;
   for (Fiber& child : children->members()) {
     if (is_within(job, child)) return true;
   }
   return false;
+}
+
+void take_back_requests(Fiber& fiber) noexcept {
+  if (Group* children = children_of(fiber)) {
+    for (Fiber& child : children->members()) take_back_requests(child);
+  } else if (Request* request = Request::awaited_by(fiber)) {
+    request->take_back();
+  }
 }
 
 }  // namespace
@@ -38,8 +50,8 @@ Hurry::~Hurry() {
 
 void Hurry::run(const bool& done) noexcept {
   run_ready();
-  if (IoDriver* driver = IoDriver::here(); driver != nullptr && !done) {
-    driver->poll(Duration::zero());
+  if (!done) {
+    take_back_requests(fiber_);
     run_ready();
   }
   // Last, and only if it can help, since it walks the whole queue.

@@ -5,7 +5,8 @@
 namespace leat::detail {
 
 /// Lets a destructor, which cannot wait, run one fiber and its children as far as they go at once.
-/// For its lifetime the loop's other work is set aside, and I/O is done by plain system calls.
+/// For its lifetime the loop's other work is set aside, and I/O is done by plain system calls. The
+/// driver is not polled, so nothing happens to any other task's requests.
 class Hurry {
  public:
   explicit Hurry(Fiber& fiber) noexcept;
@@ -16,8 +17,8 @@ class Hurry {
   /// Runs what has become ready since this was made.
   void run_ready() noexcept;
 
-  /// Runs that, then what the kernel has finished, then what
-  /// was ready before. It stops as soon as `done` is true.
+  /// Runs that, then takes the fiber's own requests back from the driver, and then runs what was
+  /// ready before. It stops as soon as `done` is true.
   void run(const bool& done) noexcept;
 
  private:

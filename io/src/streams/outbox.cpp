@@ -13,6 +13,12 @@
 #include "hurry.hpp"
 
 namespace leat::detail {
+namespace {
+
+/// How often a send that nobody waits for is checked, in the time that it is allowed.
+constexpr int checks = 8;
+
+}  // namespace
 
 bool Outbox::start(Post& post) {
   check_loop();
@@ -93,10 +99,7 @@ Task<> Outbox::send_all() {
       co_return;
     }
     sent_ += sending_.size();
-    if (progress_) {
-      progress_->restart();
-      progress_->start(stream_.native_handle());
-    }
+    if (progress_) note_progress(0);
     // One outsize write should not set the size of the buffer for good.
     if (sending_.size() / 2 > capacity_) std::string().swap(sending_);
     sending_.clear();
@@ -216,13 +219,25 @@ void Outbox::limit_time() noexcept {
     arm(now() + times.before_reset);
     return;
   }
-  progress_.emplace(times.for_each_unit).start(stream_.native_handle());
-  arm(now() + times.for_each_unit);
+  progress_.emplace(times.for_each_unit);
+  note_progress(0);
+  arm(now() + times.for_each_unit / checks);
+}
+
+void Outbox::note_progress(std::size_t part_sent) noexcept {
+  part_sent_ = part_sent;
+  progress_->restart();
+  progress_->start(stream_.native_handle());
 }
 
 void Outbox::expire() noexcept {
+  // Only TCP tells how much a peer has taken. For other streams, the send itself does.
+  const Request* send = progress_ && !idle_ ? Request::awaited_by(*pump_) : nullptr;
+  if (send != nullptr && send->done >= part_sent_ + ProgressDeadline::unit)
+    note_progress(send->done);
+
   if (progress_ && !progress_->limit().expired()) {
-    arm(now() + closing_times().for_each_unit / 8);
+    arm(now() + closing_times().for_each_unit / checks);
   } else if (!idle_) {
     pump_->cancel();
   }

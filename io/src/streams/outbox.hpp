@@ -69,6 +69,7 @@ class Outbox final : Timer {
   void expire() noexcept override;
   void report_loss() const noexcept;
   void limit_time() noexcept;
+  void note_progress(std::size_t part_sent) noexcept;
   void rest_if_idle() noexcept;
 
   AnyStream stream_;
@@ -97,6 +98,8 @@ class Outbox final : Timer {
   bool winding_down_ = false;
   /// Runs once nobody is left to wait for the sending.
   std::optional<ProgressDeadline> progress_;
+  /// How much of `sending_` had gone when that was last restarted.
+  std::size_t part_sent_ = 0;
 };
 
 }  // namespace leat::detail

@@ -38,12 +38,9 @@ class Resource {
   [[nodiscard]] Descriptor* descriptor() const noexcept { return handle_.get(); }
 
  private:
-  friend int share_with_child(const Resource& resource) noexcept;
+  friend class RunningCommand;
 
   Handle handle_;
 };
-
-/// Gives the descriptor, and leaves the end of its stream to whoever closes it last.
-int share_with_child(const Resource& resource) noexcept;
 
 }  // namespace leat::detail

@@ -71,6 +71,12 @@ class Request : public ListNode, Wait {
     complete(result);
   }
 
+  /// Null unless `fiber` is on this loop, and waits for a request.
+  static Request* awaited_by(const Fiber& fiber) noexcept;
+  /// For a `Hurry`: ends the outstanding step inside this call, and goes on from there. That holds
+  /// up the loop if a disk has begun on the step.
+  void take_back() noexcept;
+
   /// Says why a step has failed, where its `errno` would say too little.
   void explain(Error cause) noexcept { error_ = std::move(cause); }
 
@@ -121,14 +127,13 @@ class Request : public ListNode, Wait {
   int take_step() noexcept;
   /// Asks the outstanding step to end early.
   void interrupt() noexcept;
-  /// Ends a cancelled request inside this call, which holds up the loop if a disk has begun on it.
-  void end_now() noexcept;
   /// Lets the fiber go on, or unwinds it if the request was abandoned.
   void wake() noexcept;
   void finish() noexcept;
 
   void cancel(Fiber& fiber) noexcept override;
   [[nodiscard]] std::string_view describe() const noexcept override;
+  [[nodiscard]] const void* text_owner() const noexcept override;
 
   Phase phase_ = Phase::queued;
   bool cancelled_ = false;
