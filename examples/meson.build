@@ -53,16 +53,14 @@ if crypto_dep.found()
   }
 endif
 
-curl_dep = dependency('libcurl', version: '>=7.62', required: false, include_type: 'system')
 xml_dep = dependency('libxml-2.0', required: false, include_type: 'system')
-if curl_dep.found() and xml_dep.found()
+if http_dep.found() and xml_dep.found()
   examples += {
     'crawler': executable(
       'crawler',
       'crawler.cpp',
-      'web/curl.cpp',
       'web/links.cpp',
-      dependencies: [example_dep, curl_dep, xml_dep],
+      dependencies: [example_dep, http_dep, xml_dep],
     ),
   }
 endif

@@ -8,14 +8,12 @@
 // With --cert and --key it speaks HTTPS.
 
 #include <algorithm>
-#include <atomic>
 #include <cctype>
 #include <cstddef>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include <leat/http.hpp>
 #include <leat/stages.hpp>
@@ -40,58 +38,31 @@ struct Options {
   std::string root;
   std::size_t threads = 1;
   std::size_t queue = 4096;
-  std::size_t upload_mib = 512;
+  std::size_t upload_mib = 256;
   leat::Duration work{0};
   bool console = false;
   std::optional<std::string> cert;
   std::optional<std::string> key;
 };
 
-/// A request's body, and its share of the memory that is set aside for all of them.
-struct Upload {
-  /// This much needs no share, so that large uploads cannot keep small ones out.
-  static constexpr std::size_t free_size = std::size_t{64} * 1024;
-  static constexpr std::size_t share_size = std::size_t{1024} * 1024;
-
-  /// False if there is no memory for `piece`.
-  bool append(std::string_view piece, leat::Semaphore& memory) {
-    while (bytes.size() + piece.size() > free_size + shares.size() * share_size) {
-      auto share = memory.try_acquire();
-      if (!share) return false;
-      shares.push_back(std::move(*share));
-    }
-    bytes += piece;
-    return true;
-  }
-
-  std::string bytes;
-  std::vector<leat::Semaphore::Permit> shares;
-};
-
-Response echo_of(Upload upload) {
-  if (upload.shares.empty()) return Response(std::move(upload.bytes));
-  // The producer keeps the shares until the client has taken the bytes.
-  const std::size_t size = upload.bytes.size();
-  return Response::stream(
-      [kept = std::move(upload)](leat::http::BodyWriter& out) { return out.write(kept.bytes); },
-      size);
-}
-
 /// A request on its way through the stages. The I/O unit waits for it, so it may be borrowed.
 struct Job {
   const Request* request;
-  Upload upload;
+  std::string body;
 };
 
-/// Overload is routine, so it is a response here and costs no exception.
-Response overloaded() {
+/// Reading the body first keeps a slow client from holding a place or a worker.
+Task<Response> read_body_first(Request& request, const leat::http::Handler& next) {
+  co_await request.body();
+  co_return co_await next(request);
+}
+
+/// The server would give a 503 for the exception too, but overload is routine, and this is cheaper.
+Response unless_shed(leat::Result<Response> result) {
+  if (result.error() != leat::Errc::overloaded) return *std::move(result);
   Response response = Response::error(503);
   response.set_header("Retry-After", "1");
   return response;
-}
-
-Response unless_shed(leat::Result<Response> result) {
-  return result.error() == leat::Errc::overloaded ? overloaded() : *std::move(result);
 }
 
 class Site {
@@ -99,8 +70,7 @@ class Site {
   explicit Site(const Options& options)
       : work_(options.work),
         files_(options.root),
-        places_(options.queue),
-        upload_memory_(options.upload_mib),
+        queue_(options.queue),
         storage_({.name = "storage", .runs_on = leat::RunsOn::threads, .shed_after = longest_wait},
                  [this](const Request* request) {
                    return files_.blocking_respond(*request, request->path());
@@ -112,11 +82,21 @@ class Site {
                [this](Job job) { return decide(std::move(job)); }) {}
 
   leat::http::Router routes() {
+    const auto to_stages = [this](Request& request) { return enqueue(request); };
+    leat::http::Router staged;
+    staged.use(metrics_);
+    staged.use(read_body_first);
+    staged.use(leat::http::limit_concurrency(queue_));
+    staged.post("/echo", to_stages);
+    staged.get("/{path...}", to_stages);
+
     leat::http::Router router;
+    if (leat::log::enabled(leat::log::Level::info)) router.use(leat::http::access_log());
     router.get("/hello", [](Request&) { return Response("Hello, World!"); });
-    router.get("/metrics", [this](Request&) { return metrics(); });
-    router.post("/echo", [this](Request& request) { return enqueue(request); });
-    router.get("/{path...}", [this](Request& request) { return enqueue(request); });
+    router.get("/metrics",
+               [this](Request&) { return metrics_.page(leat::prometheus(supervisor_.report())); });
+    router.post("/echo", staged);
+    router.get("/{path...}", staged);
     return router;
   }
 
@@ -127,22 +107,9 @@ class Site {
   static constexpr leat::Duration longest_wait = 500ms;
 
   Task<Response> enqueue(Request& request) {
-    Job job{&request, {}};
-    // Reading the body first keeps a slow client from holding a place or a worker.
-    while (true) {
-      const std::string_view piece = co_await request.read_some();
-      if (piece.empty()) break;
-      if (request.method() != "POST") continue;
-      if (!job.upload.append(piece, upload_memory_)) co_return turn_away();
-    }
-    const auto place = places_.try_acquire();
-    if (!place) co_return turn_away();
+    std::string& body = co_await request.body();
+    Job job{&request, std::move(body)};
     co_return unless_shed(co_await leat::attempt(logic_.call(std::move(job))));
-  }
-
-  Response turn_away() {
-    ++turned_away_;
-    return overloaded();
   }
 
   Task<Response> decide(Job job) {
@@ -150,28 +117,16 @@ class Site {
     if (job.request->method() != "POST") {
       co_return unless_shed(co_await leat::attempt(storage_.call(job.request)));
     }
-    Response echo = echo_of(std::move(job.upload));
+    Response echo(std::move(job.body));
     // With the client's own type, a form on another site could have its HTML served from here.
     echo.set_header("Content-Type", "application/octet-stream");
     co_return echo;
   }
 
-  [[nodiscard]] Response metrics() const {
-    Response response(
-        fmt::format("{0}# HELP {1} Requests that found no room.\n# TYPE {1} counter\n{1} {2}\n",
-                    leat::prometheus(supervisor_.report()), "web_server_turned_away_total",
-                    turned_away_.load()));
-    response.set_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
-    return response;
-  }
-
   leat::Duration work_;
   leat::http::StaticFiles files_;
-  /// One for each request in the stages. `call` would wait for room, and a client should not.
-  leat::Semaphore places_;
-  /// One for each MiB that uploads may hold.
-  leat::Semaphore upload_memory_;
-  std::atomic<std::size_t> turned_away_ = 0;
+  std::size_t queue_;
+  leat::http::Metrics metrics_;
   leat::Stage<const Request*, Response> storage_;
   leat::Stage<Job, Response> logic_;
   leat::Supervisor supervisor_{logic_, storage_};
@@ -217,7 +172,7 @@ auto io_unit(leat::http::Server& server, leat::TcpListener& listener, const Opti
 
 Task<> serve(const Options& options) {
   Site site(options);
-  leat::http::Server server(site.routes());
+  leat::http::Server server(site.routes(), {.body_memory = options.upload_mib << 20});
   auto listener = leat::TcpListener::bind(options.server.address());
 
   const auto stop_when_told = [&]() -> Task<> {

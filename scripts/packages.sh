@@ -13,13 +13,14 @@ example_packages=(
 # The optional parts, and the examples that use another library.
 optional_packages=(
   libboost-dev
-  libcurl4-openssl-dev
   libedit-dev
   libhiredis-dev
   libmsgpack-cxx-dev
   libsqlite3-dev
   libssl-dev
+  liburiparser-dev
   libxml2-dev
+  zlib1g-dev
 )
 
 test_libraries=(
@@ -100,7 +101,6 @@ conda_gcc_packages=(
   doctest
   fmt
   libboost-headers
-  libcurl
   libedit
   libhiredis
   libseccomp
@@ -108,6 +108,7 @@ conda_gcc_packages=(
   liburing
   msgpack-cxx
   openssl
+  uriparser
   zlib
 )
 

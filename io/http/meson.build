@@ -1,32 +1,65 @@
 http_dep = dependency('', required: false)
 boost_dep = dependency('boost', version: '>=1.74', required: get_option('http'),
                        include_type: 'system')
-if not boost_dep.found()
+uriparser_dep = dependency('liburiparser', version: '>=0.9', required: get_option('http'),
+                           include_type: 'system')
+zlib_dep = dependency('zlib', required: get_option('http'), include_type: 'system')
+if not (boost_dep.found() and uriparser_dep.found() and zlib_dep.found())
   subdir_done()
 endif
 
 http_lib = library(
   'leat-http',
-  'src/body_reader.cpp',
-  'src/body_writer.cpp',
-  'src/conditions.cpp',
-  'src/connection.cpp',
-  'src/content_type.cpp',
+  'src/body.cpp',
   'src/date.cpp',
-  'src/input.cpp',
-  'src/output.cpp',
-  'src/parser.cpp',
-  'src/reply.cpp',
-  'src/request.cpp',
+  'src/gzip.cpp',
+  'src/headers.cpp',
   'src/response.cpp',
-  'src/root.cpp',
-  'src/router.cpp',
-  'src/server.cpp',
-  'src/static_files.cpp',
   'src/status.cpp',
-  'src/target.cpp',
-  include_directories: 'include',
-  dependencies: [leat_dep, boost_dep.partial_dependency(compile_args: true, includes: true)],
+  'src/text.cpp',
+  'src/url.cpp',
+  'src/client/client.cpp',
+  'src/client/connector.cpp',
+  'src/client/pool.cpp',
+  'src/client/proxies.cpp',
+  'src/client/redirect.cpp',
+  'src/client/transfer.cpp',
+  'src/files/conditions.cpp',
+  'src/files/content_type.cpp',
+  'src/files/root.cpp',
+  'src/files/static_files.cpp',
+  'src/http1/body_reader.cpp',
+  'src/http1/body_writer.cpp',
+  'src/http1/chunk_parser.cpp',
+  'src/http1/client_connection.cpp',
+  'src/http1/client_watch.cpp',
+  'src/http1/input.cpp',
+  'src/http1/output.cpp',
+  'src/http1/request_parser.cpp',
+  'src/http1/response_parser.cpp',
+  'src/http1/server_connection.cpp',
+  'src/http1/server_exchange.cpp',
+  'src/middleware/access_log.cpp',
+  'src/middleware/compress.cpp',
+  'src/middleware/cors.cpp',
+  'src/middleware/limit_concurrency.cpp',
+  'src/middleware/metrics.cpp',
+  'src/server/exchange.cpp',
+  'src/server/reply.cpp',
+  'src/server/request.cpp',
+  'src/server/router.cpp',
+  'src/server/server.cpp',
+  'src/server/target.cpp',
+  include_directories: ['include', 'src'],
+  cpp_args: tls_dep.found() ? '-DLEAT_HAS_TLS' : [],
+  dependencies: [
+    leat_dep,
+    tls_dep,
+    uriparser_dep,
+    zlib_dep,
+    boost_dep.partial_dependency(compile_args: true, includes: true),
+  ],
+  override_options: as_one_unit,
   version: meson.project_version(),
   soversion: soversion,
   install: true,
@@ -39,10 +72,13 @@ http_dep = declare_dependency(
 meson.override_dependency('leat-http', http_dep)
 
 install_subdir('include/leat', install_dir: get_option('includedir'))
+is_static = get_option('default_library') == 'static'
+http_links = ['liburiparser', 'zlib']
 # Given the library itself, meson would pass Boost's flags on to users.
 pkgconfig.generate(
   name: 'leat-http',
-  description: 'An HTTP/1.1 server for leat',
+  description: 'An HTTP client and server for leat',
   libraries: ['-L${libdir}', '-lleat-http'],
-  requires: leat_lib,
+  requires: [tls_dep.found() ? tls_lib : [], leat_lib, is_static ? http_links : []],
+  requires_private: is_static ? [] : http_links,
 )

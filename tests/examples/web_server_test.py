@@ -198,7 +198,8 @@ class WebServer(WebPromises, support.ServerPromises, support.ExampleTest):
         status, headers, _ = client.ask("GET", "/")
         self.assertEqual((status, headers[b"retry-after"]), (503, b"1"))
         self.assertEqual(client.ask("GET", "/hello")[0], 200)
-        self.assertEqual(client.metric("web_server_turned_away_total"), 1)
+        refused = 'leat_http_requests_total{method="GET",route="/{path...}",status="503"}'
+        self.assertEqual(client.metric(refused), 1)
         server.stop()
 
     def test_uploads_share_a_bounded_memory_and_give_it_back(self):
@@ -226,6 +227,7 @@ class WebServer(WebPromises, support.ServerPromises, support.ExampleTest):
         self.curl(server, "/")
         metrics = self.curl(server, "/metrics")
         self.assertIn(b'stage="storage"', metrics)
+        self.assertIn(b"leat_http_request_duration_seconds_bucket", metrics)
         result = support.run("check", "metrics", program="promtool", input=metrics)
         self.assertEqual(result.returncode, 0, result.stderr)
         server.stop()

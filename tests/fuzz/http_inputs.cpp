@@ -6,7 +6,9 @@ namespace fuzz {
 
 std::string generate_path(Dice& dice) {
   const std::string start = dice.pick({"/", "/", "/", "/ignore", "http://host/", "*"});
-  return start + dice.join({"a", "b/", "/", "./", "../", "%2e", "%2F", "%41", "?q=a+%20", "&r"}, 5);
+  return start +
+         dice.join(
+             {"a", "b/", "/", "./", "../", "%2e", "%2F", "%25", "2F", "%41", "?q=a+%20", "&r"}, 5);
 }
 
 std::string generate_chunks(Dice& dice) {

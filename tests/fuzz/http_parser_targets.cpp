@@ -2,13 +2,14 @@
 #include <cctype>
 #include <filesystem>
 
+#include "http1/parser.hpp"
 #include "http_inputs.hpp"
-#include "parser.hpp"
 
 namespace fuzz {
 namespace {
 
-namespace parser = leat::http::detail;
+namespace parser = leat::http::detail::http1;
+namespace inner = leat::http::detail;
 constexpr auto nowhere = std::string_view::npos;
 
 std::size_t count_of(std::string_view part, std::string_view text) {
@@ -28,10 +29,11 @@ void expect_unambiguous(const parser::Head& head, std::string text) {
   expect(text.find('\0') == nowhere && text.find("\n ") == nowhere && text.find("\n\t") == nowhere);
   for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const std::string length = "\ncontent-length:";
-  expect(count_of("\ntransfer-encoding:", text) == (head.chunked ? 1 : 0));
-  expect(count_of(length, text) <= (head.chunked ? 0 : 1));
+  expect(count_of("\ntransfer-encoding:", text) == (head.content_length ? 0 : 1));
+  expect(count_of(length, text) <= (head.content_length ? 1 : 0));
   const std::size_t at = text.find(length);
-  expect(head.content_length == (at == nowhere ? 0 : std::stoull(text.substr(at + length.size()))));
+  expect(head.content_length.value_or(0) ==
+         (at == nowhere ? 0 : std::stoull(text.substr(at + length.size()))));
 }
 
 void judge_head(std::string_view bytes, Dice& dice) {
@@ -117,17 +119,17 @@ void judge_chunks(std::string_view bytes, Dice& dice) {
 }
 
 void judge_target(std::string_view bytes, Dice& /*dice*/) {
-  parser::Target target;
+  inner::Target target;
   if (bytes.find('\0') != nowhere || !target.parse(bytes).empty() || bytes == "*") return;
   const std::string path(target.path());
   expect(path.starts_with('/') && path.find('\0') == nowhere && path.find("//") == nowhere);
   expect(std::filesystem::path(path).lexically_normal().native() == path);
 
-  const std::string encoded = parser::encode_path(path);
-  parser::Target again;
+  const std::string encoded = inner::encode_path(path);
+  inner::Target again;
   expect(again.parse(encoded).empty() && again.path() == path);
-  expect(parser::find_in_query("a&b=" + encoded + "&b=2", "b") == path);
-  expect(parser::find_in_query(target.query(), "q").value_or("").size() <= target.query().size());
+  expect(inner::find_in_query("a&b=" + encoded + "&b=2", "b") == target.unescaped(target.path()));
+  expect(inner::find_in_query(target.query(), "q").value_or("").size() <= target.query().size());
 }
 
 }  // namespace

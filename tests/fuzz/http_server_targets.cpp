@@ -5,8 +5,8 @@
 
 #include <leat/http.hpp>
 
-#include "conditions.hpp"
 #include "date.hpp"
+#include "files/conditions.hpp"
 #include "http_inputs.hpp"
 
 namespace fuzz {

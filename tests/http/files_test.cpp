@@ -92,11 +92,12 @@ TEST_CASE_FIXTURE(Site, "only regular files that are not hidden are served") {
 
 TEST_CASE_FIXTURE(Site, "no path leads outside the root") {
   for (const char* target :
-       {"/../root-secret/key", "/%2e%2e/root-secret/key", "/folder/..%2f..%2Froot-secret%2fkey",
-        "/.%2E/root/digits.txt", "http://test/../root-secret/key", "/digits.txt%00.html"}) {
+       {"/../root-secret/key", "/%2e%2e/root-secret/key", "/.%2E/root/digits.txt",
+        "http://test/../root-secret/key", "/digits.txt%00.html"}) {
     CAPTURE(target);
     CHECK(get(target).status == 400);
   }
+  CHECK(get("/folder/..%2f..%2Froot-secret%2fkey").status == 404);
   CHECK(get("/%252e%252e/root-secret/key").status == 404);
   CHECK(get("/..%5croot-secret%5ckey").status == 404);
   CHECK(get("/" + (top / "root-secret/key").string()).status == 404);
@@ -181,6 +182,57 @@ TEST_CASE_FIXTURE(Site, "conditions are judged by tag first, and then by date") 
 
 TEST_CASE_FIXTURE(Site, "a root that is no folder is an error that names it") {
   CHECK(mentions(outcome_of([&] { http::StaticFiles(root / "digits.txt"); }).message(), "digits"));
+}
+
+TEST_CASE_FIXTURE(Site, "an escaped slash is no second name for a file") {
+  write("root/a%2Fb", "odd name");
+  CHECK(get("/a%252Fb").body == "odd name");
+  CHECK(get("/a%2Fb").status == 404);
+  CHECK(get("/folder%2Findex.html").status == 404);
+
+  const http::StaticFiles files(root);
+  http::Router router;
+  router.get("/file/{name}", [&](http::Request& r) { return files(r, r.parameter("name")); });
+  router.get("/app/{name}", [&](http::Request& r) { return files(r, "digits.txt"); });
+  CHECK(ask(router, request("GET /file/folder%2Findex.html")).status == 404);
+  CHECK(ask(router, request("GET /app/a%2Fb")).status == 200);
+}
+
+TEST_CASE_FIXTURE(Site, "a root that is replaced, or a link that is moved, serves the new files") {
+  write("v1/index.html", "first");
+  write("v2/index.html", "second");
+  fs::create_symlink("index.html", top / "v2/alias");
+  fs::create_symlink("v1", top / "live");
+  const http::StaticFiles files(top / "live");
+  CHECK(ask(files, request("GET /")).body == "first");
+  fs::create_symlink("v2", top / "next");
+  fs::rename(top / "next", top / "live");
+  CHECK(ask(files, request("GET /")).body == "second");
+  CHECK(ask(files, request("GET /alias")).body == "second");
+  fs::remove_all(top / "v2");
+  CHECK(ask(files, request("GET /")).status == 404);
+  write("v2/index.html", "third");
+  CHECK(ask(files, request("GET /")).body == "third");
+}
+
+TEST_CASE_FIXTURE(Site, "a date that a build has fixed, or one in the future, validates nothing") {
+  const auto release = [&](std::string_view text, std::time_t time) {
+    write("next", text);
+    const std::array<timespec, 2> times{{{time, 0}, {time, 0}}};
+    REQUIRE(utimensat(AT_FDCWD, (top / "next").c_str(), times.data(), 0) == 0);
+    fs::rename(top / "next", root / "digits.txt");
+    return get("/digits.txt");
+  };
+  for (const std::time_t fixed : {0, 315'532'801}) {
+    const Answer first = release("app.3fa1", fixed);
+    CHECK(first.header("Last-Modified").empty());
+    release("app.9c07", fixed);
+    CHECK(digits("If-None-Match", first.header("ETag")).status == 200);
+    CHECK(digits("If-Modified-Since", modified).status == 200);
+  }
+  const std::string date = release("later", 4'102'488'000).header("Last-Modified");
+  CHECK(date.ends_with("GMT"));
+  CHECK(!mentions(date, "2100"));
 }
 
 TEST_SUITE("http sockets") {

@@ -83,7 +83,7 @@ TEST_CASE("a router goes by method and path, in the order of its routes") {
     return Response(fmt::format("{},{}", r.parameter("a"), r.parameter("rest")));
   });
   CHECK(ask(router, request("GET /users/me")).body == "me");
-  CHECK(ask(router, request("GET /x/%2e%2e//users%2Fme")).body == "me");
+  CHECK(ask(router, request("GET /x/%2e%2e//users/%6De")).body == "me");
   CHECK(ask(router, request("GET /users/a%20b?c")).body == "a b");
   CHECK(ask(router, request("DELETE /users/7")).status == 204);
   CHECK(ask(router, request("GET /p/x/q/r/")).body == "p,q/r/");

@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(Served, "a 413 that leaves the body unread arrives whole, with
       for (const char* headers : {"", "Connection: close\r\n"}) {
         const Answers answers = co_await talk(post("/ignore", patterned(size), headers));
         REQUIRE(answers.size() == 1);
-        CHECK(answers[0].body == "413 Content Too Large\n");
+        CHECK(answers[0].body == http::Response::error(413).body());
       }
     }
   });

@@ -1,36 +1,49 @@
 #include <fmt/format.h>
 
 #include <leat/http/response.hpp>
+#include <leat/runtime/overloaded.hpp>
 
+#include "date.hpp"
+#include "response_access.hpp"
 #include "text.hpp"
 
 namespace leat::http {
 namespace {
 
-using detail::equal_ignoring_case;
 using leat::detail::fail;
 
-bool is_control(char c) noexcept {
-  return (static_cast<unsigned char>(c) < ' ' && c != '\t') || c == '\x7f';
-}
-
-void check_header(std::string_view name, std::string_view value) {
-  if (!detail::is_token(name)) {
-    fail(Errc::malformed, fmt::format("set the header {:?} (its name is not a token)", name));
-  }
-  if (std::any_of(value.begin(), value.end(), is_control)) {
-    fail(Errc::malformed,
-         fmt::format("set the header {} (its value holds a control character)", name));
-  }
+void check_not_the_servers(std::string_view name) {
   for (const std::string_view own : {"Connection", "Content-Length", "Date", "Transfer-Encoding"}) {
-    if (equal_ignoring_case(name, own)) {
+    if (detail::equal_ignoring_case(name, own)) {
       fail(Errc::misuse, fmt::format("set the header {} (the server sets it)", name));
     }
   }
 }
 
-void append_field(std::string& fields, Header field) {
-  fields.append(field.name).append(": ").append(field.value).append(detail::crlf);
+class Gatherer final : public BodyWriter {
+ public:
+  explicit Gatherer(std::uint64_t limit) noexcept : limit_(limit) {}
+
+  Task<> write(Bytes piece) override {
+    if (piece.size() > limit_ - bytes.size()) {
+      fail(Errc::too_large, fmt::format("read a body of more than {} bytes", limit_));
+    }
+    bytes.append(piece.data(), piece.size());
+    co_return;
+  }
+  void add_trailer(std::string_view name, std::string_view value) override {
+    trailers.add(name, value);
+  }
+
+  std::string bytes;
+  Headers trailers;
+
+ private:
+  std::uint64_t limit_;
+};
+
+Task<> lost_body(BodyWriter& /*out*/) {
+  fail(Errc::truncated, "read a body after an earlier read of it stopped part of the way");
 }
 
 }  // namespace
@@ -46,8 +59,7 @@ Response Response::error(int status, std::string_view detail) {
 
 Response Response::stream(Producer producer, std::optional<std::uint64_t> length) {
   Response response;
-  response.producer_ = std::move(producer);
-  response.streamed_length_ = length;
+  response.body_ = Body::stream(std::move(producer), length);
   return response;
 }
 
@@ -58,29 +70,71 @@ void Response::set_status(int status) {
   status_ = status;
 }
 
+void Response::check() const {
+  if (status_ < 400) return;
+  const std::error_code code(status_, status_category());
+  const bool was_received = detail::ResponseAccess::was_received(*this);
+  const std::string request =
+      was_received ? fmt::format("{} {}", extras_->method, extras_->url->without_credentials())
+                   : "a request";
+  if (!detail::means_overload(status_) || (was_received && !extras_->is_idempotent)) {
+    fail(code, request);
+  }
+  const std::string context = fmt::format("{}: {}", request, code.message());
+  if (const auto delay = retry_after()) throw Overloaded(*delay, context);
+  throw Overloaded(context);
+}
+
+std::optional<Duration> Response::retry_after() const {
+  constexpr std::uint64_t most_seconds = 3600;
+  const std::string_view value = header("Retry-After").value_or("");
+  std::uint64_t seconds = detail::to_number(value).value_or(0);
+  if (const auto time = detail::parse_date(value)) {
+    // The server's clock may differ from ours.
+    const auto sent = detail::parse_date(header("Date").value_or("")).value_or(std::time(nullptr));
+    if (*time > sent) seconds = static_cast<std::uint64_t>(*time - sent);
+  }
+  // No delay at all would have callers try again as fast as they can.
+  if (seconds == 0) return std::nullopt;
+  return std::chrono::seconds(std::min(seconds, most_seconds));
+}
+
+const Url& Response::url() const {
+  if (!extras_ || !extras_->url) fail(Errc::misuse, "ask for the URL of a handler's response");
+  return *extras_->url;
+}
+
+const Headers& Response::trailers() const noexcept {
+  static const Headers none;
+  if (body_.stream_ && body_.stream_->source) return body_.stream_->source->trailers();
+  return extras_ ? extras_->trailers : none;
+}
+
 void Response::add_header(std::string_view name, std::string_view value) {
-  check_header(name, value);
-  // `value` may be a view of the headers, which growing them would move.
-  std::string line;
-  line.reserve(name.size() + value.size() + 4);
-  append_field(line, {name, value});
-  fields_ = fields_.empty() ? std::move(line) : std::move(fields_) + line;
+  check_not_the_servers(name);
+  headers_.add(name, value);
 }
 
 void Response::set_header(std::string_view name, std::string_view value) {
-  if (!header(name)) return add_header(name, value);
-  check_header(name, value);
-  std::string kept;
-  for (std::string_view rest = fields_; !rest.empty();) {
-    const Header field = detail::take_field(rest);
-    if (!equal_ignoring_case(field.name, name)) append_field(kept, field);
-  }
-  append_field(kept, {name, value});
-  fields_ = std::move(kept);
+  check_not_the_servers(name);
+  headers_.set(name, value);
 }
 
-std::optional<std::string_view> Response::header(std::string_view name) const noexcept {
-  return detail::find_field(fields_, name);
+Task<std::string_view> Response::read_some() {
+  if (!body_.stream_ || !body_.stream_->source) {
+    fail(Errc::misuse, "read_some needs a response from Client::stream, before any read_body");
+  }
+  return body_.stream_->source->read_some();
+}
+
+Task<std::string&> Response::read_body(std::uint64_t limit) {
+  if (!body_.is_streamed()) co_return body_.bytes_;
+  const Body streamed = std::exchange(body_, Body::stream(lost_body));
+  Gatherer gatherer(limit);
+  co_await streamed.write_to(gatherer);
+  detail::ResponseAccess::set_trailers(*this, gatherer.trailers);
+  body_ = std::move(gatherer.bytes);
+  co_return body_.bytes_;
 }
 
 }  // namespace leat::http

@@ -4,9 +4,10 @@
 #include <charconv>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
-#include <leat/http/request.hpp>
+#include <leat/http/headers.hpp>
 #include <leat/runtime/detail/text.hpp>
 
 namespace leat::http::detail {
@@ -67,5 +68,44 @@ constexpr std::optional<std::string_view> find_field(std::string_view fields,
   }
   return std::nullopt;
 }
+
+inline void append_field(std::string& fields, Header field) {
+  fields.append(field.name).append(": ").append(field.value).append(crlf);
+}
+
+/// Whether a list such as "a, b" has that item, in any letter case.
+constexpr bool has_item(std::string_view list, std::string_view item) noexcept {
+  while (!list.empty()) {
+    if (equal_ignoring_case(trim(take_until(list, ',')), item)) return true;
+  }
+  return false;
+}
+
+/// The same for all the lists in the headers called `name`.
+constexpr bool field_has_item(std::string_view fields, std::string_view name,
+                              std::string_view item) noexcept {
+  while (!fields.empty()) {
+    const Header field = take_field(fields);
+    if (equal_ignoring_case(field.name, name) && has_item(field.value, item)) return true;
+  }
+  return false;
+}
+
+/// Those that may be passed on: none that frames a message or concerns only one connection.
+Headers end_to_end(const Headers& headers);
+
+std::string lower_case(std::string_view text);
+
+struct Decoded {
+  std::string text;
+  /// False if a "%" was not followed by two hexadecimal digits. It is then kept as it is.
+  bool valid = true;
+};
+
+Decoded percent_decode(std::string_view text);
+/// Escapes all but letters, digits, "-._~" and what is `kept`.
+std::string percent_encode(std::string_view text, std::string_view kept = {});
+
+std::string base64(std::string_view bytes);
 
 }  // namespace leat::http::detail

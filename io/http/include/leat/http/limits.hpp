@@ -20,6 +20,9 @@ struct Limits {
   Duration header_time = std::chrono::seconds(10);
   /// The wait for the client to send each 64 KiB of a body (408), or to take 64 KiB of a response.
   Duration transfer_time = std::chrono::seconds(30);
+  /// What `Request::body` may hold for all requests together: 503. Bodies of up to 64 KiB are not
+  /// counted, and one that is alone always has room.
+  std::uint64_t body_memory = std::uint64_t{256} * 1024 * 1024;
 };
 
 }  // namespace leat::http

@@ -1,28 +1,31 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <leat/http/headers.hpp>
 #include <leat/io/address.hpp>
-#include <leat/io/any_stream.hpp>
 #include <leat/runtime/task.hpp>
 
 namespace leat::http {
 
 namespace detail {
-class BodyReader;
-struct Head;
+class Exchange;
 }  // namespace detail
 
-class Router;
-
-/// One header line. The value has no white space at its ends.
-struct Header {
-  std::string_view name;
-  std::string_view value;
+/// How a request ended.
+struct Outcome {
+  /// Zero if the client left, or the server stopped, before there was a response.
+  int status = 0;
+  /// How many bytes of the response's body were given to the connection, and whether that was all.
+  std::uint64_t body_size = 0;
+  bool whole = false;
 };
 
 /// A request whose headers have arrived. It, and the views that it gives, last until its response
@@ -30,21 +33,29 @@ struct Header {
 /// time, on the connection's loop.
 class Request {
  public:
-  Request(const detail::Head& head, detail::BodyReader& body, const AnyStream& stream) noexcept
-      : head_(head), body_(body), stream_(stream) {}
+  /// One for a test to give to a handler, as in `Request("GET", "/users/7?full=1")`.
+  /// Fails with `Errc::malformed` for a method or a target that a server would refuse.
+  Request(std::string_view method, std::string_view target, Headers headers = {},
+          std::string body = {});
+  explicit Request(detail::Exchange& exchange) noexcept;
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
+  ~Request();
 
   [[nodiscard]] std::string_view method() const noexcept;
   /// As it was sent, such as "/a%20b?x=1".
   [[nodiscard]] std::string_view target() const noexcept;
-  /// Decoded, with "." and ".." resolved and runs of "/" merged. It holds no NUL.
+  /// Decoded, with "." and ".." resolved and runs of "/" merged. It holds no NUL. A slash inside a
+  /// segment stays "%2F", and a "%" stays "%25" where "2F" or "25" follows it.
   [[nodiscard]] std::string_view path() const noexcept;
   /// What follows the "?", as it was sent.
   [[nodiscard]] std::string_view query() const noexcept;
   /// The decoded value of the query's first parameter of that name.
   [[nodiscard]] std::optional<std::string> query(std::string_view name) const;
-  /// The part of the path that matched `{name}` or `{name...}` in the route.
+
+  /// The pattern of the route that matched, such as "/users/{id}". Empty if none did.
+  [[nodiscard]] std::string_view route() const noexcept;
+  /// The part of the path that matched `{name}` or `{name...}` in the route, wholly decoded.
   /// Fails with `Errc::misuse` if the route has no such part.
   [[nodiscard]] std::string_view parameter(std::string_view name) const;
 
@@ -52,6 +63,8 @@ class Request {
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
   /// All of them, in order.
   [[nodiscard]] std::vector<Header> headers() const;
+  /// The headers that followed the body, once all of that has been read.
+  [[nodiscard]] const Headers& trailers() const noexcept;
 
   /// The size of the body, unless it comes in chunks.
   [[nodiscard]] std::optional<std::uint64_t> content_length() const noexcept;
@@ -65,19 +78,27 @@ class Request {
   Task<std::string_view> read_some() [[clang::lifetimebound]];
 
   /// Gives all of the body that `read_some` has not taken. The request keeps the string, and the
-  /// caller may move from it. Fails as `read_some` does.
-  /// Cancellation: what has arrived is kept for the next call.
+  /// caller may move from it. Fails as `read_some` does, and with `Errc::overloaded` past
+  /// `Limits::body_memory`. Cancellation: what has arrived is kept for the next call.
   Task<std::string&> body() [[clang::lifetimebound]];
 
- private:
-  friend Router;
+  /// Whether the client is known to have left. A handler of GET or HEAD is cancelled then.
+  [[nodiscard]] bool disconnected() const noexcept;
+  /// Waits until that is so. Cancellation: stops the wait.
+  Task<> wait_for_disconnect() const [[clang::lifetimebound]];
 
-  const detail::Head& head_;
-  detail::BodyReader& body_;
-  const AnyStream& stream_;
-  /// The pattern that matched.
-  std::string_view route_;
-  std::string gathered_;
+  /// For middleware: the exception that `next` has turned into a response, or null. The server logs
+  /// it if the status is 500 or over in the end.
+  [[nodiscard]] std::exception_ptr failure() const noexcept;
+  /// Has the server call `observer` when the response has been sent, or never will be.
+  void on_end(std::function<void(const Outcome&)> observer);
+
+ private:
+  friend detail::Exchange;
+
+  /// Set in one that a test has made.
+  std::unique_ptr<detail::Exchange> owned_;
+  detail::Exchange& exchange_;
 };
 
 }  // namespace leat::http

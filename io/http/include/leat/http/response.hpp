@@ -1,56 +1,41 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
-#include <leat/http/detail/callback.hpp>
-#include <leat/io/bytes.hpp>
+#include <leat/http/body.hpp>
+#include <leat/http/headers.hpp>
+#include <leat/http/url.hpp>
+#include <leat/io/any_stream.hpp>
+#include <leat/runtime/clock.hpp>
 
 namespace leat::http {
 
 namespace detail {
-class Output;
-class Reply;
+struct ResponseAccess;
+struct ResponseExtras;
 }  // namespace detail
+
+class Request;
 
 /// "Not Found" for 404. Empty for a status that has no usual name.
 std::string_view reason_phrase(int status) noexcept;
 
-/// Where a streamed response puts its body. One task writes at a time, on the connection's loop.
-class BodyWriter {
- public:
-  BodyWriter(const BodyWriter&) = delete;
-  BodyWriter& operator=(const BodyWriter&) = delete;
+/// The category of the errors that `Response::check` throws. A code's value is the status.
+const std::error_category& status_category() noexcept;
 
-  /// Sends `bytes` now, waiting while the client is behind. Fails with `Errc::closed` if the client
-  /// has gone or is too slow, and with `Errc::misuse` past the length that was announced.
-  /// Cancellation: a prefix may have been sent. Later writes then fail, and the connection ends.
-  Task<> write(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]];
-
- private:
-  friend detail::Reply;
-
-  BodyWriter(detail::Output& output, bool chunked, std::optional<std::uint64_t> length) noexcept
-      : output_(output), remaining_(length), chunked_(chunked) {}
-
-  /// Fails if the body is not whole.
-  void finish();
-
-  detail::Output& output_;
-  std::optional<std::uint64_t> remaining_;
-  bool chunked_;
-  bool mid_write_ = false;
-};
-
-/// What a handler returns. The server adds the date and the framing, and leaves the body out where
-/// HTTP says so. A body with no Content-Type is sent as UTF-8 plain text.
+/// What a handler returns, and what a client gets. The server adds the date and the framing, and
+/// leaves the body out where HTTP says so. A body with no Content-Type is sent as UTF-8 plain text.
 class Response {
  public:
-  /// A function `Task<>(BodyWriter&)`.
-  using Producer = detail::Callback<void, BodyWriter>;
+  using Producer = Body::Producer;
+  /// A function `Task<>(AnyStream&)`.
+  using Takeover = detail::Callback<void, AnyStream>;
 
   /// 200, with that body.
   explicit Response(std::string body = {}) noexcept : body_(std::move(body)) {}
@@ -65,35 +50,67 @@ class Response {
   /// and the connection ends in the middle of the body. For HEAD it is not called.
   static Response stream(Producer producer, std::optional<std::uint64_t> length = {});
 
+  /// 101, after which `takeover` has the connection, beginning with the first byte that followed
+  /// the request. It is 426 instead unless `request` asks to upgrade to `protocol`, and has no
+  /// body.
+  static Response upgrade(const Request& request, std::string_view protocol, Takeover takeover);
+
+  [[nodiscard]] int status() const noexcept { return status_; }
   /// Fails as the constructor does.
   void set_status(int status);
 
-  /// Adds a header, after any of the same name. Fails with `Errc::malformed` if `name` is not a
-  /// token or `value` holds a control character, so that neither can split the response. Fails with
-  /// `Errc::misuse` for Connection, Content-Length, Date and Transfer-Encoding.
+  /// Does nothing below 400. For a 429 or 503 to an idempotent request it throws `Overloaded`, with
+  /// `retry_after`. For any other it throws a `std::system_error` of `status_category`.
+  void check() const;
+  /// What Retry-After asks for, up to an hour.
+  [[nodiscard]] std::optional<Duration> retry_after() const;
+  /// Where a client got it, after any redirects. Fails with `Errc::misuse` for any other response.
+  [[nodiscard]] const Url& url() const;
+
+  /// The value of the first header of that name, in any letter case.
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept {
+    return headers_.get(name);
+  }
+  [[nodiscard]] const Headers& headers() const noexcept { return headers_; }
+  /// The headers that followed the body, once all of that has been read.
+  [[nodiscard]] const Headers& trailers() const noexcept;
+
+  /// These are as in `Headers`. Adding or setting Connection, Content-Length, Date or
+  /// Transfer-Encoding fails with `Errc::misuse`.
   void add_header(std::string_view name, std::string_view value);
-  /// `add_header`, in place of any of the same name.
   void set_header(std::string_view name, std::string_view value);
+  void remove_header(std::string_view name) { headers_.remove(name); }
 
   /// Makes this the last response on its connection.
   void close_connection() noexcept { closes_ = true; }
 
-  [[nodiscard]] int status() const noexcept { return status_; }
-  /// The value of the first header of that name, in any letter case.
-  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
   /// Empty if it is streamed.
-  [[nodiscard]] const std::string& body() const noexcept { return body_; }
+  [[nodiscard]] const std::string& body() const noexcept { return body_.bytes(); }
+  /// The body in either form.
+  [[nodiscard]] const Body& content() const noexcept { return body_; }
+  [[nodiscard]] Body take_body() noexcept { return std::exchange(body_, {}); }
+  void set_body(Body body) noexcept { body_ = std::move(body); }
+
+  /// For a response from `Client::stream`: gives the next piece of the body, which lasts until the
+  /// next read. It is empty at the end. Fails with `Errc::timed_out`, `truncated` or `malformed`.
+  /// Cancellation: the piece is either delivered or kept for the next read.
+  Task<std::string_view> read_some() [[clang::lifetimebound]];
+
+  /// Gathers what is left of a streamed body, which `body` then gives too. The caller may move from
+  /// the string. Fails with `Errc::too_large` past `limit`.
+  /// Cancellation, and failure: what was gathered is lost, and later reads fail.
+  Task<std::string&> read_body(std::uint64_t limit = std::uint64_t{64} << 20)
+      [[clang::lifetimebound]];
 
  private:
-  friend detail::Reply;
+  friend detail::ResponseAccess;
 
   int status_ = 200;
   bool closes_ = false;
-  /// The headers as they will be sent.
-  std::string fields_;
-  std::string body_;
-  Producer producer_;
-  std::optional<std::uint64_t> streamed_length_;
+  Headers headers_;
+  Body body_;
+  /// What a handler's usual response has no need of.
+  std::shared_ptr<const detail::ResponseExtras> extras_;
 };
 
 }  // namespace leat::http

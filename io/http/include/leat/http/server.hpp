@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -20,6 +21,9 @@ class Server {
  public:
   /// Fails with `Errc::misuse` if `handler` is empty. The server must outlive its connections.
   explicit Server(Handler handler, const Limits& limits = {});
+  /// The same, and the router's middleware also sees the requests that the server refuses.
+  explicit Server(Router router, const Limits& limits = {});
+  explicit Server(std::reference_wrapper<Router> router, const Limits& limits = {});
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -33,7 +37,8 @@ class Server {
   }
 
   /// Answers the requests on one stream, in order, until either side ends the connection. A client
-  /// that misbehaves or goes away is no failure. Borrows an lvalue, and owns an rvalue.
+  /// that misbehaves or goes away is no failure. Borrows an lvalue, and owns an rvalue; either is
+  /// closed if its client leaves while a handler runs.
   /// Cancellation: cancels the handler. Responses that have not been sent are dropped.
   template <Stream S>
   Task<> serve_stream(S&& stream) [[clang::lifetimebound]] {

@@ -17,10 +17,11 @@ class Root;
 /// conditional requests. A folder's own path gives its index.html.
 ///
 /// Nothing outside the folder is served, wherever a symbolic link points, and nor is a name that
-/// begins with a dot, apart from ".well-known". Both get 404.
+/// begins with a dot, apart from ".well-known". Both get 404, as does a name that the client
+/// has spelt with an escaped slash.
 class StaticFiles {
  public:
-  /// Opens the folder, or fails.
+  /// Fails unless `root` is a folder. It is looked up for each request, so it may be replaced.
   explicit StaticFiles(const leat::detail::Path& root);
 
   /// Answers with the file at the request's path, or at `path`, which is copied. The disk is used

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include <leat/http/body.hpp>
+#include <leat/http/client_options.hpp>
+#include <leat/http/response.hpp>
+
+namespace leat::http {
+
+namespace detail {
+class ClientCore;
+}  // namespace detail
+
+/// What `Client::upgrade` gives: the 101, and the connection from the first byte after it.
+struct Upgraded {
+  Response response;
+  AnyStream stream;
+};
+
+/// Makes requests over connections that it keeps. It is safe from any loop, and needs no `run`.
+/// Copies share the connections, and requests and responses may outlive the client.
+///
+/// A request gives a response whatever its status: see `Response::check`. It fails with the
+/// connection's error, or with `Errc::timed_out`, `too_large`, `truncated` or `malformed`. A 429 or
+/// 503 is told to the enclosing stage, by `note_overload`.
+///
+/// Cancellation, for all requests: the server may have got all of it, a part, or none. The
+/// connection is not used again.
+class Client {
+ public:
+  /// Reads the proxy variables, and any files that `options` names.
+  explicit Client(ClientOptions options = {});
+  Client(const Client&) = default;
+  Client& operator=(const Client&) = default;
+  ~Client() = default;
+
+  /// Gives the response with all of its body. A streamed `body` is produced only once, so its
+  /// request is not repeated, and a 307 or 308 is not followed.
+  Task<Response> request(std::string_view method, std::string_view url, Body body = {},
+                         RequestOptions options = {}) const;
+
+  Task<Response> get(std::string_view url, RequestOptions options = {}) const {
+    return request("GET", url, {}, std::move(options));
+  }
+  Task<Response> head(std::string_view url, RequestOptions options = {}) const {
+    return request("HEAD", url, {}, std::move(options));
+  }
+  Task<Response> post(std::string_view url, Body body, RequestOptions options = {}) const {
+    return request("POST", url, std::move(body), std::move(options));
+  }
+  Task<Response> put(std::string_view url, Body body, RequestOptions options = {}) const {
+    return request("PUT", url, std::move(body), std::move(options));
+  }
+
+  /// `request`, but gives the response once its headers have come and the request has been sent.
+  /// Read a body of any size with `Response::read_some`, or return the response from a handler. It
+  /// holds its connection until the body has been read or the response is destroyed.
+  Task<Response> stream(std::string_view method, std::string_view url, Body body = {},
+                        RequestOptions options = {}) const;
+
+  /// A GET that asks to switch to `protocol`. Another answer than 101 fails as `Response::check`
+  /// does, or with `Errc::malformed`. The connection no longer counts as the client's.
+  Task<Upgraded> upgrade(std::string_view url, std::string_view protocol,
+                         RequestOptions options = {}) const;
+
+ private:
+  std::shared_ptr<detail::ClientCore> core_;
+};
+
+}  // namespace leat::http

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <leat/io/any_stream.hpp>
+#include <leat/runtime/event.hpp>
+
+namespace leat::http::detail::http1 {
+
+/// Gathers messages for one send. It holds memory only while it holds bytes.
+/// Once a send has failed or been cancelled, nothing more is sent.
+class Output {
+ public:
+  Output(AnyStream& stream, Duration transfer_time) noexcept
+      : stream_(stream), transfer_time_(transfer_time) {}
+
+  void set_transfer_time(Duration time) noexcept { transfer_time_ = time; }
+
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] bool broken() const noexcept { return broken_; }
+  /// Whether it broke because the peer took too long.
+  [[nodiscard]] bool timed_out() const noexcept { return timed_out_; }
+  /// Whether `size` more bytes can be gathered without an allocation.
+  [[nodiscard]] bool has_room_for(std::size_t size) const noexcept {
+    return size < capacity - size_;
+  }
+
+  void append(std::string_view bytes) {
+    if (block_ && has_room_for(bytes.size())) [[likely]] {
+      std::memcpy(block_.get() + size_, bytes.data(), bytes.size());
+      size_ += bytes.size();
+    } else {
+      append_slowly(bytes);
+    }
+  }
+  void append_number(std::uint64_t number);
+
+  /// Says that `bytes`, a literal, may come next, so that they can be sent early as a probe.
+  void offer_spare(std::string_view bytes) noexcept { spare_ = bytes; }
+  /// Appends one of them. False if there is none.
+  bool append_spare_byte();
+  /// Ends the offer, and gives those that were not appended. Call it before appending more.
+  std::string_view withdraw_spare() noexcept { return std::exchange(spare_, {}); }
+
+  /// Sends what has gathered, and then `tail`, most of which is not copied if it is large. It waits
+  /// for a flush that is under way.
+  Task<> flush(std::string_view tail = {});
+
+ private:
+  static constexpr std::size_t capacity = leat::detail::block_size;
+
+  void append_slowly(std::string_view bytes);
+  /// Copies as much as fits into the block, and gives the rest.
+  std::string_view fill_block(std::string_view bytes);
+  Task<> await_turn();
+
+  AnyStream& stream_;
+  Duration transfer_time_;
+  leat::detail::Block block_;
+  std::size_t size_ = 0;
+  /// What follows a full block.
+  std::string overflow_;
+  std::string_view spare_;
+  /// Made when a flush first has to wait for another.
+  std::unique_ptr<Event> flushed_;
+  bool flushing_ = false;
+  bool broken_ = false;
+  bool timed_out_ = false;
+};
+
+}  // namespace leat::http::detail::http1

@@ -1,0 +1,153 @@
+#include "server_connection.hpp"
+
+#include <sys/socket.h>
+
+#include <leat/runtime/unwinding.hpp>
+
+#include "client_watch.hpp"
+#include "response_access.hpp"
+
+namespace leat::http::detail::http1 {
+namespace {
+
+using Arrival = Input::Arrival;
+
+Task<> produce(ServerExchange& exchange, const Body& body, const Reply& reply) {
+  ClientWatch watch(exchange, exchange.send_body(body, reply), ClientWatch::Work::is_cancelled);
+  co_await watch.run();
+  watch.check();
+}
+
+}  // namespace
+
+ServerConnection::ServerConnection(Service& service, AnyStream& stream)
+    : service_(service), member_(service), wire_(stream, service.limits.transfer_time) {}
+
+// This frame is a part of every idle connection, so all that a request needs is in `exchange`.
+Task<> ServerConnection::serve(Service& service, AnyStream stream) {
+  ServerConnection self(service, stream);
+  Deadline& idle_limit = self.member_.idle_limit;
+  Wire& wire = self.wire_;
+  for (Next next = Next::request; next == Next::request;) {
+    idle_limit.reset(service.draining() ? Duration::zero() : service.limits.idle_time);
+    for (bool was_late = false; !self.request_has_begun();) {
+      const Arrival arrival = wire.input.add(co_await wire.input.receive(idle_limit));
+      // A request may have reached the socket before a busy loop heard of it, so look once more.
+      if (arrival == Arrival::late && !std::exchange(was_late, true)) continue;
+      if (arrival != Arrival::bytes) co_return;
+      // A flood of blank lines would never let the wait time out.
+      if (!self.request_has_begun() && idle_limit.expired()) co_return;
+    }
+    do {
+      next = co_await self.exchange();
+    } while (next == Next::request && wire.output.has_room_for(0) && self.request_has_begun());
+    co_await wire.output.flush();
+    if (wire.output.broken()) next = Next::reset;
+    if (next == Next::reset) self.break_off();
+  }
+}
+
+bool ServerConnection::request_has_begun() noexcept {
+  Input& input = wire_.input;
+  while (input.pending().starts_with('\r') || input.pending().starts_with('\n')) input.consume(1);
+  return !input.pending().empty();
+}
+
+Task<ServerConnection::Next> ServerConnection::exchange() {
+  Head head = parse_head(wire_.input.pending(), service_.limits);
+  if (head.incomplete()) co_await await_whole_head(head);
+  if (wire_.output.broken()) co_return Next::reset;
+  wire_.input.consume(head.size);
+  wire_.input.hold_head();
+  const leat::detail::OnExit release([this] { wire_.input.release_head(); });
+
+  ServerExchange exchange(service_, head, wire_);
+  Request request(exchange);
+  std::optional<Response> response;
+  {
+    using Work = ClientWatch::Work;
+    ClientWatch watch(exchange, exchange.ask(request, response),
+                      exchange.only_reads() ? Work::is_cancelled : Work::runs_on);
+    co_await watch.run();
+    watch.check();
+  }
+  if (exchange.client_has_left()) co_return Next::reset;
+
+  const Body& body = response->content();
+  // Once the response has begun, it is too late to ask for the body that its producer may read.
+  if (body.is_streamed()) exchange.invite();
+  const bool is_last = service_.draining() && !(exchange.body().finished() && request_has_begun());
+  const Reply reply(head.method, *response);
+  const bool keeps_alive =
+      exchange.append_head(*response, reply, exchange.can_discard() && !is_last);
+
+  if (!reply.sends_body) {
+    exchange.outcome.whole = true;
+    if (const auto* takeover = ResponseAccess::takeover(*response)) {
+      co_return co_await hand_over(exchange, *takeover);
+    }
+  } else if (body.is_streamed()) {
+    co_await produce(exchange, body, reply);
+  } else if (wire_.output.has_room_for(body.bytes().size())) {
+    wire_.output.append(body.bytes());
+    exchange.outcome.body_size = body.bytes().size();
+    exchange.outcome.whole = true;
+  } else {
+    co_await exchange.send_body(body, reply);
+  }
+  if (!exchange.outcome.whole) {
+    // Any other framing shows by itself that something is missing.
+    co_return exchange.ends_with_stream(reply) ? Next::reset : Next::clean_end;
+  }
+
+  if (!exchange.body().finished() && exchange.can_discard()) co_await exchange.discard();
+  co_return keeps_alive&& exchange.body().finished() ? Next::request : Next::clean_end;
+}
+
+Task<> ServerConnection::await_whole_head(Head& head) {
+  co_await wire_.output.flush();
+  const Limits& limits = service_.limits;
+  Deadline limit(limits.header_time);
+  while (head.incomplete()) {
+    const std::size_t seen = wire_.input.pending().size();
+    // Its views end with the wait.
+    head = {};
+    const Arrival arrival = co_await wire_.input.await_more(limit);
+    if (arrival == Arrival::resumed) limit.reset(limits.header_time);
+    if (arrival == Arrival::late) {
+      head.refusal = {408, "the headers came too slowly"};
+    } else if (arrival == Arrival::end) {
+      head.refusal = {400, "the connection ended in the middle of the headers"};
+    } else if (may_be_whole(wire_.input.pending(), seen, limits.header_size)) {
+      head = parse_head(wire_.input.pending(), limits);
+    }
+  }
+}
+
+Task<ServerConnection::Next> ServerConnection::hand_over(ServerExchange& exchange,
+                                                         const Response::Takeover& takeover) {
+  co_await wire_.output.flush();
+  if (wire_.output.broken()) co_return Next::reset;
+  AnyStream stream = wire_.input.hand_over(AnyStream(wire_.stream));
+  const Result<> ran = co_await attempt(takeover(stream));
+  if (ran) co_return Next::clean_end;
+  const std::error_code code = ran.error();
+  const bool client_left = code == std::errc::connection_reset || code == std::errc::broken_pipe;
+  if (!client_left && code != Errc::cut_off) exchange.log_failure(ran.failure());
+  co_return Next::reset;
+}
+
+void ServerConnection::break_off() noexcept {
+  const leat::detail::Teardown failure(leat::detail::Teardown::Reason::failure);
+  if (!wire_.stream.owns_stream()) {
+    // Its owner would end it cleanly. Connecting a TCP socket to nowhere resets it.
+    sockaddr nowhere{};
+    nowhere.sa_family = AF_UNSPEC;
+    const int socket = wire_.stream.native_handle();
+    if (socket >= 0) std::ignore = connect(socket, &nowhere, sizeof(nowhere));
+    wire_.stream.close();
+  }
+  wire_.stream = {};
+}
+
+}  // namespace leat::http::detail::http1

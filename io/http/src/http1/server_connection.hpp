@@ -1,0 +1,40 @@
+#pragma once
+
+// A connection takes one request at a time, so its responses are in order.
+//
+// Invariants:
+// - Responses gather in the output while further requests are at hand, and are sent before anything
+//   is waited for: input, or a handler.
+// - Whatever could be read as the start of a request begins exactly where the last body ended. When
+//   that is in doubt, the connection ends.
+
+#include "server/service.hpp"
+#include "server_exchange.hpp"
+
+namespace leat::http::detail::http1 {
+
+class ServerConnection {
+ public:
+  static Task<> serve(Service& service, AnyStream stream);
+
+ private:
+  /// What becomes of the connection after a response.
+  enum class Next { request, clean_end, reset };
+
+  ServerConnection(Service& service, AnyStream& stream);
+
+  /// Skips the blank lines that may come before a request. True if something is left.
+  bool request_has_begun() noexcept;
+  /// Reads a request and answers it.
+  Task<Next> exchange();
+  Task<> await_whole_head(Head& head);
+  Task<Next> hand_over(ServerExchange& exchange, const Response::Takeover& takeover);
+  /// Ends the connection so that the client cannot take a part of a response for the whole.
+  void break_off() noexcept;
+
+  Service& service_;
+  Service::Member member_;
+  Wire wire_;
+};
+
+}  // namespace leat::http::detail::http1

@@ -1,0 +1,109 @@
+#include "server_exchange.hpp"
+
+#include <leat/runtime/shield.hpp>
+
+#include "body_writer.hpp"
+#include "date.hpp"
+#include "response_access.hpp"
+#include "server/service.hpp"
+
+namespace leat::http::detail::http1 {
+namespace {
+
+/// Past this, a new connection costs less than reading what nobody wants.
+constexpr std::uint64_t most_discarded = std::uint64_t{256} * 1024;
+
+constexpr std::string_view start_of_any_response = "HTTP/1.1 ";
+
+}  // namespace
+
+ServerExchange::ServerExchange(Service& service, const Head& head, Wire& wire)
+    : Exchange(&service, head),
+      head_(head),
+      wire_(wire),
+      body_(wire.input, service.limits, head.content_length),
+      owes_invitation_(head.expects_continue && !head.refusal && !body_.has_arrived()) {
+  wire_.output.offer_spare(start_of_any_response);
+}
+
+Task<std::string_view> ServerExchange::next_piece() {
+  return owes_invitation_ ? invite_and_read() : body_.next();
+}
+
+Task<std::string_view> ServerExchange::invite_and_read() {
+  invite();
+  // Cancelling the read must not tear this write.
+  co_await shield(wire_.output.flush());
+  co_return co_await body_.next();
+}
+
+void ServerExchange::invite() {
+  if (!std::exchange(owes_invitation_, false)) return;
+  Output& output = wire_.output;
+  output.append(output.withdraw_spare());
+  output.append("100 Continue\r\n\r\n");
+  output.offer_spare(start_of_any_response);
+}
+
+bool ServerExchange::can_discard() const noexcept {
+  if (head_.refusal) return false;
+  // A client that was not invited may or may not send its body, so what follows is ambiguous.
+  return body_.finished() ||
+         (!body_.refusal() && !owes_invitation_ && body_.remaining() <= most_discarded);
+}
+
+Task<> ServerExchange::discard() {
+  if (!body_.has_arrived()) co_await wire_.output.flush();
+  co_await body_.discard(most_discarded);
+}
+
+bool ServerExchange::append_head(const Response& response, const Reply& reply,
+                                 bool may_keep_alive) {
+  Output& output = wire_.output;
+  output.append(output.withdraw_spare());
+  if (response.status() == 200) {
+    output.append("200 OK");
+  } else {
+    output.append_number(static_cast<std::uint64_t>(response.status()));
+    output.append(" ");
+    output.append(reason_phrase(response.status()));
+  }
+  output.append("\r\nDate: ");
+  output.append(current_date());
+  output.append(crlf);
+  output.append(response.headers().lines());
+  if (reply.needs_default_type) {
+    output.append("Content-Type: ");
+    output.append(default_content_type);
+    output.append(crlf);
+  }
+  if (reply.describes_body && reply.length) {
+    output.append("Content-Length: ");
+    output.append_number(*reply.length);
+    output.append(crlf);
+  } else if (reply.describes_body && !head_.is_http_1_0) {
+    output.append("Transfer-Encoding: chunked\r\n");
+  }
+
+  const bool keeps_alive = may_keep_alive && head_.keep_alive &&
+                           !ResponseAccess::closes(response) && !ends_with_stream(reply);
+  if (response.status() == 101) {
+    output.append("Connection: Upgrade\r\n");
+  } else if (!keeps_alive) {
+    output.append("Connection: close\r\n");
+  } else if (head_.is_http_1_0) {
+    output.append("Connection: keep-alive\r\n");
+  }
+  output.append(crlf);
+  return keeps_alive;
+}
+
+Task<> ServerExchange::send_body(const Body& body, const Reply& reply) {
+  FramingWriter writer(wire_.output, !reply.length && !head_.is_http_1_0, reply.length);
+  const leat::detail::OnExit count([&] { outcome.body_size = writer.written(); });
+  const Result<> sent = co_await attempt(writer.send(body));
+  outcome.whole = static_cast<bool>(sent);
+  if (!sent && !wire_.output.broken()) log_failure(sent.failure());
+}
+
+}  // namespace leat::http::detail::http1

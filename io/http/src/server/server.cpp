@@ -1,0 +1,63 @@
+#include <leat/http/server.hpp>
+#include <leat/runtime/loops.hpp>
+#include <leat/runtime/shield.hpp>
+
+#include "http1/server_connection.hpp"
+#include "service.hpp"
+
+namespace leat::http {
+namespace detail {
+
+Service::Member::Member(Service& service) : service_(service) {
+  const std::lock_guard guard(service_.mutex_);
+  service_.members_.push_back(*this);
+}
+
+Service::Member::~Member() {
+  const std::lock_guard guard(service_.mutex_);
+  unlink();
+  service_.report_if_drained();
+}
+
+Task<> Service::drain() {
+  draining_.store(true, std::memory_order_relaxed);
+  co_await shield(on_each_loop([this] { end_idle_waits_on_this_loop(); }));
+  co_await drained_.receive();
+}
+
+void Service::end_idle_waits_on_this_loop() {
+  const std::lock_guard guard(mutex_);
+  for (Member& member : members_) {
+    if (member.thread_ == std::this_thread::get_id()) member.idle_limit.reset(Duration::zero());
+  }
+  report_if_drained();
+}
+
+void Service::report_if_drained() {
+  if (draining() && members_.empty()) drained_.close();
+}
+
+}  // namespace detail
+
+Server::Server(Handler handler, const Limits& limits)
+    : service_(std::make_unique<detail::Service>(std::move(handler), false, limits)) {
+  if (!service_->handler) leat::detail::fail(Errc::misuse, "an HTTP server needs a handler");
+}
+
+Server::Server(Router router, const Limits& limits)
+    : service_(std::make_unique<detail::Service>(std::move(router), true, limits)) {}
+
+Server::Server(std::reference_wrapper<Router> router, const Limits& limits)
+    : service_(std::make_unique<detail::Service>(router, true, limits)) {}
+
+Server::~Server() = default;
+
+Task<> Server::serve_any(AnyStream stream) {
+  return detail::http1::ServerConnection::serve(*service_, std::move(stream));
+}
+
+Task<> Server::drain() {
+  return service_->drain();
+}
+
+}  // namespace leat::http
