@@ -1,6 +1,7 @@
 #include "descriptor.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -185,6 +186,11 @@ std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name
 int fd_for(std::string_view call, const Descriptor* descriptor) {
   if (descriptor == nullptr || descriptor->closed()) fail(Errc::closed, call);
   return descriptor->fd;
+}
+
+bool has_event(int fd, short events) noexcept {
+  pollfd entry{fd, events, 0};
+  return TEMP_FAILURE_RETRY(poll(&entry, 1, 0)) > 0;
 }
 
 Error errno_error(std::string_view call, std::string_view target) {

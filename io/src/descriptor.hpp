@@ -162,6 +162,9 @@ std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name
 /// The `fd` of a descriptor that is open. Otherwise it fails with `Errc::closed`.
 int fd_for(std::string_view call, const Descriptor* descriptor);
 
+/// Whether `poll` has something to say now: one of `events`, an error, or a hang-up.
+bool has_event(int fd, short events = 0) noexcept;
+
 inline std::error_code system_code(int number) noexcept {
   return {number, std::system_category()};
 }

@@ -7,6 +7,8 @@
 
 #include <leat/runtime/detail/error_line.hpp>
 
+#include "descriptor.hpp"
+
 namespace leat::detail {
 namespace {
 
@@ -23,10 +25,7 @@ void note_lost_output() noexcept {
 }
 
 bool is_lost_output(const Error& failure) noexcept {
-  if (failure.code() != std::errc::broken_pipe) return false;
-  // A pipe says so with POLLERR, and a socket with one of the others.
-  pollfd output{STDOUT_FILENO, POLLRDHUP, 0};
-  return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP | POLLRDHUP)) != 0;
+  return failure.code() == std::errc::broken_pipe && has_event(STDOUT_FILENO, POLLRDHUP);
 }
 
 }  // namespace leat::detail

@@ -195,6 +195,26 @@ TEST_CASE("short calls, EINTR and EAGAIN never cut short a connection that is cl
   });
 }
 
+TEST_CASE("a borrowing writer that is destroyed at any moment gives its peer all, or a reset") {
+  unsigned round = 0;
+  under_turbulence({}, [&]() -> Task<> {
+    const CapturedLog log;
+    Connection link = co_await connect_over_loopback();
+    const auto send = [turns = round++ % 12](TcpStream stream) -> Task<> {
+      Writer out(stream);
+      co_await out.write(std::string_view(cargo).substr(0, 100'000));
+      co_await out.write(std::string_view(cargo).substr(100'000));
+      for (unsigned turn = 0; turn < turns; ++turn) co_await yield();
+    };
+    const auto outcomes =
+        co_await when_all(read_until_over(link.client), send(std::move(link.server)));
+    const Arrival& got = std::get<0>(outcomes);
+    CHECK(cargo.starts_with(got.bytes));
+    CHECK((got.error ? got.error == std::errc::connection_reset : got.bytes == cargo));
+    CHECK(log.lines.size() == (got.error ? 1 : 0));
+  });
+}
+
 TEST_CASE("EINTR and EAGAIN neither lose nor repeat a datagram") {
   under_turbulence({}, []() -> Task<> {
     auto socket = UdpSocket::bind(Address("127.0.0.1:0"));

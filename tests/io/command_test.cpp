@@ -271,7 +271,7 @@ IO_TEST("a child never sees a clean end after a part of its input, whoever held 
     co_await out.write(flood());
   });
   const Result<> timed_out = co_await run_with(
-      [](PipeStream& input) -> Task<> { co_await timeout(1ms, input.write(flood())); });
+      [](PipeStream& input) -> Task<> { co_await when_any(input.write(flood()), sleep(1ms)); });
   CHECK(failed.message() == "the source broke");
   CHECK(unflushed.error() == Errc::truncated);
   CHECK(timed_out.error() == Errc::truncated);
@@ -279,7 +279,7 @@ IO_TEST("a child never sees a clean end after a part of its input, whoever held 
 
 IO_TEST("a part of the input is no failure if it is declared whole, or the child wants no more") {
   const auto declare = [](Process& child) -> Task<> {
-    co_await timeout(0s, child.input().write(flood()));
+    co_await when_any(child.input().write(flood()), yield());
     child.input().close();
   };
   const auto overfeed = [](Process& child) -> Task<> {

@@ -288,11 +288,11 @@ TEST_CASE("a writer gets its send back from a ring that other tasks' completions
 }
 
 TEST_CASE("a destroyed writer goes on with one long send for as long as a pipe's reader keeps up") {
-  const Duration usual = std::exchange(detail::closing_times().for_each_unit, 300ms);
+  const Duration usual = std::exchange(detail::closing_times().for_each_unit, 800ms);
   const Arrival got = run([]() -> Task<Arrival> {
     Pipe ends = leat::pipe();
     CHECK(Writer(std::move(ends.write_end)).try_write(flood()));
-    co_return co_await read_until_over(ends.read_end, 1ms);
+    co_return co_await read_until_over(ends.read_end, 2ms);
   });
   detail::closing_times().for_each_unit = usual;
   CHECK(got.bytes.size() == flood().size());

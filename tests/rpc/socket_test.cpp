@@ -149,16 +149,32 @@ IO_TEST("a client that has only ended its side gets the reply of a slow method")
 }
 
 IO_TEST("a peer that is still reading a long reply is not idle") {
-  rpc::Server server({.max_message = 2 * flood().size(), .idle_time = 300ms});
+  rpc::Server server({.max_message = 2 * flood().size(), .idle_time = 800ms});
   server.bind("all", [] { return flood(); });
   Connection link = co_await connect_over_loopback();
   co_await link.client.write(
       "\x94\0\x01\xa3"
       "all\x90");
   const auto outcomes = co_await when_all(attempt(server.serve(std::move(link.server))),
-                                          read_until_over(link.client, 1ms));
+                                          read_until_over(link.client, 3ms));
   CHECK(bool(std::get<0>(outcomes)));
   CHECK(std::get<1>(outcomes).bytes.ends_with(flood()));
+}
+
+IO_TEST("a client's destructor lets go of a borrowed socket, and wakes no other task") {
+  Connection link = co_await connect_over_loopback();
+  auto other = UnixStream::pair();
+  const auto drop_client = [&]() -> Task<> {
+    std::optional<Client> client(std::in_place, link.client);
+    co_await sleep(1ms);
+    send(other.first.native_handle(), "x", 1, 0);
+    client.reset();
+    CHECK(detail::this_thread.ready.empty());
+  };
+  co_await when_all(read_some(other.second), drop_client);
+  co_await link.server.write("for the next reader");
+  const std::string got = co_await read_some(link.client);
+  CHECK(got == "for the next reader");
 }
 
 TEST_CASE("an idle client may move between loops, and be destroyed on any") {

@@ -1,7 +1,6 @@
 #include "running_command.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,11 +35,6 @@ std::shared_ptr<OpenFile> copy_for_child(int fd, std::string_view name) {
 
 std::shared_ptr<OpenFile> take_for_child(std::shared_ptr<OpenFile> file, std::string_view name) {
   return file->fd > STDERR_FILENO ? std::move(file) : copy_for_child(file->fd, name);
-}
-
-bool has_reader(const OpenFile& write_end) noexcept {
-  pollfd entry{write_end.fd, 0, 0};
-  return poll(&entry, 1, 0) <= 0;
 }
 
 /// Reads until the end, or until a read fails.
@@ -113,7 +107,8 @@ Task<> RunningCommand::stop_child_if_input_is_cut() {
   if (cut_input_) {
     co_await cut_input_->is_there.wait();
     // If the child has stopped reading by itself, its status says whether that matters.
-    if (has_reader(*cut_input_->file)) {
+    const bool has_reader = !has_event(cut_input_->file->fd);
+    if (has_reader) {
       tell_to_stop();
       co_await sleep(spec_.grace);
       kill();

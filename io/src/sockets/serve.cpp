@@ -129,8 +129,7 @@ void Server::Connection::end_input() const noexcept {
   const std::shared_ptr<OpenFile> file = socket_.lock();
   if (!file) return;
   // A peer that has ended its input by itself is not cut off, so its last line counts.
-  pollfd entry{file->fd, POLLRDHUP, 0};
-  if (poll(&entry, 1, 0) > 0) return;
+  if (has_event(file->fd, POLLRDHUP)) return;
   if (file->leave_open_state(OpenFile::State::cut_off)) ::shutdown(file->fd, SHUT_RD);
 }
 
