@@ -16,6 +16,7 @@ optional_packages=(
   libedit-dev
   libhiredis-dev
   libmsgpack-cxx-dev
+  libpq-dev
   libsqlite3-dev
   libssl-dev
   liburiparser-dev
@@ -41,12 +42,14 @@ test_packages=(
   python3-h11
   python3-pyte
   redis-tools
+  tzdata
   xz-utils
 )
 
 # PROGRAM:PACKAGE. Installing these would start a service, so they are only unpacked.
 test_daemons=(
   nginx:nginx
+  postgres:postgresql-15
   promtool:prometheus
   redis-server:redis-server
 )
@@ -79,8 +82,11 @@ bench_packages=(
   libsqlite3-dev
   libboost-dev
   libhiredis-dev
+  libpq-dev
   libssl-dev
+  libxml2
   openssl
+  postgresql-client-15
   redis-tools
 )
 
@@ -103,6 +109,7 @@ conda_gcc_packages=(
   libboost-headers
   libedit
   libhiredis
+  libpq
   libseccomp
   libsqlite
   liburing

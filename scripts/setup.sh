@@ -3,6 +3,8 @@
 
 tools=$PWD/build/tools
 PATH=$PATH:/usr/sbin:$tools/debian/usr/bin:$tools/debian/usr/sbin
+# Debian keeps PostgreSQL's server out of the usual folders.
+PATH=$PATH:/usr/lib/postgresql/15/bin:$tools/debian/usr/lib/postgresql/15/bin
 
 say() { echo "dev: $*" >&2; }
 die() { say "$@" && exit 1; }

@@ -97,7 +97,7 @@ url = file://$work/repository
 revision = HEAD
 
 [provide]
-dependency_names = leat, leat-http, leat-rpc, leat-terminal, leat-tls, leat-redis
+dependency_names = leat, leat-http, leat-rpc, leat-terminal, leat-tls, leat-redis, leat-postgres
 END
   meson setup wrap "${quickly[@]}" "${parts_on[@]/#/-Dleat:}" -Dparts="$PARTS" \
     --force-fallback-for=leat -Dleat:cpp_std=c++17 | tee setup.log

@@ -80,6 +80,16 @@ leat::Task<> use_redis() {
 }
 #endif
 
+#if __has_include(<leat/postgres.hpp>)
+#include <leat/postgres.hpp>
+
+leat::Task<> use_postgres() {
+  leat::postgres::Client db("dbname=none");
+  const auto rows = co_await leat::attempt(db.query<int>("select $1", 1));
+  report("postgres", rows.error() == leat::Errc::misuse);
+}
+#endif
+
 int main() {
   fmt::print("{}.{}.{}\n", leat::version.major, leat::version.minor, leat::version.patch);
 #if __has_include(<leat/http.hpp>)
@@ -96,5 +106,8 @@ int main() {
 #endif
 #if __has_include(<leat/redis.hpp>)
   leat::simulate(use_redis);  // which has no sockets, so no server can be reached
+#endif
+#if __has_include(<leat/postgres.hpp>)
+  leat::simulate(use_postgres);
 #endif
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <leat/postgres/queries.hpp>
+
+namespace leat::postgres {
+
+enum class Isolation : std::uint8_t {
+  server_default,  ///< `default_transaction_isolation`, which is usually read committed.
+  read_committed,
+  repeatable_read,
+  serializable,
+};
+
+struct TransactionOptions {
+  Isolation isolation = Isolation::server_default;
+  bool read_only = false;
+  /// The most times that the body runs. It runs again, after a short random pause, only for a
+  /// serialization failure or a deadlock.
+  std::size_t attempts = 1;
+};
+
+/// What the body of `Client::transaction` runs its statements on. The tasks of one loop may share
+/// it, and their statements take turns. During a COPY, others fail with `leat::Errc::misuse`.
+class Transaction : public Queries {
+ public:
+  explicit Transaction(detail::postgres::LenderPtr open) noexcept : Queries(std::move(open)) {}
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+};
+
+}  // namespace leat::postgres

@@ -1,0 +1,23 @@
+#include <leat/postgres/detail/statement.hpp>
+
+namespace leat::detail::postgres {
+
+Statement::Statement(Room room, std::string_view sql) : sql_size_(sql.size()) {
+  key_.reserve(sql.size() + 1 + room.arguments * sizeof(Argument::type));
+  key_.append(sql).push_back('\0');
+  arguments_.reserve(room.arguments);
+}
+
+void Statement::finish(Argument argument) {
+  argument.size = values_.size() - argument.offset;
+  values_.push_back('\0');
+  key_.append(reinterpret_cast<const char*>(&argument.type), sizeof(argument.type));
+  arguments_.push_back(argument);
+}
+
+void Statement::prefix_sql(std::string_view prefix) {
+  key_.insert(0, prefix);
+  sql_size_ += prefix.size();
+}
+
+}  // namespace leat::detail::postgres
