@@ -48,14 +48,18 @@ class Rows {
     const std::size_t count = size();
     rows.reserve(count);
     for (std::size_t row = 0; row < count; ++row) {
-      // Braces are evaluated from left to right.
-      std::size_t column = 0;
-      rows.push_back(std::tuple<Columns...>{get<Columns>(row, column++)...});
+      rows.push_back(get_row<Columns...>(row, std::index_sequence_for<Columns...>()));
     }
     return rows;
   }
 
  private:
+  template <class... Columns, std::size_t... columns>
+  [[nodiscard]] std::tuple<Columns...> get_row(std::size_t row,
+                                               std::index_sequence<columns...> /*all*/) const {
+    return std::tuple<Columns...>{get<Columns>(row, columns)...};
+  }
+
   template <class T>
   [[nodiscard]] T get(std::size_t row, std::size_t column) const {
     std::optional<T> value = detail::postgres::decode_nullable<T>(field(row, column));
