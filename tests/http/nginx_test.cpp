@@ -103,7 +103,7 @@ TEST_SUITE("nginx" * doctest::skip(nginx_program().empty())) {
     const auto use = [](std::string /*plain*/, std::string secure) -> Task<> {
       const http::Client wary({.proxy = ""});
       const auto untrusted = co_await leat::attempt(wary.get(secure));
-      CHECK(untrusted.error().category() == leat::tls::error_category());
+      CHECK(untrusted.error() == leat::tls::Errc::unknown_issuer);
 
       // This proxy joins every tunnel to nginx, whatever name is asked for.
       Trace asked;
@@ -121,7 +121,7 @@ TEST_SUITE("nginx" * doctest::skip(nginx_program().empty())) {
         const Response page = co_await client.get("https://localhost/");
         CHECK(page.body() == "localhost,");
         const auto other_name = co_await leat::attempt(client.get("https://other.test/"));
-        CHECK(other_name.error().category() == leat::tls::error_category());
+        CHECK(other_name.error() == leat::tls::Errc::wrong_host_name);
       };
       co_await leat::when_any(proxy.serve(join), fetch);
       CHECK(asked.at(0) ==
