@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -35,6 +36,18 @@ class Headers(unittest.TestCase):
                     text=True,
                 )
                 self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_coroutines_compile_after_a_precompiled_header(self):
+        program = """#include <leat/runtime/generator.hpp>
+            leat::Generator<int> numbers() { co_yield 1; }
+            leat::Task<> nothing() { co_return; }"""
+        with tempfile.TemporaryDirectory() as folder:
+            header = Path(folder, "common.hpp")
+            header.write_text("#include <source_location>\n")
+            # Both compilers look for this name beside a header that -include names.
+            subprocess.run([*COMPILER, "-c", header, "-o", f"{header}.gch"], check=True)
+            command = [*COMPILER, "-include", header, "-fsyntax-only", "-x", "c++", "-"]
+            subprocess.run(command, input=program, text=True, check=True)
 
     def test_no_macro_is_defined_or_removed(self):
         for name, text in HEADERS.items():

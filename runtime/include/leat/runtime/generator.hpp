@@ -7,7 +7,6 @@
 #include <coroutine>
 #include <cstdint>
 #include <optional>
-#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -87,8 +86,8 @@ class GeneratorPromise : public TaskPromiseBase {
         consumer_->entry_.unwound() ? GeneratorStatus::cancelled : GeneratorStatus::ended;
   }
 
-  Generator<T> get_return_object(const void* where = __builtin_source_location()) noexcept {
-    suspended_at = __builtin_bit_cast(std::source_location, where);
+  Generator<T> get_return_object(CoroutinePlace where = {}) noexcept {
+    suspended_at = where.place;
     return Generator<T>(frame());
   }
 

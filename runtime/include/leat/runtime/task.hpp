@@ -123,6 +123,21 @@ auto call_task(A&& task) {
   return Call<typename Given::value_type>(static_cast<Given&&>(task));
 }
 
+/// As the default argument of `get_return_object`, it says where the coroutine is.
+struct CoroutinePlace {
+#if defined(__clang__)
+  // Clang refuses the builtin if <source_location> has come from a precompiled header.
+  CoroutinePlace(std::source_location where = std::source_location::current()) noexcept
+      : place(where) {}
+#else
+  // GCC 13 refuses `std::source_location::current()` in a call that it makes for a coroutine.
+  CoroutinePlace(const void* where = __builtin_source_location()) noexcept
+      : place(__builtin_bit_cast(std::source_location, where)) {}
+#endif
+
+  std::source_location place;
+};
+
 struct TaskPromiseBase : PromiseBase {
   static std::suspend_always initial_suspend() noexcept { return {}; }
 
@@ -185,9 +200,8 @@ struct TaskPromise : Returns<T> {
     return {};
   }
 
-  // Not `std::source_location::current()`, which GCC 13 refuses as this function's default.
-  Task<T> get_return_object(const void* where = __builtin_source_location()) noexcept {
-    this->suspended_at = __builtin_bit_cast(std::source_location, where);
+  Task<T> get_return_object(CoroutinePlace where = {}) noexcept {
+    this->suspended_at = where.place;
     // A handle to the base finds the same frame, as long as the two have one layout.
     static_assert(sizeof(TaskPromise) == sizeof(PromiseBase));
     return Task<T>(std::coroutine_handle<PromiseBase>::from_promise(*this));
