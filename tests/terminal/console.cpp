@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <stdexcept>
 
 #include <leat/terminal.hpp>
@@ -20,6 +21,11 @@ Task<> interrupt(Terminal& terminal, leat::Signals& signals, std::string_view ac
       terminal.print("news");
     } else if (action == "log") {
       leat::log::warning("logged");
+    } else if (action == "impatient") {
+      leat::log::warning("logged");
+      // The timed reads go on meanwhile. The file tells the test that the loop has not stopped.
+      co_await leat::sleep(100ms);
+      const std::ofstream sign(std::getenv("SIGN_OF_LIFE"));
     } else if (action == "throw") {
       throw std::runtime_error("thrown");
     } else if (action == "exit") {

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import termios
 import unittest
 from pathlib import Path
 
@@ -105,6 +106,18 @@ class Output(OnScreen):
         screen.process.send_signal(signal.SIGUSR2)
         screen.expect("news", "leat: warning: logged", "> half")
         self.assert_line(screen, "-", "ha-lf")
+
+    def test_the_log_holds_up_no_task_while_the_terminal_is_stopped(self):
+        with tempfile.TemporaryDirectory() as folder:
+            sign = Path(folder, "sign")
+            screen = self.start("impatient", SIGN_OF_LIFE=str(sign))
+            screen.type("half")
+            screen.expect("late> half")
+            termios.tcflow(screen.device, termios.TCOOFF)
+            screen.process.send_signal(signal.SIGUSR2)
+            screen.wait_until(sign.exists, "the task to go on")
+            termios.tcflow(screen.device, termios.TCOON)
+            screen.expect("leat: warning: logged", "late> half")
 
     def test_it_goes_above_a_line_of_several_rows(self):
         for text in ("x" * 17, "x" * 18, "x" * 19, "x" * 38, "x" + "日" * 12 + "x", "a\t\t\tb"):

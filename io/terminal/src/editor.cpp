@@ -120,18 +120,29 @@ void Editor::save_history() {
 }
 
 Task<std::optional<std::string>> Editor::read_line(std::string prompt) {
-  ask(std::move(prompt));
+  // The log's thread holds the mutex for as long as the terminal takes no output.
+  if ((!asked_ || prompt != prompt_) && !try_ask(prompt)) {
+    co_await blocking([&] {
+      const std::lock_guard lock(mutex_);
+      ask(prompt);
+    });
+  }
   auto line = co_await lines_.receive();
   asked_ = false;
   co_return *std::move(*line);
 }
 
-void Editor::ask(std::string prompt) {
-  const std::lock_guard lock(mutex_);
+bool Editor::try_ask(const std::string& prompt) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock) ask(prompt);
+  return lock.owns_lock();
+}
+
+void Editor::ask(const std::string& prompt) {
   const UsingLocale locale(utf8_.get());
   const bool redraw = on_screen_ && prompt != prompt_;
   if (redraw) erase();
-  prompt_ = std::move(prompt);
+  prompt_ = prompt;
   if (redraw) draw();
   if (std::exchange(asked_, true)) return;
   wanted_ = true;

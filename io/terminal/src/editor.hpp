@@ -6,7 +6,7 @@
 // Invariants:
 // - `mutex_` guards libedit and the screen. The thread lets go of it only to wait.
 // - A line is edited only when one has been asked for, so at most one waits in `lines_`.
-// - Nothing is logged under `mutex_`, since the log's sink takes it.
+// - Nothing is logged under `mutex_`, since a program's own sink may print.
 
 #include <histedit.h>
 
@@ -59,7 +59,9 @@ class Editor {
   void set_up_keys();
   void load_history(int size);
   void save_history();
-  void ask(std::string prompt);
+  bool try_ask(const std::string& prompt);
+  /// Needs `mutex_`.
+  void ask(const std::string& prompt);
 
   void run();
   std::optional<std::string> edit();
@@ -80,6 +82,7 @@ class Editor {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  /// Only the reader changes it, and so may look at it without the mutex.
   std::string prompt_;
   int columns_ = 0;
   bool wanted_ = false;

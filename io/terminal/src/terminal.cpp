@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <leat/runtime/detail/error_line.hpp>
 #include <leat/runtime/detail/text.hpp>
 #include <leat/terminal.hpp>
 
@@ -29,30 +30,24 @@ class Claim {
   std::atomic<bool>& flag_;
 };
 
-/// While it lives, a log that goes to standard error is written above the prompt. A sink of the
-/// program's own is left alone, and may call `Terminal::print`.
-class LogDetour {
+/// While it lives, the default log writes its lines above the prompt.
+class LogDetour final : detail::ScreenSharer {
  public:
-  explicit LogDetour(detail::Editor& editor) {
-    if (log::Sink before = log::set_sink(Sink{&editor})) log::set_sink(std::move(before));
+  explicit LogDetour(detail::Editor& editor) noexcept : editor_(editor) {
+    detail::share_error_screen(this);
   }
   LogDetour(const LogDetour&) = delete;
   LogDetour& operator=(const LogDetour&) = delete;
 
   ~LogDetour() {
-    log::Sink present = log::set_sink({});
-    if (present.target<Sink>() == nullptr) log::set_sink(std::move(present));
+    log::flush();
+    detail::share_error_screen(nullptr);
   }
 
  private:
-  struct Sink {
-    void operator()(log::Level level, std::string_view message) const {
-      editor->above_prompt(
-          [&] { fmt::print(stderr, "leat: {}: {}\n", log::to_string(level), message); });
-    }
+  void make_way_for(const std::function<void()>& write) override { editor_.above_prompt(write); }
 
-    detail::Editor* editor;
-  };
+  detail::Editor& editor_;
 };
 
 bool can_edit() {
@@ -74,7 +69,8 @@ class Terminal::State {
  public:
   explicit State(const TerminalOptions& options) {
     if (!can_edit()) return;
-    detour_.emplace(editor_.emplace(options));
+    editor_.emplace(options);
+    if (isatty(STDERR_FILENO) != 0) detour_.emplace(*editor_);
   }
 
   Task<std::optional<std::string>> read_line(std::string prompt) {
@@ -93,6 +89,8 @@ class Terminal::State {
 
   void print(std::string_view text) {
     if (!editor_) return write_line(text);
+    // What was logged before comes out before.
+    if (detour_) log::flush();
     editor_->above_prompt([text] { write_line(text); });
   }
 

@@ -2,7 +2,8 @@
 //
 // As a rule a line is written by whoever logs it, so it is out even if the process then crashes.
 // Only when the reader is behind do lines wait here, for a thread that lives until they are gone.
-// While any line waits, later ones queue behind it, which keeps the order.
+// While any line waits, later ones queue behind it, which keeps the order. Lines that share a
+// screen always wait for that thread, since making way for them can block.
 
 #include <pthread.h>
 
@@ -26,6 +27,7 @@
 #include <leat/runtime/detail/signal_mask.hpp>
 #include <leat/runtime/log.hpp>
 
+#include "diagnostics/watchdog.hpp"
 #include "log/standard_error.hpp"
 
 namespace leat::detail {
@@ -48,7 +50,9 @@ class LogBacklog {
 
   void write(std::string_view line) noexcept {
     const std::lock_guard guard(mutex_);
-    if (is_empty() && !is_held()) line.remove_prefix(try_write_standard_error(line));
+    if (is_empty() && !is_held() && sharer_ == nullptr) {
+      line.remove_prefix(try_write_standard_error(line));
+    }
     if (line.empty()) return;
     if (!has_room_for(line) || !push_count_of_dropped() || !push(line)) ++dropped_;
     start_writer();
@@ -79,6 +83,12 @@ class LogBacklog {
     end_hold();
   }
 
+  void share_screen(ScreenSharer* sharer) noexcept {
+    std::unique_lock guard(mutex_);
+    sharer_ = sharer;
+    progress_.wait(guard, [&] { return sharer_in_use_ == nullptr || sharer_in_use_ == sharer; });
+  }
+
  private:
   static constexpr std::size_t most_bytes = std::size_t{1} << 20;
   static constexpr std::chrono::seconds patience{2};
@@ -89,18 +99,27 @@ class LogBacklog {
     while (is_held()) progress_.wait_until(guard, TimePoint(held_until_));
     while (bytes_ > 0 || (dropped_ > 0 && push_count_of_dropped())) {
       // Others only add to the back, which moves no line.
-      for (std::string_view rest = lines_.front(); !rest.empty();) {
-        guard.unlock();
-        rest.remove_prefix(write_standard_error(rest));
-        guard.lock();
-        given_up_ = false;
-        progress_.notify_all();
-      }
+      const std::string& line = lines_.front();
+      ScreenSharer* const sharer = sharer_in_use_ = sharer_;
+      guard.unlock();
+      sharer != nullptr ? sharer->make_way_for([&] { write_whole(line); }) : write_whole(line);
+      guard.lock();
+      sharer_in_use_ = nullptr;
+      progress_.notify_all();
       bytes_ -= lines_.front().size();
       lines_.pop_front();
     }
     writing_ = false;
     progress_.notify_all();
+  }
+
+  void write_whole(std::string_view rest) noexcept {
+    while (!rest.empty()) {
+      rest.remove_prefix(write_standard_error(rest));
+      const std::lock_guard guard(mutex_);
+      given_up_ = false;
+      progress_.notify_all();
+    }
   }
 
   // The rest need the mutex.
@@ -156,6 +175,8 @@ class LogBacklog {
   std::size_t bytes_ = 0;
   std::size_t dropped_ = 0;
   TimePoint held_until_;
+  ScreenSharer* sharer_ = nullptr;
+  ScreenSharer* sharer_in_use_ = nullptr;
   bool writing_ = false;
   bool given_up_ = false;
 };
@@ -195,6 +216,12 @@ void write_error_line(std::initializer_list<std::string_view> parts) noexcept {
   } catch (const std::bad_alloc&) {
     LogBacklog::instance().write("leat: error: no memory for a log message\n");
   }
+}
+
+void share_error_screen(ScreenSharer* sharer) {
+  // The watchdog may be the one that starts the writer, which inherits its descriptors.
+  if (sharer != nullptr) Watchdog::share_descriptors();
+  LogBacklog::instance().share_screen(sharer);
 }
 
 void hold_error_lines() noexcept {
