@@ -133,3 +133,34 @@ SIMULATED_TEST("a pool of ready items does with an interrupted one as it was tol
   CHECK(reusing.capacity() == 2);
   CHECK(discarding.capacity() == 1);
 }
+
+SIMULATED_TEST("a lease that a blocking function holds is discarded if that fails or gives up") {
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  leat::Channel<int> silent(1);
+  const auto use = [&](leat::Pool<int>::Lease lease, auto work) {
+    return leat::blocking([lease = std::move(lease), work] { work(); });
+  };
+
+  auto lease = co_await pool.acquire();
+  co_await use(std::move(lease), [] {});
+  lease = co_await pool.acquire();
+  CHECK(*lease == 1);
+  (void)co_await leat::attempt(use(std::move(lease), [] { throw std::runtime_error("no"); }));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 2);
+  (void)co_await leat::timeout(1s, use(std::move(lease), [&] { silent.blocking_receive(); }));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 3);
+}
+
+SIMULATED_TEST("a lease that retry keeps is discarded if the last attempt fails") {
+  using Lease = leat::Pool<int>::Lease;
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  Lease lease = co_await pool.acquire();
+  const auto fail = [](const Lease&) { return throw_after(1s, "no"); };
+  (void)co_await leat::attempt(leat::retry({.attempts = 2}, fail, std::move(lease)));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 2);
+}

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/retry_options.hpp>
 #include <leat/runtime/sleep.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat {
 
@@ -28,7 +30,13 @@ Task<Result<T>> run_with_retries(RetryOptions options, F fn, Kept... args) {
   for (std::size_t attempts = 1;; ++attempts) {
     Result<T> result =
         co_await attempt(call_in_task<T>(fn, static_cast<RetryArgument<Kept>>(args)...));
-    if (result || attempts == options.attempts) co_return std::move(result);
+    if (result) co_return std::move(result);
+    if (attempts == options.attempts) {
+      // The failure is returned, so the parameters would not learn of it by themselves.
+      const Teardown teardown(Teardown::Reason::failure);
+      const std::tuple<F, Kept...> dropped(std::move(fn), std::move(args)...);
+      co_return std::move(result);
+    }
     const Overloaded* const refusal = as_overloaded(result.exception());
     co_await sleep(
         retry_pause(options, attempts, refusal != nullptr ? refusal->delay() : std::nullopt));

@@ -16,7 +16,8 @@ inline bool unwinding() noexcept {
 
 /// True inside a destructor that runs because of a cancellation or an exception, so that the work
 /// with its object may be half done. Unlike `std::uncaught_exceptions`, it also covers a
-/// coroutine's parameters, what a spawned function has captured, and what `Scope::make` has made.
+/// coroutine's parameters, what a spawned or `blocking` function has captured, and what
+/// `Scope::make` has made.
 inline bool failed_or_cancelled() noexcept {
   return detail::this_thread.unwinding || detail::this_thread.failing ||
          std::uncaught_exceptions() > 0;

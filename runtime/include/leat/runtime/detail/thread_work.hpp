@@ -3,12 +3,14 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include <leat/runtime/detail/operation.hpp>
 #include <leat/runtime/detail/slot.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat::detail {
 
@@ -36,6 +38,7 @@ class ThreadWork : public ListNode, public Job, Wait {
 
  protected:
   ~ThreadWork() = default;
+  [[nodiscard]] bool started() const noexcept { return fiber_ != nullptr; }
   virtual void call() = 0;
   /// Called on the loop, when the fiber is cancelled and the function has started.
   virtual void ask_to_stop() noexcept {}
@@ -68,14 +71,23 @@ class [[nodiscard("write co_await")]] OnThread final : public Operation<OnThread
 
   OnThread(Where where, B&& bound, StopSource stop = {})
       : ThreadWork(where), bound_(std::move(bound)), stop_(std::move(stop)) {}
+  OnThread(OnThread&&) = default;  // NOLINT(performance-noexcept-move-constructor): as `B`'s is.
+  OnThread& operator=(OnThread&&) = delete;
+
+  // What the function has captured or been given learns how it ended, as a task's does.
+  ~OnThread() {
+    if (std::is_trivially_destructible_v<B> || !started() || result_.full()) return;
+    const Teardown teardown(failed() ? Teardown::Reason::failure : Teardown::Reason::cancellation);
+    bound_.reset();
+  }
 
   T value() { return result_.take(); }
 
  private:
-  void call() override { result_.fill(bound_); }
+  void call() override { result_.fill(*bound_); }
   void ask_to_stop() noexcept override { stop_.request_stop(); }
 
-  B bound_;
+  std::optional<B> bound_;
   [[no_unique_address]] StopSource stop_;
   Slot<T> result_;
 };
