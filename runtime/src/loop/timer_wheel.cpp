@@ -50,11 +50,22 @@ void TimerWheel::advance(TimePoint time) noexcept {
     if (tick > target) break;
     current_ = tick;
     vacate(*place);
-    List<Timer>& timers = slot_at(*place);
-    while (!timers.empty()) add(timers.pop_front());
+    add_again(slot_at(*place));
     expire_due();
   }
   current_ = std::max(current_, target);
+}
+
+void TimerWheel::add_again(List<Timer>& timers) noexcept {
+  // In a long list each timer is a cache miss, which must end before the next can begin. Coming in
+  // from the back as well, until the two meet, has the misses overlap.
+  const ListNode* from_back = &timers.back();
+  while (!timers.empty()) {
+    if (from_back != nullptr && from_back != &timers.front()) from_back = from_back->earlier;
+    if (from_back == &timers.front()) from_back = nullptr;
+    __builtin_prefetch(from_back);
+    add(timers.pop_front());
+  }
 }
 
 std::uint64_t TimerWheel::tick_of(const Timer& timer) const noexcept {

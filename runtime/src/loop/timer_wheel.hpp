@@ -49,6 +49,8 @@ class TimerWheel {
     return slots_[place.level * slot_count + place.slot];
   }
   void vacate(Place place) noexcept;
+  /// Empties a slot that has timers.
+  void add_again(List<Timer>& timers) noexcept;
   void expire_due() noexcept;
 
   unsigned tick_bits_;
