@@ -50,6 +50,23 @@ SIMULATED_TEST("a dump says what each task waits for, where, and where it was sp
   CHECK(count_of(dump, "a task is running") == 1);
 }
 
+TEST_CASE("a dump shows the tasks that have not started, and the one that has just begun to") {
+  for (const auto seed : {std::optional<std::uint64_t>(), std::optional<std::uint64_t>(7)}) {
+    std::string dump;
+    leat::simulate({.seed = seed}, [&] {
+      return leat::with_scope([&](leat::Scope& scope) {
+        for (int task = 0; task < 5; ++task) {
+          scope.spawn([&] {
+            if (dump.empty()) dump = leat::dump_tasks();
+          });
+        }
+      });
+    });
+    CHECK_SAYS(dump, "\n  - a task is running");
+    CHECK_SAYS(dump, "\n  - each of 4 tasks waits for its turn, spawned at ");
+  }
+}
+
 SIMULATED_TEST("a dump shows where a generator waits, and a join, and a body that is held back") {
   static const leat::TaskLocal<int> number;
   const int sleep_line = __LINE__ + 2;

@@ -1,5 +1,7 @@
+#include <array>
 #include <functional>
 #include <memory>
+#include <span>
 #include <thread>
 
 #include "support/tasks.hpp"
@@ -104,4 +106,76 @@ TEST_CASE("a scope waits for a task that is spawned into it as its last task end
       });
     });
   }
+}
+
+SIMULATED_TEST("a task that cancels its scope in its first turn stops at its next operation") {
+  for (const bool from_a_branch : {false, true}) {
+    Trace trace;
+    leat::Event ready;
+    ready.set();
+    co_await leat::with_scope([&](leat::Scope& scope) {
+      const auto cancel = [&]() -> leat::Task<> {
+        scope.cancel();
+        trace.emplace_back("cancelled");
+        co_await ready.wait();
+        trace.emplace_back("went on");
+      };
+      scope.spawn([&, cancel]() -> leat::Task<> {
+        if (from_a_branch) co_await leat::when_all(cancel());
+        co_await cancel();
+      });
+      scope.spawn([&] { trace.emplace_back("started"); });
+    });
+    CHECK(trace == Trace{"cancelled"});
+  }
+}
+
+SIMULATED_TEST("a task that cancels its scope and returns in its first turn lets the scope end") {
+  bool joined = false;
+  co_await leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
+    scope.spawn([&] { scope.cancel(); });
+    co_await scope.join();
+    joined = true;
+  });
+  CHECK_FALSE(joined);
+}
+
+namespace {
+
+leat::Task<> add_later(std::array<int, 2> terms, int& sum) {
+  co_await leat::sleep(1s);
+  sum += terms[0] + terms[1];
+}
+
+leat::Task<> add_viewed_later(std::span<const int> terms, int& sum) {
+  co_await leat::sleep(1s);
+  sum += terms[0] + terms[1];
+}
+
+leat::Task<> add_borrowed_later(const std::array<int, 2>& terms, int& sum) {
+  co_await leat::sleep(1s);
+  sum += terms[0] + terms[1];
+}
+
+leat::Task<> refuse_to_start(int /*unused*/) {
+  throw std::runtime_error("no task");
+}
+
+}  // namespace
+
+SIMULATED_TEST("a plain function's arguments last, whether its task copies or borrows them") {
+  int sum = 0;
+  co_await leat::with_scope([&](leat::Scope& scope) {
+    scope.spawn(add_later, std::array{1, 2}, std::ref(sum));
+    scope.spawn(add_viewed_later, std::array{10, 20}, std::ref(sum));
+    scope.spawn(add_borrowed_later, std::array{100, 200}, std::ref(sum));
+  });
+  CHECK(sum == 333);
+
+  const auto failed = co_await leat::attempt(leat::with_scope([&](leat::Scope& scope) {
+    scope.spawn(refuse_to_start, 1);
+    scope.spawn(add_later, std::array{1, 2}, std::ref(sum));
+  }));
+  CHECK(failed.message() == "no task");
+  CHECK(sum == 333);
 }

@@ -54,7 +54,7 @@ TEST_CASE("each item of a deque is taken once, while thieves come and go and it 
       const std::size_t end = std::min(items.size(), next + (round % 999 == 0 ? 300 : round % 3));
       for (; next < end; ++next) {
         items[next].written = true;
-        if (!deque.has_room()) REQUIRE(deque.grow());
+        if (!deque.has_room()) REQUIRE(deque.make_room());
         (void)deque.push(items[next]);
       }
       while (round == 0 && stolen.load(std::memory_order_relaxed) == 0) std::this_thread::yield();

@@ -25,14 +25,14 @@ class BackgroundReader::Run final : Fiber {
 
   [[nodiscard]] bool has_ended() const noexcept { return ended_; }
   // In this order, since another loop may have the address of one that is gone.
-  [[nodiscard]] bool is_here() const noexcept { return !ended_ && is_local(); }
+  [[nodiscard]] bool is_here() const noexcept { return !ended_ && &loop_ == this_thread.home; }
   [[nodiscard]] bool is_stopping() const noexcept { return cancelled(); }
 
   /// Safe from any thread.
   void request_stop() noexcept {
     if (is_here()) return stop_here();
     const std::lock_guard guard(mutex_);
-    if (!ended_ && !std::exchange(message_is_queued_, true)) home()->post(message_);
+    if (!ended_ && !std::exchange(message_is_queued_, true)) loop_.post(message_);
   }
 
   void stop_in_a_hurry() noexcept {
@@ -114,6 +114,7 @@ class BackgroundReader::Run final : Fiber {
   bool has_started_ = false;
   bool ended_here_ = false;
 
+  Home& loop_ = *this_thread.home;
   std::mutex mutex_;
   std::atomic<bool> ended_{false};
   bool message_is_queued_ = false;

@@ -15,6 +15,9 @@ Group* children_of(Fiber& fiber) noexcept {
 
 bool is_within(const Job& job, Fiber& fiber) noexcept {
   if (&job == &fiber) return true;
+  if (job.step == Job::Step::start) {
+    return is_within(static_cast<const Fiber&>(job).group()->parent(), fiber);
+  }
   Group* children = children_of(fiber);
   if (children == nullptr) return false;
   for (Fiber& child : children->members()) {

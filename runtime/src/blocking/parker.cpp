@@ -60,7 +60,7 @@ void block_until_finished(std::string_view name, bool (*start)(void*), void* ope
   Parker& parker = Parker::current != nullptr ? *Parker::current : plain_thread;
   if (parker.interrupted()) fail(Errc::cancelled, name);
 
-  BlockedCall call(parker.home(), parker.client, parker.context);
+  BlockedCall call(parker.home(), *parker.inherited);
   Fiber* const before = std::exchange(this_thread.fiber, &call);
   const OnExit restore([before] { this_thread.fiber = before; });
   if (start(operation)) return;

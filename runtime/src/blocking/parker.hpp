@@ -12,10 +12,9 @@ namespace leat::detail {
 /// Stands in for a task while plain code waits in a `blocking_` call. It has no frames.
 class BlockedCall final : public Fiber {
  public:
-  /// `client` is the fiber that waits for the code, if one does.
-  BlockedCall(Home& home, const Fiber* client, const TaskContext* context) noexcept
-      : Fiber(client != nullptr ? client->group() : nullptr, context) {
-    move_to(&home);
+  BlockedCall(Home& home, const FiberEnvironment& inherited) noexcept
+      : own_environment_{inherited.group, inherited.context, &home} {
+    set_environment(own_environment_);
   }
 
   [[nodiscard]] bool ended() const noexcept { return ended_; }
@@ -33,6 +32,7 @@ class BlockedCall final : public Fiber {
     if (then_ != nullptr) this_thread.ready.push(*then_);
   }
 
+  FiberEnvironment own_environment_;
   Job* then_ = nullptr;
   bool ended_ = false;
   bool withdrawn_ = false;
@@ -51,10 +51,8 @@ class Parker {
 
   /// The parker of the `blocking` function that this thread is in, or null.
   static inline thread_local Parker* current = nullptr;
-  /// The fiber that waits for that function.
-  const Fiber* client = nullptr;
-  /// What the function has inherited from that fiber.
-  const TaskContext* context = nullptr;
+  /// That of the fiber which waits for the function, if one does.
+  const FiberEnvironment* inherited = &no_environment;
 
  protected:
   ~Parker() = default;

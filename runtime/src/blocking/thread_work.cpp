@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/detail/thread_work.hpp>
 
@@ -22,9 +24,8 @@ bool ThreadWork::start() {
 
 void ThreadWork::execute() noexcept {
   Parker& parker = *Parker::current;
-  parker.client = fiber_;
-  parker.context = fiber_->context();
-  const OnExit forget([&] { parker.context = nullptr; });
+  const FiberEnvironment* const before = std::exchange(parker.inherited, fiber_->environment());
+  const OnExit restore([&] { parker.inherited = before; });
   try {
     call();
   } catch (...) {

@@ -57,13 +57,15 @@ class Clues {
     while (links_left_-- > 0) {
       const Peeked<Fiber> fiber(next);
       if (!fiber) break;
-      const Peeked<TaskContext> context(fiber->context());
+      const Peeked<FiberEnvironment> environment(fiber->environment());
+      if (!environment) break;
+      const Peeked<TaskContext> context(environment->context);
       const TaskOwner* const its_owner = context ? context->owner : nullptr;
       if (next == running) owner = its_owner;
       // What lies above a worker is the supervisor's, and would point away from the handler.
       if (its_owner != owner) break;
       look_at(*fiber);
-      const Peeked<Group> group(fiber->group());
+      const Peeked<Group> group(environment->group);
       if (!group) break;
       next = &group->parent();
     }

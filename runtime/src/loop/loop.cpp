@@ -64,7 +64,7 @@ void Loop::run_deferred() noexcept {
 
 void MainFiber::launch() noexcept {
   Loop::here()->main = this;
-  move_to(this_thread.home);
+  set_environment(this_thread.home->root_environment());
   this_thread.ready.push(*this);
 }
 

@@ -30,6 +30,7 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
     const TimePoint started = std::exchange(time_, Clock::now());
     adapt_slice(time_ - started);
     loop_.unstarted.allow_starts(starts_for_a_job * slice_);
+    loop_.unstarted.calm_down(time_);
     loop_.timers.advance(time_);
     has_partner_ |= loop_.collect_posts();
 
@@ -41,8 +42,9 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
   }
 }
 
-void Scheduler::run_slice() noexcept {
-  for (int left = slice_; left > 0; --left) {
+// Where this loop lies in its cache lines moves the cost of a switch by several percent.
+[[gnu::noinline, gnu::aligned(64)]] void Scheduler::run_slice() noexcept {
+  for (int left = slice_; left != 0; --left) {
     Job* const job = this_thread.ready.pop();
     if (job == nullptr) [[unlikely]] {
       break;

@@ -9,10 +9,14 @@ namespace {
 /// started opens another path through the tree, so this is done seldom.
 constexpr unsigned ticks_between_oldest = 64;
 
+/// The owner's barriers make a short task half as dear again. But the next thief must interrupt
+/// every other loop to bring them back, so the more loops there are, the longer they stay.
+constexpr Duration calm_time_for_a_loop = std::chrono::microseconds(8);
+
 }  // namespace
 
-void UnstartedQueue::grow_and_push(RemoteChild& task) noexcept {
-  deque_.grow() ? push(task) : schedule(task);
+void UnstartedQueue::make_room_and_push(RemoteChild& task) noexcept {
+  deque_.make_room() ? push(task) : schedule(task);
 }
 
 void UnstartedQueue::announce(bool to_sleepers) noexcept {
@@ -31,7 +35,7 @@ void UnstartedQueue::announce(bool to_sleepers) noexcept {
 void UnstartedQueue::start_members_of(const Group& group) noexcept {
   Fiber* const caller = this_thread.fiber;
   // A stolen task is freed on this loop, after which the deque is seen without it.
-  const auto is_member = [&](const RemoteChild& task) { return task.group() == &group; };
+  const auto is_member = [&](const RemoteChild& task) { return task.belongs_to(group); };
   while (turn_has_room()) {
     RemoteChild* const task = deque_.pop_if(is_member);
     if (task == nullptr || !start(*task)) break;
@@ -65,13 +69,11 @@ void UnstartedQueue::run() noexcept {
   }
   const Job* const last_in_line = this_thread.ready.latest();
   --starts_left_;
-  this_thread.budget -= call_cost;
+  // It takes no more of the thread's stack than the call that its group's fork has paid for.
+  --this_thread.budget;
   task.claim(loop_);
   this_thread.fiber = &task;
   task.start();
-  // The stack is back where it was, so the task has cost only one operation. A budget that is spent
-  // stays so, since that may stand for a cancellation.
-  if (this_thread.budget > 0) this_thread.budget += call_cost - 1;
   return this_thread.ready.latest() == last_in_line;
 }
 
@@ -85,15 +87,18 @@ void UnstartedQueue::schedule_all() noexcept {
   while (RemoteChild* task = deque_.pop_oldest()) schedule(*task);
 }
 
-void UnstartedQueue::tick() noexcept {
-  if (state_ == State::empty) return;
+void UnstartedQueue::look_for_calm(TimePoint time) noexcept {
   const Cluster& cluster = loop_.cluster;
+  next_look_ = time + calm_time_for_a_loop * std::ssize(cluster.loops);
   deque_.calm_down([&] {
     // Relaxed, since a sleeper takes the deque's lock after it has counted itself.
     return cluster.loops.size() == 1 ||
            (has_quick_barrier() && cluster.sleepers.load(std::memory_order_relaxed) == 0);
   });
-  if (++ticks_ % ticks_between_oldest != 0) return;
+}
+
+void UnstartedQueue::tick() noexcept {
+  if (state_ == State::empty || ++ticks_ % ticks_between_oldest != 0) return;
   if (RemoteChild* task = deque_.pop_oldest()) schedule(*task);
 }
 

@@ -24,7 +24,7 @@ class UnstartedQueue final : Job {
   // For its own loop.
   void push(RemoteChild& task) noexcept {
     if (!deque_.has_room()) [[unlikely]] {
-      return grow_and_push(task);
+      return make_room_and_push(task);
     }
     const bool used_barrier = deque_.push(task);
     if (used_barrier || state_ == State::empty) announce(used_barrier);
@@ -38,6 +38,10 @@ class UnstartedQueue final : Job {
     if (state_ != State::paused) return;
     state_ = State::scheduled;
     this_thread.ready.push(*this);
+  }
+  /// To be called after each slice. It stops paying for barriers once the thieves have gone.
+  void calm_down(TimePoint time) noexcept {
+    if (state_ != State::empty && deque_.is_contended() && time >= next_look_) look_for_calm(time);
   }
   /// To be called about every 100 µs while the loop is busy.
   void tick() noexcept;
@@ -66,8 +70,9 @@ class UnstartedQueue final : Job {
     return this_thread.budget >= call_cost && starts_left_ > 0;
   }
 
-  [[gnu::noinline]] void grow_and_push(RemoteChild& task) noexcept;
+  [[gnu::noinline]] void make_room_and_push(RemoteChild& task) noexcept;
   [[gnu::noinline]] void announce(bool to_sleepers) noexcept;
+  [[gnu::noinline]] void look_for_calm(TimePoint time) noexcept;
   void run() noexcept override;
   bool start(RemoteChild& task) noexcept;
   void schedule(RemoteChild& task) noexcept;
@@ -76,6 +81,7 @@ class UnstartedQueue final : Job {
   State state_ = State::empty;
   int starts_left_ = 0;
   unsigned ticks_ = 0;
+  TimePoint next_look_;
   WorkDeque<RemoteChild> deque_;
 };
 

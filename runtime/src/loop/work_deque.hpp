@@ -38,28 +38,17 @@ class alignas(64) WorkDeque {
 
   // For the owner.
 
+  /// False if `make_room` must come before the next push.
   [[nodiscard]] bool has_room() const noexcept {
-    // One slot stays free, since a thief raises the head before it reads its item. Acquire orders
-    // the reads of earlier thieves before the next push.
-    return tail_.load(std::memory_order_relaxed) - head_.load(std::memory_order_acquire) < mask_;
+    return tail_.load(std::memory_order_relaxed) < end_of_room_;
   }
 
-  /// Makes room. False if there is no memory for it.
-  bool grow() noexcept {
-    std::vector<T*> larger;
-    try {
-      larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
-    const std::int64_t mask = std::ssize(larger) - 1;
-    const SpinLock::Held held(lock_);
-    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
-    for (std::int64_t index = head_.load(std::memory_order_relaxed); index < tail; ++index) {
-      larger[static_cast<std::size_t>(index & mask)] = slot(index);
-    }
-    slots_.swap(larger);
-    mask_ = mask;
+  /// False if there is no memory for it.
+  bool make_room() noexcept {
+    measure_room();
+    if (has_room()) return true;
+    if (!grow()) return false;
+    measure_room();
     return true;
   }
 
@@ -93,11 +82,15 @@ class alignas(64) WorkDeque {
     return take_head();
   }
 
+  [[nodiscard]] bool is_contended() const noexcept {
+    return contended_.load(std::memory_order_relaxed);
+  }
+
   /// Stops paying for barriers, if no thief has come since the last call and `nobody_waits()`,
   /// which is asked under the lock.
   template <class NobodyWaits>
   void calm_down(NobodyWaits nobody_waits) noexcept {
-    if (!contended_.load(std::memory_order_relaxed)) return;
+    if (!is_contended()) return;
     const SpinLock::Held held(lock_);
     if (!std::exchange(visited_, false) && nobody_waits()) {
       contended_.store(false, std::memory_order_relaxed);
@@ -110,6 +103,7 @@ class alignas(64) WorkDeque {
     if (!looks_empty()) return;
     slots_ = std::vector<T*>();
     mask_ = -1;
+    end_of_room_ = 0;
   }
 
   // For any other thread.
@@ -131,6 +125,30 @@ class alignas(64) WorkDeque {
 
  private:
   T*& slot(std::int64_t index) noexcept { return slots_[static_cast<std::size_t>(index & mask_)]; }
+
+  void measure_room() noexcept {
+    // One slot stays free, since a thief raises the head before it reads its item. Acquire orders
+    // the reads of earlier thieves before the next push.
+    end_of_room_ = head_.load(std::memory_order_acquire) + mask_;
+  }
+
+  bool grow() noexcept {
+    std::vector<T*> larger;
+    try {
+      larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    const std::int64_t mask = std::ssize(larger) - 1;
+    const SpinLock::Held held(lock_);
+    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+    for (std::int64_t index = head_.load(std::memory_order_relaxed); index < tail; ++index) {
+      larger[static_cast<std::size_t>(index & mask)] = slot(index);
+    }
+    slots_.swap(larger);
+    mask_ = mask;
+    return true;
+  }
 
   /// True if it used a barrier.
   bool publish_tail(std::int64_t tail) noexcept {
@@ -172,6 +190,8 @@ class alignas(64) WorkDeque {
   /// The owner changes these two under the lock. The size is a power of two.
   std::vector<T*> slots_;
   std::int64_t mask_ = -1;
+  /// The owner may push until the tail is here, without looking at the head again.
+  std::int64_t end_of_room_ = 0;
   /// Changed under the lock. It starts set, so that a program which never pushes costs its idle
   /// loops no barrier on every thread.
   std::atomic<bool> contended_{true};

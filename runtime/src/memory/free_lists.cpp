@@ -33,7 +33,8 @@ std::size_t batch_size(std::size_t index) noexcept {
 
 void drain(std::size_t index, std::size_t most) noexcept {
   FreeList& list = free_lists[index];
-  if (list.first != nullptr) list.room += Depot::instance().give(list.first, most);
+  if (list.first != nullptr)
+    list.room += static_cast<std::ptrdiff_t>(Depot::instance().give(list.first, most));
 }
 
 void drain_all() noexcept {
@@ -47,20 +48,22 @@ void drain_all() noexcept {
 void* refill_and_allocate(std::size_t index) {
   if (uses_plain_heap()) return ::operator new(class_size(index));
   FreeList& list = free_lists[index];
-  const Depot::Batch batch =
-      Depot::instance().take(index, 1 + std::min(list.room, batch_size(index) - 1));
+  const auto room = static_cast<std::size_t>(list.room);
+  const Depot::Batch batch = Depot::instance().take(index, std::min(room + 1, batch_size(index)));
   list.first = batch.first->next;
-  list.room -= batch.count - 1;
+  list.room -= static_cast<std::ptrdiff_t>(batch.count) - 1;
   return batch.first;
 }
 
 void drain_and_free(void* block, std::size_t index) noexcept {
-  if (uses_plain_heap()) return ::operator delete(block);
   FreeList& list = free_lists[index];
+  if (uses_plain_heap()) {
+    list.room = 0;
+    return ::operator delete(block);
+  }
   list.first = ::new (block) FreeBlock{list.first};
   const bool is_open = list.first->next != nullptr;
   drain(index, batch_size(index));
-  --list.room;
   // A timer would move a simulation's clock.
   if (is_open && !Loop::here()->virtual_time) Loop::here()->trimmer.note_surplus();
 }
@@ -68,7 +71,8 @@ void drain_and_free(void* block, std::size_t index) noexcept {
 void open_free_lists() noexcept {
   if (uses_plain_heap()) return;
   for (std::size_t index = 0; index < size_class_count; ++index) {
-    free_lists[index].room = bytes_kept_of_each_size / class_size(index);
+    free_lists[index].room =
+        static_cast<std::ptrdiff_t>(bytes_kept_of_each_size / class_size(index));
   }
 }
 

@@ -67,7 +67,7 @@ class Simulation {
     {
       const Loop::Entered entered(loop_, driver_);
       main_.launch();
-      while (!main_.ended() || !shuffled_.empty() || driver_.has_stragglers()) step();
+      while (!main_.ended() || !loop_.shuffled.empty() || driver_.has_stragglers()) step();
     }
     if (!deadlock_.empty()) fail(Errc::deadlock, deadlock_);
   }
@@ -96,12 +96,13 @@ class Simulation {
   Job* next_job() {
     if (!random_) return this_thread.ready.pop();
     loop_.unstarted.schedule_all();
-    while (Job* job = this_thread.ready.pop()) shuffled_.push_back(job);
-    if (shuffled_.empty()) return nullptr;
+    std::vector<Job*>& shuffled = loop_.shuffled;
+    while (Job* job = this_thread.ready.pop()) shuffled.push_back(job);
+    if (shuffled.empty()) return nullptr;
     // Not a standard distribution, whose results differ between libraries.
-    std::swap(shuffled_[(*random_)() % shuffled_.size()], shuffled_.back());
-    Job* job = shuffled_.back();
-    shuffled_.pop_back();
+    std::swap(shuffled[(*random_)() % shuffled.size()], shuffled.back());
+    Job* job = shuffled.back();
+    shuffled.pop_back();
     return job;
   }
 
@@ -159,7 +160,6 @@ class Simulation {
   IdleDriver driver_;
   SimulatedThreads threads_{[this] { step(); }};
   std::optional<std::mt19937_64> random_;
-  std::vector<Job*> shuffled_;
   std::uint64_t jobs_run_ = 0;
   std::int64_t patience_ = operations_before_first_jump;
   std::string deadlock_;

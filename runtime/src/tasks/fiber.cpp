@@ -3,7 +3,6 @@
 #include <utility>
 
 #include <leat/runtime/detail/group.hpp>
-#include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/unwinding.hpp>
 
 namespace leat::detail {
@@ -11,6 +10,10 @@ namespace leat::detail {
 void StackEntry::set_exception(std::exception_ptr exception) noexcept {
   std::construct_at(&exception_, std::move(exception));
   state_ = State::failed;
+}
+
+void StackEntry::set_current_exception() noexcept {
+  set_exception(std::current_exception());
 }
 
 void StackEntry::release() noexcept {
@@ -26,10 +29,11 @@ void Fiber::fail_top() noexcept {
   // it another entry to pop saves every coroutine that does return a test.
   alignas(StackEntry) thread_local std::array<std::byte, sizeof(StackEntry)> stand_in;
 
-  StackEntry& entry = *top_;
-  top_ = entry.caller_;
-  entry.set_exception(std::current_exception());
-  push(*::new (stand_in.data()) StackEntry);
+  Fiber& fiber = this_fiber();
+  StackEntry& entry = *fiber.top_;
+  fiber.top_ = entry.caller_;
+  entry.set_current_exception();
+  fiber.push(*::new (stand_in.data()) StackEntry);
   this_thread.failing = true;
 }
 
@@ -45,7 +49,7 @@ void Fiber::unwind() noexcept {
   take_turn();
   const Teardown teardown(Teardown::Reason::cancellation);
   while (top_ != nullptr) {
-    if (top_->caller_ == nullptr && group_ != nullptr && group_->holds_back(*this)) return;
+    if (top_->caller_ == nullptr && group() != nullptr && group()->holds_back(*this)) return;
     StackEntry& entry = *std::exchange(top_, top_->caller_);
     const StackEntry::Frame frame = entry.frame();
     entry.state_ = StackEntry::State::unwound;
@@ -56,16 +60,6 @@ void Fiber::unwind() noexcept {
 
 void Fiber::run_group() noexcept {
   static_cast<Group*>(wait_)->take_turn();
-}
-
-void Fiber::own_context(TaskContext context) {
-  context_ = new TaskContext(std::move(context));
-  owns_context_ = true;
-}
-
-void Fiber::drop_own_context() noexcept {
-  // A value's destructor may ask for a value, and must find none.
-  delete std::exchange(context_, nullptr);
 }
 
 }  // namespace leat::detail

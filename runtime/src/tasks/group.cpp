@@ -42,6 +42,7 @@ void Group::remove_failed(Fiber& member, Error error) noexcept {
 }
 
 void Group::cancel_members() noexcept {
+  list_starting();
   if (std::exchange(cancelled_, true) || members_.empty()) return;
   next_to_cancel_ = std::exchange(groups_to_cancel, this);
   if (std::exchange(cancelling, true)) return;

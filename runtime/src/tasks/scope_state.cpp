@@ -36,15 +36,15 @@ HeldBack held_back;
 Home& ScopeState::nearest_loop() const noexcept {
   Loop* const caller = Loop::here();
   const bool same_runtime =
-      caller != nullptr && &caller->cluster == &static_cast<Loop&>(home_).cluster;
-  return same_runtime ? *caller : home_;
+      caller != nullptr && &caller->cluster == &static_cast<Loop&>(home()).cluster;
+  return same_runtime ? *caller : home();
 }
 
 void ScopeState::cancel() {
   if (is_here()) {
     group_.cancel_members();
   } else {
-    (new CancelScope(group_))->send(home_, home_);
+    (new CancelScope(group_))->send(home(), home());
   }
 }
 

@@ -26,7 +26,7 @@ Bindings without(const Bindings& list, const void* variable) {
 
 const TaskContext* current_context() noexcept {
   if (this_thread.fiber != nullptr) return this_fiber().context();
-  return Parker::current != nullptr ? Parker::current->context : nullptr;
+  return Parker::current != nullptr ? Parker::current->inherited->context : nullptr;
 }
 
 const void* find_value(const void* variable) noexcept {
@@ -44,7 +44,11 @@ TaskContext context_with(const void* variable, std::shared_ptr<const void> value
 
 ContextChange::ContextChange(TaskContext context) noexcept
     : context_(std::move(context)),
-      current_(this_thread.fiber != nullptr ? this_fiber().context_ : Parker::current->context),
-      before_(std::exchange(current_, &context_)) {}
+      current_(this_thread.fiber != nullptr ? this_fiber().environment_
+                                            : Parker::current->inherited),
+      before_(current_),
+      environment_{before_->group, &context_, before_->home} {
+  current_ = &environment_;
+}
 
 }  // namespace leat::detail

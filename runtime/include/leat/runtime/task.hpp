@@ -146,7 +146,7 @@ struct TaskPromiseBase : PromiseBase {
     return {};
   }
 
-  static void unhandled_exception() noexcept { this_fiber().fail_top(); }
+  static void unhandled_exception() noexcept { Fiber::fail_top(); }
 
   template <class A>
   static decltype(auto) await_transform(A&& awaitable) {

@@ -49,6 +49,23 @@ concept NeedsNoTemporary =
     !std::is_member_pointer_v<F> &&
     all_bind_no_temporary(decltype(parameters_of(std::declval<F>())){}, Types<Args...>{});
 
+template <class Parameter, class Argument>
+inline constexpr bool needs_no_keeping =
+    std::is_reference_v<Argument> ||
+    (std::is_same_v<Parameter, Argument> && std::is_trivially_copyable_v<Argument>);
+
+template <class... Ps, class... Args>
+constexpr bool none_needs_keeping(Types<Ps...> /*parameters*/, Types<Args...> /*arguments*/) {
+  return (needs_no_keeping<Ps, Args> && ...);
+}
+
+/// True if the task of the call is known to refer to neither the function nor the arguments.
+template <class F, class... Args>
+concept BorrowsNothing =
+    (std::is_pointer_v<F> || !std::is_same_v<std::unwrap_reference_t<F>, F>) &&
+    is_task<std::invoke_result_t<F&, Args...>> && NeedsNoTemporary<F, Args...> &&
+    none_needs_keeping(decltype(parameters_of(std::declval<F>())){}, Types<Args...>{});
+
 template <class R>
 struct Awaited {
   using type = R;
@@ -96,13 +113,15 @@ class Bound {
   /// What the call gives, once awaited if it is awaitable.
   using Value = typename Awaited<Returned>::type;
 
+  static constexpr bool is_borrowed_by_task = !BorrowsNothing<F, Args...>;
+
   template <class G, class... Given>
   Bound(std::in_place_t /*tag*/, G&& fn, Given&&... args)
       : fn_(std::forward<G>(fn)), args_(std::forward<Given>(args)...) {}
 
   Returned operator()() { return std::apply(fn_, std::move(args_)); }
 
-  /// The call as a task, which borrows this object.
+  /// The call as a task, which may borrow this object.
   Task<Value> task() {
     if constexpr (is_task<Returned> && NeedsNoTemporary<F, Args...>) {
       return (*this)();

@@ -9,8 +9,8 @@ namespace leat::detail {
 /// A fiber that a scope has spawned. It owns its function and arguments, and frees itself.
 class Child : public Fiber, public Pooled {
  protected:
-  Child(Group& group, const TaskContext* context, std::source_location place) noexcept
-      : Fiber(&group, context, place) {}
+  Child(const Group& group, std::source_location place, Step first) noexcept
+      : Fiber(group.environment(), place, first) {}
   ~Child() = default;
 
   /// For one that ended on its group's loop without a failure. `free` destroys it.

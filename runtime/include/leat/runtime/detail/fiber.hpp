@@ -6,22 +6,22 @@
 // - A fiber is running, or parked on one `Wait`, or in one queue. Only a fiber that waits for its
 //   `Group` may be both parked and queued.
 // - Whoever parks a fiber sees to it that exactly one of `wake` and `abort` follows.
-// - Only the fiber's own thread touches it, apart from `wake` and `wake_to_unwind`.
+// - Only the fiber's own thread touches it, apart from `wake` and `wake_to_unwind`. Others may
+//   read its environment only while it is parked, since a fiber that runs can change that.
 // - Frames are resumed and destroyed by a loop over the stack, never by recursion.
 
 #include <coroutine>
 #include <source_location>
 #include <string_view>
 
+#include <leat/runtime/detail/home.hpp>
 #include <leat/runtime/detail/job.hpp>
 #include <leat/runtime/detail/list.hpp>
+#include <leat/runtime/detail/packed_place.hpp>
 #include <leat/runtime/detail/stack_entry.hpp>
 #include <leat/runtime/detail/this_thread.hpp>
 
 namespace leat::detail {
-
-class Group;
-struct TaskContext;
 
 /// What a parked fiber waits for.
 class Wait {
@@ -46,13 +46,13 @@ class Wait {
 };
 
 /// A base of its own, so that it fits the padding at the end of `Job`.
-struct FiberFlags {
-  bool cancelled_ = false;
-  bool owns_context_ = false;
+struct FiberHeader {
+  bool cancelled_;
+  PackedPlace spawned_at_;
 };
 
 /// `Job::run` starts a fiber. The list node links it among the members of its group.
-class Fiber : public Job, FiberFlags, public ListNode {
+class Fiber : public Job, FiberHeader, public ListNode {
  public:
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
@@ -68,19 +68,19 @@ class Fiber : public Job, FiberFlags, public ListNode {
 
   /// `schedule`, from any thread. The fiber may be gone by the time this returns.
   void wake() noexcept {
-    if (is_local()) [[likely]] {
+    if (is_parked_here()) [[likely]] {
       schedule();
     } else {
       step = Step::resume;
-      home_->post(*this);
+      home()->post(*this);
     }
   }
 
   /// `abort`, from any thread. The fiber may be gone by the time this returns.
   void wake_to_unwind() noexcept {
-    if (is_local()) return abort();
+    if (is_parked_here()) return abort();
     step = Step::unwind;
-    home_->post(*this);
+    home()->post(*this);
   }
 
   /// Makes the fiber stop at its present or next operation.
@@ -88,17 +88,19 @@ class Fiber : public Job, FiberFlags, public ListNode {
   /// `cancel`, from the thread of the fiber's group.
   virtual void request_cancel() noexcept { cancel(); }
 
-  /// The group that the fiber works for. Null at the root of a task tree.
-  [[nodiscard]] Group* group() const noexcept { return group_; }
-  /// Its task-local values and its owner. Null if it has neither.
-  [[nodiscard]] const TaskContext* context() const noexcept { return context_; }
+  [[nodiscard]] const FiberEnvironment* environment() const noexcept { return environment_; }
+  [[nodiscard]] Group* group() const noexcept { return environment_->group; }
+  [[nodiscard]] const TaskContext* context() const noexcept { return environment_->context; }
   /// Empty for a fiber that no `spawn` made.
-  [[nodiscard]] std::source_location spawned_at() const noexcept { return spawned_at_; }
+  [[nodiscard]] std::source_location spawned_at() const noexcept { return spawned_at_.get(); }
   /// Whether it may run on another loop than its group's, which then must not look into it.
   [[nodiscard]] virtual bool may_be_remote() const noexcept { return false; }
 
   [[nodiscard]] bool cancelled() const noexcept { return cancelled_; }
-  [[nodiscard]] bool is_local() const noexcept { return home_ == this_thread.home; }
+  /// Whether it runs on this thread. For the thread of its group.
+  [[nodiscard]] virtual bool is_local() const noexcept { return home() == this_thread.home; }
+  /// The same for any thread, but only while it is parked.
+  [[nodiscard]] bool is_parked_here() const noexcept { return home() == this_thread.home; }
   [[nodiscard]] Wait* wait() const noexcept { return wait_; }
   [[nodiscard]] StackEntry* top() const noexcept { return top_; }
 
@@ -119,9 +121,9 @@ class Fiber : public Job, FiberFlags, public ListNode {
     top_ = entry.caller_;
   }
 
-  /// For the innermost frame, as an exception leaves it and before it calls `pop`. It sets
+  /// For the running frame, as an exception leaves it and before it calls `pop`. It sets
   /// `this_thread.failing` for the frame's parameters, and whoever resumed the frame clears that.
-  void fail_top() noexcept;
+  static void fail_top() noexcept;
 
   /// Runs frames until one suspends or none is left. Called by the loop.
   void resume() noexcept {
@@ -144,9 +146,16 @@ class Fiber : public Job, FiberFlags, public ListNode {
  protected:
   enum class Ending : bool { finished, unwound };
 
-  explicit Fiber(Group* group = nullptr, const TaskContext* context = nullptr,
-                 std::source_location spawned_at = {}) noexcept
-      : ListNode(Unset{}), group_(group), context_(context), spawned_at_(spawned_at) {}
+  /// The root of a task tree, on this thread's loop if it has one.
+  Fiber() noexcept
+      : Fiber(this_thread.home != nullptr ? this_thread.home->root_environment() : no_environment) {
+  }
+  explicit Fiber(const FiberEnvironment& environment, std::source_location spawned_at = {},
+                 Step first = Step::run) noexcept
+      : Job(first),
+        FiberHeader{false, PackedPlace(spawned_at)},
+        ListNode(Unset{}),
+        environment_(&environment) {}
   ~Fiber() = default;
 
   /// Called once the stack is empty. May destroy the fiber.
@@ -165,14 +174,11 @@ class Fiber : public Job, FiberFlags, public ListNode {
     this_thread.budget = full_budget - call_cost;
   }
 
-  [[nodiscard]] Home* home() const noexcept { return home_; }
-  /// Only before the fiber has started.
-  void move_to(Home* home) noexcept { home_ = home; }
-
-  /// Replaces the context that it has borrowed, until `drop_own_context`.
-  void own_context(TaskContext context);
-  void drop_own_context() noexcept;
-  [[nodiscard]] bool owns_context() const noexcept { return owns_context_; }
+  [[nodiscard]] Home* home() const noexcept { return environment_->home; }
+  /// Only while it has no frames.
+  void set_environment(const FiberEnvironment& environment) noexcept {
+    environment_ = &environment;
+  }
 
  private:
   friend class ContextChange;
@@ -190,18 +196,17 @@ class Fiber : public Job, FiberFlags, public ListNode {
     this_thread.ready.push(*this);
   }
 
-  Home* home_ = this_thread.home;
   StackEntry* top_ = nullptr;
   Wait* wait_ = nullptr;
-  Group* group_;
-  const TaskContext* context_;
-  std::source_location spawned_at_;
+  const FiberEnvironment* environment_;
 };
 
 inline void run_job(Job& job) noexcept {
   if (job.step == Job::Step::resume) [[likely]] {
     static_cast<Fiber&>(job).resume();
-  } else if (job.step == Job::Step::run) [[likely]] {
+  } else if (job.step == Job::Step::start) [[likely]] {
+    job.run();
+  } else if (job.step == Job::Step::run) {
     this_thread.fiber = nullptr;
     job.run();
   } else if (job.step == Job::Step::run_group) {

@@ -29,12 +29,10 @@ class Branch final : public Fiber {
   };
 
   explicit Branch(Arguments given) noexcept
-      : Fiber(&given.group, given.group.parent().context()),
-        operation_(std::forward<Op>(given.operation)) {}
+      : Fiber(given.group.environment()), operation_(std::forward<Op>(given.operation)) {}
 
   /// Runs the operation now, up to its first wait, unless the group is cancelled already.
-  [[gnu::always_inline]] void start() noexcept {
-    Group& group = *this->group();
+  [[gnu::always_inline]] void start(Group& group) noexcept {
     started_ = true;
     if (group.cancelled_) [[unlikely]] {
       group.cut_short_ = true;
@@ -43,7 +41,7 @@ class Branch final : public Fiber {
     group.members_.push_back(*this);
     this_thread.fiber = this;
     try {
-      if (operation_.begin()) finish();
+      if (operation_.begin()) finish(group);
     } catch (...) {
       group.remove_failed(*this, Error(std::current_exception()));
     }
@@ -59,11 +57,10 @@ class Branch final : public Fiber {
   void run() noexcept override {}
 
   void end(Ending ending) noexcept override {
-    ending == Ending::finished ? finish() : group()->remove_cancelled(*this);
+    ending == Ending::finished ? finish(*group()) : group()->remove_cancelled(*this);
   }
 
-  [[gnu::always_inline]] void finish() noexcept {
-    Group& group = *this->group();
+  [[gnu::always_inline]] void finish(Group& group) noexcept {
     if (operation_.failed()) [[unlikely]] {
       group.remove_failed(*this, operation_.error());
       return;
@@ -124,7 +121,7 @@ class [[nodiscard("write co_await")]] Fork : public Operation<Fork<Ops...>>, pub
       if (branch.started()) return true;
       if (!may_start_branch()) return false;
     }
-    branch.start();
+    branch.start(*this);
     return true;
   }
 

@@ -19,7 +19,7 @@ struct FreeBlock {
 struct FreeList {
   FreeBlock* first = nullptr;
   /// How many more blocks it may keep.
-  std::size_t room = 0;
+  std::ptrdiff_t room = 0;
 };
 
 inline constexpr std::size_t size_step = 8;
@@ -36,7 +36,7 @@ constexpr std::size_t class_size(std::size_t index) noexcept {
   return (index + 1) * size_step;
 }
 
-/// For when this thread's list is empty, and for when it is full.
+/// For when this thread's list is empty, and for when it is full and its room is already -1.
 void* refill_and_allocate(std::size_t index);
 void drain_and_free(void* block, std::size_t index) noexcept;
 
@@ -70,12 +70,13 @@ struct Pooled {
       return;
     }
     FreeList& list = free_lists[size_class(size)];
-    if (list.room == 0) [[unlikely]] {
+    // Unsigned arithmetic makes Clang test the result's sign, and not load the old value as well.
+    list.room = static_cast<std::ptrdiff_t>(static_cast<std::size_t>(list.room) - 1);
+    if (list.room < 0) [[unlikely]] {
       drain_and_free(memory, size_class(size));
       return;
     }
     list.first = ::new (memory) FreeBlock{list.first};
-    --list.room;
   }
 
   static void* operator new(std::size_t size, std::align_val_t alignment) {

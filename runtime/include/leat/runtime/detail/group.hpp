@@ -7,10 +7,15 @@
 // - From the fork's start to its end the group is the parent's `Wait`, which is how cancellation
 //   flows down. That holds even while the parent is in the run queue, for the group's own turn.
 // - Only the parent's thread touches a group, apart from `expect_message`.
+// - A member is in the list of members, or is counted as unlisted. Linking is a fifth of what a
+//   short task costs, so a task from `spawn` is listed only once it waits or someone looks for it.
+//   Until then it is in the run queue, or is having its first turn.
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/operation.hpp>
@@ -39,13 +44,40 @@ class Group : public Wait {
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
 
+  /// What its members start with: the parent's loop and task-local values.
+  [[nodiscard]] const FiberEnvironment& environment() const noexcept { return environment_; }
+
   /// For a member that has not started.
   void add(Fiber& member) noexcept {
     members_.push_back(member);
-    member.cancelled_ = cancelled_;
+    if (cancelled_) [[unlikely]] {
+      member.cancelled_ = true;
+    }
   }
 
-  /// Each member leaves by one of these three.
+  /// For a member that goes straight to this loop's run queue, with `Job::Step::start`.
+  void add_unlisted() noexcept { ++unlisted_; }
+  /// Such a member calls this first, and one of the next two when its turn is over.
+  void begin_first_turn(Fiber& member) noexcept { starting_ = &member; }
+  /// Lists the member that is having its first turn, if there is one and it is still unlisted.
+  void list_starting() noexcept {
+    if (starting_ == nullptr) return;
+    --unlisted_;
+    add(*std::exchange(starting_, nullptr));
+  }
+  /// False if the member has been listed meanwhile. Otherwise it has left, and `free` destroyed it.
+  template <class Free>
+  [[gnu::always_inline]] bool remove_starting(Free free) noexcept {
+    if (starting_ == nullptr) [[unlikely]] {
+      return false;
+    }
+    starting_ = nullptr;
+    free();
+    if (--unlisted_ == 0) notice_departure();
+    return true;
+  }
+
+  /// Each listed member leaves by one of these three.
   void remove_finished(Fiber& member) noexcept {
     member.unlink_for_good();
     notice_departure();
@@ -88,10 +120,10 @@ class Group : public Wait {
   }
 
   /// True if there is nothing to wait for. A parent that is still parked then has its turn coming.
-  [[nodiscard]] bool idle() const noexcept { return members_.empty() && !awaits_message(); }
+  [[nodiscard]] bool idle() const noexcept { return members_.empty() && !awaits_unlisted(); }
   /// True if there is nothing to wait for but the one member who asks.
   [[nodiscard]] bool has_one_left() const noexcept {
-    return members_.has_at_most_one() && !awaits_message();
+    return members_.has_at_most_one() && !awaits_unlisted();
   }
   /// Has `on_one_left` called whenever that becomes so.
   void watch_for_one_left() noexcept { watched_ = true; }
@@ -100,7 +132,11 @@ class Group : public Wait {
   /// Whether cancellation has stopped a member.
   [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
   [[nodiscard]] const Error& error() const noexcept { return error_; }
-  List<Fiber>& members() noexcept { return members_; }
+  /// All but those from `spawn` that wait for their first turn.
+  List<Fiber>& members() noexcept {
+    list_starting();
+    return members_;
+  }
   [[nodiscard]] const Fiber& parent() const noexcept { return parent_; }
 
   /// Asked when a member that is being unwound is down to its outermost frame. If this says yes, it
@@ -160,6 +196,8 @@ class Group : public Wait {
   /// Enough that a branch gets going, and is not overtaken by the next.
   static constexpr int budget_for_a_branch = 32;
 
+  [[nodiscard]] bool awaits_unlisted() const noexcept { return unlisted_ != 0 || awaits_message(); }
+
   /// Whether the parent can simply go on, once the last member has left.
   [[nodiscard]] bool ends_plainly() const noexcept {
     return !rules_.scope && !cut_short_ && !error_;
@@ -192,8 +230,11 @@ class Group : public Wait {
 
   Fiber& parent_ = this_fiber();
   List<Fiber> members_;
+  std::size_t unlisted_ = 0;
+  Fiber* starting_ = nullptr;
   Error error_;
-  Group* next_to_cancel_ = nullptr;
+  /// Only while it is queued to have its members cancelled.
+  Group* next_to_cancel_;
   /// While this one is postponed: the group around it that is to go on after it.
   Group* next_postponed_ = nullptr;
   std::atomic<std::uint32_t> messages_{0};
@@ -206,6 +247,7 @@ class Group : public Wait {
   bool watched_ = false;
   bool may_have_unstarted_ = false;
   std::atomic<TimePoint> deadline_{TimePoint::max()};
+  FiberEnvironment environment_{this, parent_.context(), this_thread.home};
 };
 
 }  // namespace leat::detail

@@ -7,16 +7,20 @@ namespace leat::detail {
 /// Something for a loop to do: a fiber's next step, or a message from another thread.
 class Job {
  public:
-  /// The loop calls a fiber's functions of these names directly, which saves a virtual call.
-  enum class Step : std::uint8_t { run, resume, unwind, run_group };
+  /// `start` is `run` for a fiber that its group has not listed yet. For the last three, the loop
+  /// calls a fiber's function of that name directly, which saves a virtual call.
+  enum class Step : std::uint8_t { start, run, resume, unwind, run_group };
 
   /// May destroy the job.
   virtual void run() noexcept = 0;
 
-  Job* next = nullptr;
-  Step step = Step::run;
+  Job* next;
+  Step step;
 
  protected:
+  Job() noexcept : next(nullptr), step(Step::run) {}
+  /// Leaves `next` to the first queue.
+  explicit Job(Step first) noexcept : step(first) {}
   ~Job() = default;
 };
 
@@ -24,6 +28,8 @@ class Job {
 class JobQueue {
  public:
   [[nodiscard]] bool empty() const noexcept { return first_ == nullptr; }
+  /// Null when the queue is empty. `Job::next` leads to the others.
+  [[nodiscard]] Job* front() const noexcept { return first_; }
   /// The job that was pushed last. It may be gone, so this is only for comparing.
   [[nodiscard]] const Job* latest() const noexcept { return last_; }
 
@@ -49,16 +55,6 @@ class JobQueue {
  private:
   Job* first_ = nullptr;
   Job* last_ = nullptr;
-};
-
-/// Where a fiber runs: a loop, or a plain thread that is blocked in an operation.
-class Home {
- public:
-  /// Safe from any thread. What the caller did before is visible to the job.
-  virtual void post(Job& job) noexcept = 0;
-
- protected:
-  ~Home() = default;
 };
 
 }  // namespace leat::detail

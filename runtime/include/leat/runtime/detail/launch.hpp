@@ -1,6 +1,8 @@
 #pragma once
 
 #include <exception>
+#include <memory>
+#include <new>
 #include <type_traits>
 #include <utility>
 
@@ -10,11 +12,36 @@
 
 namespace leat::detail {
 
+/// Gives `call` the task of `bound`. False if making that has failed, which `call` then says.
+template <class B>
+[[gnu::always_inline]] inline bool make_task(B& bound, Call<typename B::Value>& call) noexcept {
+  try {
+    call.hold(bound.task());
+    return true;
+  } catch (...) {
+    call.set_current_exception();
+    return false;
+  }
+}
+
+/// Makes that task and runs it as the first thing that `fiber` does, when its budget is known to
+/// allow for it. True if it ended without waiting.
+template <class B>
+[[gnu::always_inline]] inline bool begin_root_task(B& bound, Call<typename B::Value>& call,
+                                                   Fiber& fiber) noexcept {
+  if (!make_task(bound, call)) return true;
+  fiber.push_root(call);
+  return run_frame(call);
+}
+
 /// The operation of calling a `Bound` and running the task that it gives.
 template <class B>
 class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
  public:
   explicit Launch(B&& bound) : bound_(std::move(bound)) {}
+  /// Keeps what `bind()` returns, without moving it.
+  template <class Bind>
+  [[gnu::always_inline]] Launch(std::in_place_t /*tag*/, Bind bind) : bound_(bind()) {}
   /// Operations move only before they start.
   Launch(Launch&& other) noexcept(std::is_nothrow_move_constructible_v<B>)
       : bound_(std::move(other.bound_)) {}
@@ -31,31 +58,23 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
     }
   }
 
-  [[gnu::always_inline]] bool begin() noexcept { return !make_task() || call_.begin(); }
-
-  /// The same as the first thing that `fiber` does, when its budget is known to allow for it.
-  [[gnu::always_inline]] bool begin_as_root(Fiber& fiber) noexcept {
-    if (!make_task()) return true;
-    fiber.push_root(call_);
-    return run_frame(call_);
+  [[gnu::always_inline]] bool begin() noexcept {
+    return !make_task(bound_, call_) || call_.begin();
   }
 
+  [[gnu::always_inline]] bool begin_as_root(Fiber& fiber) noexcept {
+    return begin_root_task(bound_, call_, fiber);
+  }
+  /// In place of that, for a task that is cancelled before its first turn.
+  static void skip() noexcept {}
+
+  /// Only once it has ended.
+  [[nodiscard]] bool returned() const noexcept { return call_.empty(); }
   [[nodiscard]] bool failed() const noexcept { return call_.failed(); }
   Error error() noexcept { return call_.error(); }
   typename B::Value value() { return call_.value(); }
 
  private:
-  /// False if that has failed.
-  [[gnu::always_inline]] bool make_task() noexcept {
-    try {
-      call_.hold(bound_.task());
-      return true;
-    } catch (...) {
-      call_.set_exception(std::current_exception());
-      return false;
-    }
-  }
-
   [[gnu::noinline, gnu::cold]] void destroy_cut_short() noexcept {
     const Teardown teardown(call_.failed() ? Teardown::Reason::failure
                                            : Teardown::Reason::cancellation);
@@ -66,6 +85,34 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
     B bound_;
   };
   Call<typename B::Value> call_;
+};
+
+/// A smaller `Launch`, for a task that borrows nothing from its `Bound`: the call takes the place
+/// of that. Either `begin_as_root` or `skip` must come before anything else.
+template <class B>
+class CompactLaunch {
+ public:
+  template <class Bind>
+  [[gnu::always_inline]] CompactLaunch(std::in_place_t /*tag*/, Bind bind) : bound_(bind()) {}
+  CompactLaunch(const CompactLaunch&) = delete;
+  CompactLaunch& operator=(const CompactLaunch&) = delete;
+  ~CompactLaunch() { std::destroy_at(&call_); }
+
+  [[gnu::always_inline]] bool begin_as_root(Fiber& fiber) noexcept {
+    B bound = std::move(bound_);
+    skip();
+    return begin_root_task(bound, call_, fiber);
+  }
+  void skip() noexcept { ::new (&call_) Call<typename B::Value>; }
+
+  [[nodiscard]] bool returned() const noexcept { return call_.empty(); }
+  Error error() noexcept { return call_.error(); }
+
+ private:
+  union {
+    B bound_;
+    Call<typename B::Value> call_;
+  };
 };
 
 /// An operation that owns `operand`: a task, an operation, a foreign awaitable, or a function

@@ -35,7 +35,7 @@ class Lock {
   /// Wakes `fiber`; the lock must be held. One on another thread could destroy the lock as soon as
   /// it runs, so it is woken only after the release.
   [[gnu::always_inline]] void wake(Fiber& fiber) noexcept {
-    if (fiber.is_local()) [[likely]] {
+    if (fiber.is_parked_here()) [[likely]] {
       fiber.schedule();
     } else {
       to_wake_.push(fiber);

@@ -4,8 +4,8 @@
 // for one that has task-local values of its own, so that `Spawned` need not.
 //
 // It joins and leaves the group on the origin, and goes there as a message to do so. Its stack, its
-// wait and its cancelled flag belong to the loop that it runs on. If a `RemoteCancel` has been sent
-// after it, it is freed only once both have come back.
+// wait, its environment and its cancelled flag belong to the loop that it runs on. If a
+// `RemoteCancel` has been sent after it, it is freed only once both have come back.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +13,6 @@
 
 #include <leat/runtime/detail/child.hpp>
 #include <leat/runtime/detail/remote_cancel.hpp>
-#include <leat/runtime/detail/scope_state.hpp>
 
 namespace leat::detail {
 
@@ -25,16 +24,11 @@ struct RemoteChildLink : ListNode {
 
 class RemoteChild : public Child {
  public:
-  [[gnu::always_inline]] RemoteChild(const ScopeState& scope, std::source_location place) noexcept
-      : Child(scope.group(), scope.context(), place), origin_(scope.home()) {
-    move_to(nullptr);
-  }
+  [[gnu::always_inline]] RemoteChild(Group& group, std::source_location place) noexcept
+      : Child(group, place, Step::run), group_(group) {}
 
-  virtual ~RemoteChild() {
-    if (owns_context()) [[unlikely]] {
-      drop_own_context();
-    }
-  }
+  // NOLINTNEXTLINE(modernize-use-equals-default): the unions' members have been destroyed by now.
+  virtual ~RemoteChild() {}
 
   /// Before it is sent. Throws `std::bad_alloc`.
   void take_values_of_spawner();
@@ -43,10 +37,14 @@ class RemoteChild : public Child {
   /// thread. The child owns itself from here on.
   void send_to(Home* loop) noexcept;
   /// The same as `send_to(nullptr)`, on the origin.
-  void offer() noexcept;
+  [[gnu::always_inline]] void offer() noexcept {
+    group_.add_unstarted(*this);
+    push_unstarted(origin());
+  }
 
   /// Says which loop has taken it from the `UnstartedQueue`.
-  void claim(Home& loop) noexcept { move_to(&loop); }
+  void claim(Home& loop) noexcept { runs_on_ = &loop; }
+  [[nodiscard]] bool belongs_to(const Group& group) const noexcept { return &group_ == &group; }
 
   /// Runs the work up to its first wait, as the running fiber, whose budget has paid for a call.
   /// The child may be gone on return.
@@ -54,10 +52,17 @@ class RemoteChild : public Child {
 
   [[nodiscard]] bool may_be_remote() const noexcept final { return true; }
   /// Null until a loop has taken it. For the origin's thread, at any time.
-  [[nodiscard]] const Home* destination() noexcept;
+  [[nodiscard]] const Home* destination() const noexcept;
+  [[nodiscard]] bool is_local() const noexcept final { return destination() == this_thread.home; }
 
  protected:
-  [[nodiscard]] bool is_at_origin() const noexcept { return &origin_ == this_thread.home; }
+  [[nodiscard]] bool is_at_origin() const noexcept { return &origin() == this_thread.home; }
+  /// False if it has started on another loop, or has values of its own.
+  [[nodiscard]] bool shares_environment() const noexcept {
+    return environment() != &own_environment_;
+  }
+  /// Call it once the work is destroyed, and before the child is.
+  void drop_own_context() noexcept;
 
   /// Takes the outcome of work that ended on another loop back to the group.
   void go_back(Ending ending, std::exception_ptr exception) noexcept;
@@ -72,19 +77,26 @@ class RemoteChild : public Child {
     RemoteChild& child;
   };
 
+  [[nodiscard]] Home& origin() const noexcept { return *group_.environment().home; }
+
+  void push_unstarted(Home& loop) noexcept;
+  void change_environment(const TaskContext* context, Home& home) noexcept;
   void run() noexcept final;
   void request_cancel() noexcept final;
   void send_to_origin(Phase phase) noexcept;
   void join() noexcept;
   void count_return() noexcept;
 
-  Home& origin_;
+  Group& group_;
+  Home* runs_on_ = nullptr;
   Phase phase_ = Phase::working;
   Ending ending_ = Ending::finished;
   /// How many of the child and its `Cancel` have come back, and whether there is one.
   std::uint8_t returned_ = 0;
   bool cancel_sent_ = false;
+  bool owns_context_ = false;
   // Most children never leave, so these are not set up until they are needed.
+  FiberEnvironment own_environment_;
   union {
     /// While it works on another loop.
     RemoteChildLink link_;

@@ -59,13 +59,18 @@ class ScopeState {
   ScopeState(Group& group, Fiber& body) noexcept : group_(group), body_(body) {}
 
   [[nodiscard]] Group& group() const noexcept { return group_; }
-  [[nodiscard]] Home& home() const noexcept { return home_; }
-  [[nodiscard]] bool is_here() const noexcept { return &home_ == this_thread.home; }
-  [[nodiscard]] const TaskContext* context() const noexcept { return context_; }
+  [[nodiscard]] Home& home() const noexcept { return *group_.environment().home; }
+  [[nodiscard]] bool is_here() const noexcept { return &home() == this_thread.home; }
 
   /// Whether the caller is a task on the scope's loop, with nothing of its own to pass on.
   [[nodiscard]] bool is_callers_own() const noexcept {
-    return is_here() && this_thread.fiber != nullptr && this_fiber().context() == context_;
+    if (this_thread.fiber == nullptr) return false;
+    const FiberEnvironment* const callers = this_fiber().environment();
+    const FiberEnvironment* const scopes = &group_.environment();
+    if (callers == scopes) [[likely]] {
+      return true;
+    }
+    return callers->home == scopes->home && callers->context == scopes->context;
   }
 
   /// The caller's loop if that is of the same runtime, and otherwise the scope's.
@@ -93,8 +98,6 @@ class ScopeState {
 
   Group& group_;
   Fiber& body_;
-  Home& home_ = *this_thread.home;
-  const TaskContext* context_ = group_.parent().context();
   std::atomic<Owned*> owned_{nullptr};
   /// There may be several, in branches of the body.
   JoinTasks* joins_ = nullptr;

@@ -19,52 +19,63 @@ namespace leat::detail {
 template <class B>
 class Spawned final : public Child {
  public:
-  [[gnu::always_inline]] Spawned(const ScopeState& scope, std::source_location place, B&& bound)
-      : Child(scope.group(), scope.context(), place), work_(std::move(bound)) {
-    scope.group().add(*this);
+  template <class Bind>
+  [[gnu::always_inline]] Spawned(Group& group, std::source_location place, Bind bind)
+      : Child(group, place, Step::start), work_(std::in_place, bind) {
+    group.add_unlisted();
     this_thread.ready.push(*this);
   }
 
  private:
   void run() noexcept override {
-    if (cancelled()) [[unlikely]] {
-      unwind();
-      return;
+    Group& group = *this->group();
+    group.begin_first_turn(*this);
+    if (group.cancelled()) [[unlikely]] {
+      group.list_starting();
+      work_.skip();
+      return unwind();
     }
     take_first_turn();
-    if (!work_.begin_as_root(*this)) return;
-    work_.failed() ? end(Ending::finished) : leave_and([this] { delete this; });
+    const bool ended = work_.begin_as_root(*this);
+    if (ended && work_.returned() && group.remove_starting([this] { delete this; })) return;
+    group.list_starting();
+    if (ended) end(Ending::finished);
   }
 
   [[gnu::noinline]] void end(Ending ending) noexcept override {
-    if (ending == Ending::finished && !work_.failed()) return leave_and([this] { delete this; });
+    if (ending == Ending::finished && work_.returned()) return leave_and([this] { delete this; });
     leave_group(ending, work_.error());
     delete this;
   }
 
-  Launch<B> work_;
+  std::conditional_t<B::is_borrowed_by_task, Launch<B>, CompactLaunch<B>> work_;
 };
 
 /// One that may run on another.
 template <class B>
 class SpawnedRemote final : public RemoteChild {
  public:
-  [[gnu::always_inline]] SpawnedRemote(const ScopeState& scope, std::source_location place,
-                                       B&& bound)
-      : RemoteChild(scope, place), work_(std::move(bound)) {}
+  template <class Bind>
+  [[gnu::always_inline]] SpawnedRemote(Group& group, std::source_location place, Bind bind)
+      : RemoteChild(group, place), work_(std::in_place, bind) {}
 
   // NOLINTNEXTLINE(modernize-use-equals-default): the work has been destroyed by now.
   ~SpawnedRemote() override {}
 
   void destroy() noexcept {
     std::destroy_at(&work_);
+    drop_own_context();
     delete this;
   }
 
  private:
   void start() noexcept override {
     if (!work_.begin_as_root(*this)) return;
-    work_.failed() || !is_at_origin() ? end(Ending::finished) : leave_and([this] { destroy(); });
+    if (!work_.returned() || !shares_environment()) return end(Ending::finished);
+    leave_and([this] {
+      std::destroy_at(&work_);
+      delete this;
+    });
   }
 
   [[gnu::noinline]] void end(Ending ending) noexcept override {
@@ -111,21 +122,25 @@ class Spawner {
   static void start_as(void* erased, std::source_location place, ScopeState& scope, Home* loop,
                        Args&&... args) {
     auto&& fn = static_cast<F&&>(*reinterpret_cast<std::remove_reference_t<F>*>(erased));
-    auto bound = detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
+    const auto bind = [&] {
+      return detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
+    };
+    using B = decltype(bind());
     const bool is_for_other_loop = placement == Placement::given_loop && loop != &scope.home();
     if (is_for_other_loop || !scope.is_callers_own()) [[unlikely]] {
-      start_the_long_way(place, scope, loop, std::move(bound));
+      start_the_long_way(place, scope, loop, bind());
     } else if constexpr (placement == Placement::any_loop) {
-      (new SpawnedRemote(scope, place, std::move(bound)))->offer();
+      (new SpawnedRemote<B>(scope.group(), place, bind))->offer();
     } else {
-      new Spawned(scope, place, std::move(bound));
+      new Spawned<B>(scope.group(), place, bind);
     }
   }
 
   template <class B>
   [[gnu::noinline]] static void start_the_long_way(std::source_location place, ScopeState& scope,
                                                    Home* loop, B bound) {
-    auto* const child = new SpawnedRemote(scope, place, std::move(bound));
+    auto* const child =
+        new SpawnedRemote<B>(scope.group(), place, [&] { return std::move(bound); });
     try {
       child->take_values_of_spawner();
     } catch (...) {

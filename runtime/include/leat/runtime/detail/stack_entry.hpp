@@ -43,6 +43,8 @@ class StackEntry {
   }
   /// Only while it is off the stack and has no frame.
   void set_exception(std::exception_ptr exception) noexcept;
+  /// The same, with the exception that is being handled.
+  void set_current_exception() noexcept;
 
   /// True before it has a frame, and after that has returned.
   [[nodiscard]] bool empty() const noexcept { return state_ == State::empty; }

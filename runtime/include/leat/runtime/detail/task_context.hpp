@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/home.hpp>
 
 namespace leat::detail {
 
@@ -68,8 +69,9 @@ class [[nodiscard]] ContextChange {
 
  private:
   TaskContext context_;
-  const TaskContext*& current_;
-  const TaskContext* before_;
+  const FiberEnvironment*& current_;
+  const FiberEnvironment* before_;
+  FiberEnvironment environment_;
 };
 
 }  // namespace leat::detail

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 
+#include <leat/runtime/detail/home.hpp>
 #include <leat/runtime/detail/job.hpp>
 
 namespace leat::detail {
 
 class Fiber;
-class Group;
 
 /// How many operations a fiber may finish before it must let the others have a turn.
 inline constexpr int full_budget = 256;
