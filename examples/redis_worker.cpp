@@ -67,8 +67,6 @@ leat::Task<> work(Settings settings) {
     co_await results.add("n", text, "square", fmt::format("{}", __int128_t{n} * n));
   });
 
-  // `call` waits for the outcome. With `inject`, a job would be acknowledged before it was done.
-  const auto handle = [&](const redis::Entry& job) -> leat::Task<> { co_await squaring.call(job); };
   const auto stop_on_signal = [&]() -> leat::Task<> {
     leat::Task<int> signal = leat::signal(SIGINT, SIGTERM);
     fmt::print("{} reads jobs from {} ({})\n", settings.name, server.address, leat::backend());
@@ -79,7 +77,7 @@ leat::Task<> work(Settings settings) {
 
   leat::Supervisor supervisor(squaring);
   co_await supervisor.run(
-      [&]() -> leat::Task<> { co_await leat::when_all(stop_on_signal, jobs.run(handle)); });
+      [&]() -> leat::Task<> { co_await leat::when_all(stop_on_signal, jobs.run(squaring)); });
   fmt::print("{}\n", supervisor.report());
 }
 
@@ -90,7 +88,7 @@ int main(int argc, char** argv) {
       "Squares the field n of each entry of the Redis stream jobs, into the stream results. "
       "A password is read from REDISCLI_AUTH.");
   Settings settings;
-  program.add("--host", settings.host, "Where Redis runs");
+  program.add("--host", settings.host, "Where Redis runs, or any server of a cluster");
   program.add("--port", settings.port, "Its port");
   program.add("--name", settings.name, "This worker's name, which no other running one may have");
   program.add("--work-ms", settings.work, "How long each job takes");

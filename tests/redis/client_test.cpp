@@ -1,9 +1,25 @@
 #include <csignal>
+#include <filesystem>
 #include <numeric>
+#include <random>
 
 #include "fixture.hpp"
 
 namespace redis_test {
+namespace {
+
+/// Polls until the server refuses PING with such an error.
+Task<> until_refused(redis::Client& client, std::string prefix) {
+  const leat::Deadline deadline(20s);
+  while (true) {
+    const auto reply = co_await leat::attempt(client.call("PING"));
+    if (mentions(reply.message(), prefix)) co_return;
+    REQUIRE_FALSE(deadline.expired());
+    co_await leat::sleep(2ms);
+  }
+}
+
+}  // namespace
 
 IO_TEST("many tasks share a connection, and each gets its own reply in order") {
   Broker broker;
@@ -109,6 +125,87 @@ IO_TEST("an entry past a limit of the server fails, and those beside it are adde
     CHECK((refused.error() == leat::Errc::too_large || mentions(refused.message(), "bulk length")));
     const redis::Reply length = co_await broker.client.call("XLEN", "jobs");
     CHECK(length.integer() == 3);
+  }
+}
+
+IO_TEST("a client connects to a server that cannot save") {
+  Broker broker({"--save", "3600", "1"});
+  co_await broker.client.call("SET", "k", "v");
+  std::filesystem::create_directory(broker.server.path("dump.rdb"));
+  co_await broker.client.call("BGSAVE");
+  co_await until_refused(broker.client, "MISCONF");
+  redis::Client client(broker.server.options());
+  const redis::Reply value = co_await client.call("GET", "k");
+  CHECK(value.text() == "v");
+}
+
+IO_TEST("a client connects to a server that is busy, and can end its script") {
+  for (const std::size_t database : {0U, 3U}) {
+    Broker broker({"--lua-time-limit", "10"});
+    redis::Options options = broker.server.options();
+    options.database = database;
+    redis::Client watcher(options);
+    co_await watcher.call("SET", "k", "v");
+    redis::Client client(options);
+    const auto rescue = [&]() -> Task<> {
+      co_await until_refused(watcher, "BUSY");
+      const auto refused = co_await leat::attempt(client.call("GET", "k"));
+      CHECK(mentions(refused.message(), "BUSY"));
+      co_await client.call("SCRIPT", "KILL");
+    };
+    const auto [spun, rescued] = co_await leat::when_all(
+        leat::attempt(broker.client.call("EVAL", "while true do end", 0)), rescue);
+    CHECK(mentions(spun.message(), "killed"));
+    const redis::Reply value = co_await client.call("GET", "k");
+    CHECK(value.text() == "v");
+  }
+}
+
+IO_TEST("a blocking pop that times out delivers its item or leaves it in the server") {
+  Broker broker;
+  std::minstd_rand random(5);
+  const auto moment = [&] { return std::chrono::microseconds(random() % 4000); };
+  const auto push = [&](std::string list) -> Task<> {
+    co_await leat::sleep(moment());
+    co_await broker.client.call("RPUSH", list, "item");
+  };
+  const auto race = [&](int task) -> Task<> {
+    const std::string list = std::to_string(task);
+    std::int64_t delivered = 0;
+    for (int n = 0; n < 20; ++n) {
+      const auto [popped, pushed] = co_await leat::when_all(
+          leat::timeout(moment(), broker.client.call("BLPOP", list, 0)), push(list));
+      delivered += popped.timed_out() ? 0 : 1;
+    }
+    const redis::Reply left = co_await broker.client.call("LLEN", list);
+    CHECK(delivered + left.integer() == 20);
+  };
+  const support::Ints tasks{0, 1, 2, 3};
+  co_await leat::when_all(tasks, race);
+
+  const auto nothing = co_await leat::timeout(20ms, broker.client.call("BLPOP", "empty", 0));
+  CHECK(nothing.timed_out());
+  co_await push("empty");
+  const redis::Reply left = co_await broker.client.call("LLEN", "empty");
+  CHECK(left.integer() == 1);
+}
+
+IO_TEST("a blocking pop waits for as long as it says") {
+  Broker broker;
+  co_await broker.client.call("XGROUP", "CREATE", "jobs", "block", 0, "MKSTREAM");
+  const std::vector<Strings> commands{
+      {"BLPOP", "a", "b", "0.25"},
+      {"blmove", "a", "b", "LEFT", "LEFT", "0.25"},
+      {"XREADGROUP", "GROUP", "block", "a", "BLOCK", "250", "STREAMS", "jobs", ">"}};
+  co_await leat::when_all(commands, [&](const Strings& words) -> Task<> {
+    const support::Stopwatch watch;
+    const redis::Reply reply = co_await broker.client.call(words);
+    CHECK(reply.is_nil());
+    CHECK(watch.elapsed() >= 250ms);
+  });
+  for (const char* time : {"soon", "-1", "nan"}) {
+    const auto reply = co_await leat::attempt(broker.client.call("BLPOP", "a", time));
+    CHECK(reply.error() == redis::Errc::rejected);
   }
 }
 

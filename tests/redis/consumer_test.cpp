@@ -34,9 +34,10 @@ IO_TEST("a consumer holds no more than its limit, and acknowledges only what is 
 
 IO_TEST("an entry that keeps failing becomes a dead letter, and one that recovers does not") {
   Broker broker;
-  const Strings ids = co_await broker.add(3);
+  // The success of the last shows that the others do not fail for an outage.
+  const Strings ids = co_await broker.add(4);
   redis::Consumer consumer(broker.server.options(), member("a"));
-  std::vector<int> attempts(3);
+  std::vector<int> attempts(4);
   const auto handle = [&](const redis::Entry& entry) -> Task<> {
     const std::size_t n = std::stoul(entry.at("n"));
     const int attempt = ++attempts[n];
@@ -48,7 +49,7 @@ IO_TEST("an entry that keeps failing becomes a dead letter, and one that recover
     co_await until([&] { return attempts[0] > 0; });
     co_await broker.until_none_pending();
   });
-  CHECK(attempts == support::Ints{5, 5, 8});
+  CHECK(attempts == support::Ints{5, 5, 8, 1});
   const Strings letters = co_await broker.dead_letters();
   CHECK(letters == Strings{"n 0 leat-id " + ids[0] + " leat-group workers leat-error no luck"});
 }
@@ -81,6 +82,56 @@ IO_TEST("an entry too large to read becomes a dead letter, and its neighbours ar
   const Strings letters = co_await broker.dead_letters();
   REQUIRE(letters.size() == 1);
   CHECK(mentions(letters[0], "max_reply"));
+}
+
+IO_TEST("an entry too large for the server to send becomes a dead letter, and no other does") {
+  Broker broker({"--client-output-buffer-limit", "normal", "300kb", "0", "0"});
+  // Each of these can be sent, though not all at once.
+  for (int n = 0; n < 8; ++n) {
+    const std::string padding(n == 3 ? 600'000 : 100'000, 'x');
+    co_await broker.client.call("XADD", "jobs", "*", "n", n, "padding", padding);
+  }
+  redis::Consumer consumer(broker.server.options(), member("a"));
+  Strings seen;
+  co_await run_beside(consumer, note_in(seen), [&]() -> Task<> {
+    co_await until([&] { return seen.size() == 7; });
+    co_await broker.until_none_pending();
+  });
+  CHECK(seen.size() == 7);
+  const Strings letters = co_await broker.dead_letters();
+  REQUIRE(letters.size() == 1);
+  CHECK(mentions(letters[0], "client-output-buffer-limit"));
+}
+
+IO_TEST("the entries and dead letters that version 0.1.0 stored open whole") {
+  using Fields = decltype(redis::Entry::fields);
+  const Fields job{
+      {"n", "1"}, {"n", std::string("\0\r\n\xff", 4)}, {"", support::patterned(70'000)}};
+  Fields letter = job;
+  letter.insert(letter.end(),
+                {{"leat-id", "1-1"}, {"leat-group", "workers"}, {"leat-error", "no"}});
+  // As its producer and its consumer wrote them, with the first entry left pending.
+  Broker broker;
+  co_await broker.client.call("XADD", "jobs", "*", job);
+  co_await broker.client.call("XADD", "jobs", "MAXLEN", "~", 9, "*", job);
+  co_await broker.abandon("a", 1);
+  co_await broker.client.call("XADD", "jobs:dead", "*", letter);
+
+  const auto check = [&](std::string stream, std::vector<Fields> expected) -> Task<> {
+    redis::ConsumerOptions options = member("a");
+    options.stream = std::move(stream);
+    redis::Consumer consumer(broker.server.options(), options);
+    std::vector<Fields> opened;
+    co_await consumer.run([&](const redis::Entry& entry) -> Task<> {
+      opened.push_back(entry.fields);
+      if (opened.size() == expected.size()) consumer.stop(20s);
+      co_return;
+    });
+    const bool same = opened == expected;
+    CHECK(same);
+  };
+  co_await check("jobs", std::vector(2, job));
+  co_await check("jobs:dead", std::vector(1, letter));
 }
 
 IO_TEST("a graceful stop finishes what it can, and hands the rest back uncounted") {

@@ -65,8 +65,19 @@ Server::~Server() {
 }
 
 void Server::start(const Strings& more_arguments) {
-  Strings command{"redis-server", "--bind", "127.0.0.1", "--port", port_.number, "--dir",
-                  folder_,        "--save", "",          "--hz",   "100"};
+  Strings command{"redis-server",
+                  "--bind",
+                  "127.0.0.1",
+                  "--port",
+                  port_.number,
+                  "--dir",
+                  folder_,
+                  "--save",
+                  "",
+                  "--hz",
+                  "100",
+                  "--repl-diskless-sync-delay",
+                  "0"};
   command.insert(command.end(), arguments_.begin(), arguments_.end());
   command.insert(command.end(), more_arguments.begin(), more_arguments.end());
   process_ = launch(std::move(command));

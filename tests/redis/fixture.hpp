@@ -51,6 +51,7 @@ class Server {
   void signal(int number) const;
 
   [[nodiscard]] redis::Options options() const { return {.address = "127.0.0.1:" + port_.number}; }
+  [[nodiscard]] const std::string& port() const { return port_.number; }
   [[nodiscard]] std::string path(const std::string& name) const { return folder_ / name; }
 
  private:

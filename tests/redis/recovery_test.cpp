@@ -84,6 +84,26 @@ IO_TEST(
   CHECK(mentions(letters[0], "n 0 "));
 }
 
+IO_TEST("an entry with the largest count of deliveries becomes a dead letter") {
+  for (const std::size_t max_deliveries : {std::size_t{10}, SIZE_MAX}) {
+    Broker broker;
+    const Strings ids = co_await broker.add(2);
+    co_await broker.abandon("a", 2);
+    // As XNACK FATAL leaves it.
+    co_await broker.client.call("XCLAIM", "jobs", "workers", "a", 0, ids[0], "RETRYCOUNT",
+                                INT64_MAX);
+    redis::ConsumerOptions options = member("a");
+    options.max_deliveries = max_deliveries;
+    redis::Consumer consumer(broker.server.options(), options);
+    Strings seen;
+    co_await run_beside(consumer, note_in(seen), [&] { return broker.until_none_pending(); });
+    CHECK(seen == Strings{"1"});
+    const Strings letters = co_await broker.dead_letters();
+    REQUIRE(letters.size() == 1);
+    CHECK(letters[0].starts_with("n 0 "));
+  }
+}
+
 IO_TEST("a failure while the server is away does not count against an entry") {
   Broker broker(durable());
   co_await broker.add(1);

@@ -1,23 +1,48 @@
 #include <utility>
 
+#include <fmt/format.h>
+
 #include <leat/redis/client.hpp>
 
-#include "pipeline.hpp"
+#include "blocking_pops.hpp"
+#include "command_table.hpp"
+#include "router.hpp"
 
 namespace leat::redis {
+namespace {
 
-Client::Client(Options options) : pipeline_(detail::redis::Pipeline::make(std::move(options))) {}
+Task<Result<Reply>> refuse_to_share(detail::redis::Command command) {
+  co_return detail::Error(
+      leat::Errc::misuse,
+      fmt::format("redis: the command '{}' cannot share a connection", command.name()));
+}
+
+}  // namespace
+
+struct Client::State {
+  explicit State(Options options) : router(std::move(options)) {}
+
+  detail::redis::Router router;
+  detail::redis::BlockingPops blocking_pops{router};
+};
+
+Client::Client(Options options) : state_(std::make_unique<State>(std::move(options))) {}
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
-detail::redis::Pipeline& Client::pipeline() {
-  if (!pipeline_) detail::fail(leat::Errc::closed, "use a redis::Client that was moved from");
-  return *pipeline_;
+detail::redis::Router& Client::router() {
+  if (!state_) detail::fail(leat::Errc::closed, "use a redis::Client that was moved from");
+  return state_->router;
 }
 
 Task<Result<Reply>> Client::send(detail::redis::Command&& command) {
-  return pipeline().call(std::move(command));
+  using enum detail::redis::CommandKind;
+  detail::redis::Router& shared = router();
+  const auto kind = detail::redis::kind_of(command);
+  if (kind == unshareable) return refuse_to_share(std::move(command));
+  if (kind == blocking_pop) return state_->blocking_pops.call(std::move(command));
+  return shared.call(std::move(command), {.keeps_reply = kind == pop});
 }
 
 }  // namespace leat::redis

@@ -1,14 +1,6 @@
 #include <leat/redis/detail/command.hpp>
-#include <leat/runtime/detail/text.hpp>
 
 namespace leat::detail::redis {
-namespace {
-
-bool spells_any(std::string_view given, auto... known) noexcept {
-  return (equal_ignoring_case(given, known) || ...);
-}
-
-}  // namespace
 
 Command Command::copy() const {
   Command made;
@@ -18,18 +10,26 @@ Command Command::copy() const {
   return made;
 }
 
-bool Command::can_share_connection() const noexcept {
-  // The server does not answer an empty array.
-  if (name_.empty()) return false;
-  const auto goes_on_with = [this](std::string_view encoded) {
-    const std::string_view rest(name_.data() + name_.size(), bytes_.get() + size_);
-    return equal_ignoring_case(rest.substr(0, encoded.size()), encoded);
-  };
-  if (equal_ignoring_case(name_, "CLIENT")) return !goes_on_with("\r\n$5\r\nREPLY");
-  if (equal_ignoring_case(name_, "SCRIPT")) return !goes_on_with("\r\n$5\r\nDEBUG");
-  return !spells_any(name_, "AUTH", "HELLO", "SELECT", "RESET", "QUIT", "MULTI", "WATCH", "MONITOR",
-                     "SYNC", "PSYNC", "REPLCONF", "SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE",
-                     "UNSUBSCRIBE", "PUNSUBSCRIBE", "SUNSUBSCRIBE");
+std::string_view Command::word_after(std::string_view word) const noexcept {
+  const char* const end = bytes_.get() + size_;
+  if (word.data() == nullptr) return {};
+  const char* const header = word.data() + word.size() + line_end_size;
+  if (header == end) return {};
+  std::size_t size = 0;
+  const char* const line_end = std::from_chars(header + 1, end, size).ptr;
+  return {line_end + line_end_size, size};
+}
+
+std::string_view Command::word(std::size_t index) const noexcept {
+  std::string_view found = name_;
+  for (; index > 0; --index) found = word_after(found);
+  return found;
+}
+
+std::vector<std::string_view> Command::words() const {
+  std::vector<std::string_view> all;
+  for (auto each = name_; each.data() != nullptr; each = word_after(each)) all.push_back(each);
+  return all;
 }
 
 }  // namespace leat::detail::redis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <string>
 #include <utility>
 
 #include <fmt/format.h>
@@ -23,17 +24,23 @@ Task<> Connection::write_to(std::shared_ptr<Wire> wire, std::span<const char> by
   if (wire->written) wire->written = co_await attempt(wire->stream.write(bytes));
 }
 
-bool Connection::try_send(std::string_view command) {
+bool Connection::try_send(std::string_view command, bool asking) {
   if (unanswered_.empty()) {
     wire_->silent_since = now();
     if (silence_.time() == TimePoint::max()) silence_.reset(options_.timeout);
   } else if (backlog_ + command.size() > options_.max_backlog ||
-             std::max(command.size(), unanswered_.front()) > always_accepted) {
+             std::max(command.size(), unanswered_.back()) > always_accepted) {
     return false;
   }
   // First, so that running out of memory cannot leave a command sent and not counted.
-  unanswered_.make_room();
-  if (!writer_.try_write(command)) return false;
+  unanswered_.reserve(unanswered_.size() + 2);
+  if (asking) {
+    const std::string both = std::string("*1\r\n$6\r\nASKING\r\n").append(command);
+    if (!writer_.try_write(both)) return false;
+    unanswered_.push(0U);
+  } else if (!writer_.try_write(command)) {
+    return false;
+  }
   unanswered_.push(command.size());
   backlog_ += command.size();
   return true;

@@ -26,8 +26,8 @@ class Connection {
   Connection(AnyStream stream, const Options& options);
 
   /// Queues a command for the end of this turn of the loop. False if there is no room until a reply
-  /// has come.
-  bool try_send(std::string_view command);
+  /// has come. With `asking`, an ASKING goes just before it, and counts as a command.
+  bool try_send(std::string_view command, bool asking = false);
 
   /// Waits for more input or a failure. Cancellation: nothing is lost.
   Task<> receive();

@@ -37,6 +37,13 @@ const std::string& Entry::at(std::string_view name) const {
   detail::fail(leat::Errc::malformed, fmt::format("the entry {} has no field '{}'", id, name));
 }
 
+std::size_t Entry::weight() const noexcept {
+  std::size_t bytes = sizeof(Entry) + id.size();
+  for (const auto& field : fields)
+    bytes += sizeof(field) + field.first.size() + field.second.size();
+  return bytes;
+}
+
 Consumer::Consumer(const Options& server, ConsumerOptions options)
     : worker_(std::make_unique<detail::redis::Worker>(server, checked(std::move(options)))) {}
 
@@ -44,6 +51,11 @@ Consumer::~Consumer() = default;
 
 Task<> Consumer::run(Handler handler) {
   return worker_->run(std::move(handler));
+}
+
+Task<> Consumer::run_with_stage(Handler call_stage) {
+  worker_->expect_stage();
+  return run(std::move(call_stage));
 }
 
 void Consumer::stop(detail::Delay grace) noexcept {

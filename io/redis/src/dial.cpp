@@ -25,25 +25,28 @@ std::vector<Command> greeting(const Options& options) {
   if (options.database != 0) commands.push_back(command("SELECT", options.database));
   // A server accepts connections while it is still loading its data, and this shows it.
   commands.push_back(command("PING"));
+  // Now, since once this server has died it cannot say who the others are.
+  if (can_reach_others(options)) commands.push_back(command("CLUSTER", "SLOTS"));
   return commands;
 }
 
 Error judge_greeting(std::string_view name, const Reply& reply) {
-  if (reply.kind() == Reply::Kind::text) return {};
+  if (reply.kind() == Reply::Kind::text || name == "CLUSTER") return {};
   if (reply.kind() != Reply::Kind::error) {
     // While a local port has no listener, a socket that is given that port connects to itself.
     return {RedisErrc::unavailable, fmt::format("redis {}: the peer is no Redis server", name)};
   }
   const std::string& text = reply.text();
-  // A user who may not send PING is logged in all the same.
-  if (name == "PING" && prefix_of(text) == "NOPERM") return {};
+  // These refuse PING, and yet serve some other commands.
+  const std::string_view prefix = prefix_of(text);
+  if (name == "PING" && (prefix == "NOPERM" || prefix == "MISCONF" || prefix == "BUSY")) return {};
   if (name != "AUTH") return refusal(name, text);
 
   // The server's words are left out, since those for an unknown command repeat its arguments.
   if (code_of(text) == RedisErrc::unavailable) {
     return {RedisErrc::unavailable, "redis AUTH: the server is busy or has too many clients"};
   }
-  return {RedisErrc::denied, prefix_of(text) == "WRONGPASS"
+  return {RedisErrc::denied, prefix == "WRONGPASS"
                                  ? "redis AUTH: wrong user or password, or the user is disabled"
                                  : "redis AUTH: the server takes no password from this client"};
 }
@@ -55,46 +58,69 @@ bool is_hopeless(std::error_code code) noexcept {
          code == std::errc::protocol_error;
 }
 
-Task<Error> greet(Connection& connection, Command command) {
+/// Null if the connection has failed.
+Task<Reply*> exchange(Connection& connection, const Command& command) {
   bool sent = false;
   while (!connection.failure()) {
     sent = sent || connection.try_send(command.bytes());
     co_await connection.receive();
-    if (const Reply* reply = connection.next_reply()) {
-      co_return judge_greeting(command.name(), *reply);
-    }
+    if (Reply* reply = connection.next_reply()) co_return reply;
   }
-  co_return connection.failure();
+  co_return nullptr;
 }
 
-Task<Result<std::unique_ptr<Connection>>> open_and_greet(const Options& options) {
+Error failure_in_greeting(const Connection& connection) {
+  // In TLS 1.3, it is the first read that learns of a refusal of our certificate.
+  if (is_hopeless(connection.read_failure().code())) return connection.read_failure();
+  const Error& failure = connection.failure();
+  // None of the caller's commands was sent, so nothing is in doubt.
+  if (failure.code() == RedisErrc::lost) return {RedisErrc::unavailable, failure.message()};
+  return failure;
+}
+
+Task<Dialled> open_and_greet(const Options& options) {
   const leat::redis::Dialer over_tcp([&] { return TcpStream::connect(options.address); });
-  Task<AnyStream> opening = options.dial ? options.dial() : over_tcp();
-  Result<AnyStream> stream = co_await attempt(std::move(opening));
+  const leat::redis::Dialer& dialer = options.dial ? options.dial : over_tcp;
+  Result<AnyStream> stream = co_await attempt(dialer(options.address));
+  Dialled dialled;
   if (!stream) {
-    if (is_hopeless(stream.error())) co_return stream.failure();
-    co_return Error(RedisErrc::unavailable, "redis: " + stream.message());
+    dialled.failure = stream.failure();
+    if (!is_hopeless(stream.error())) {
+      dialled.failure = {RedisErrc::unavailable, "redis: " + stream.message()};
+    }
+    co_return dialled;
   }
 
   auto connection = std::make_unique<Connection>(std::move(*stream), options);
-  for (Command& command : greeting(options)) {
-    const Error error = co_await greet(*connection, std::move(command));
-    // In TLS 1.3, it is the first read that learns of a refusal of our certificate.
-    if (is_hopeless(connection->read_failure().code())) co_return connection->read_failure();
-    // None of the caller's commands was sent, so nothing is in doubt.
-    if (error.code() == RedisErrc::lost) co_return Error(RedisErrc::unavailable, error.message());
-    if (error) co_return error;
+  for (const Command& command : greeting(options)) {
+    Reply* const reply = co_await exchange(*connection, command);
+    dialled.failure = reply != nullptr ? judge_greeting(command.name(), *reply)
+                                       : failure_in_greeting(*connection);
+    if (dialled.failure) {
+      if (reply == nullptr || reply->kind() != Reply::Kind::error) co_return dialled;
+      dialled.overloaded = says_overloaded(reply->text());
+      if (command.name() == "SELECT" && prefix_of(reply->text()) == "BUSY") break;
+      co_return dialled;
+    }
+    if (reply->kind() == Reply::Kind::array) dialled.slots = std::move(*reply);
   }
-  co_return std::move(connection);
+  dialled.connection = std::move(connection);
+  co_return dialled;
 }
 
 }  // namespace
 
-Task<Result<std::unique_ptr<Connection>>> dial(const Options& options) {
+Task<Dialled> dial(const Options& options) {
   auto outcome = co_await timeout(options.timeout, open_and_greet(options));
   if (!outcome.timed_out()) co_return std::move(outcome).value();
-  co_return Error(RedisErrc::unavailable,
-                  fmt::format("redis at {}: no connection within the timeout", options.address));
+  Dialled dialled;
+  dialled.failure = {RedisErrc::unavailable,
+                     fmt::format("redis at {}: no connection within the timeout", options.address)};
+  co_return dialled;
+}
+
+bool can_reach_others(const Options& options) noexcept {
+  return !options.dial || options.dial.takes_address();
 }
 
 }  // namespace leat::detail::redis

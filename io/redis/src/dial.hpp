@@ -6,8 +6,22 @@
 
 namespace leat::detail::redis {
 
+struct Dialled {
+  /// If there is a failure too, a script has kept the server from selecting the database. The
+  /// connection is then good only for ending that script.
+  std::unique_ptr<Connection> connection{};
+  /// One that may pass is `unavailable`.
+  Error failure{};
+  bool overloaded = false;
+  /// The reply to CLUSTER SLOTS, or nil if the server is in no cluster.
+  Reply slots{};
+};
+
 /// One attempt, within `options.timeout`, at a connection that is logged in and ready for commands.
-/// A failure that may pass is `unavailable`. Cancellation: the attempt is dropped.
-Task<Result<std::unique_ptr<Connection>>> dial(const Options& options);
+/// Cancellation: the attempt is dropped.
+Task<Dialled> dial(const Options& options);
+
+/// Whether the options say how to reach other servers than the first, as a cluster needs.
+bool can_reach_others(const Options& options) noexcept;
 
 }  // namespace leat::detail::redis

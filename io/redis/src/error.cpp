@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <leat/runtime/log.hpp>
+
 namespace leat::redis {
 namespace {
 
@@ -43,6 +45,24 @@ std::error_code make_error_code(Errc code) noexcept {
 }  // namespace leat::redis
 
 namespace leat::detail::redis {
+namespace {
+
+/// The prefix, or that of the error inside if Redis 6 has wrapped one, as in "ERR Error running
+/// script (call to f_1): @user_script:1: @user_script: 1: -READONLY You can't write".
+std::string_view cause_of(std::string_view error_reply) noexcept {
+  constexpr std::string_view mark = ": -";
+  const std::size_t place = error_reply.find(mark);
+  if (place == std::string_view::npos || !error_reply.starts_with("ERR Error running script")) {
+    return prefix_of(error_reply);
+  }
+  return prefix_of(error_reply.substr(place + mark.size()));
+}
+
+bool has_too_many_clients(std::string_view error_reply) noexcept {
+  return error_reply.starts_with("ERR max number of clients");
+}
+
+}  // namespace
 
 std::string_view prefix_of(std::string_view error_reply) noexcept {
   return error_reply.substr(0, error_reply.find(' '));
@@ -59,9 +79,21 @@ RedisErrc code_of(std::string_view error_reply) noexcept {
       {"NOGROUP", no_group},       {"BUSYGROUP", group_exists},
   };
   for (const auto& [prefix, code] : codes) {
-    if (prefix_of(error_reply) == prefix) return code;
+    if (cause_of(error_reply) == prefix) return code;
   }
-  return error_reply.starts_with("ERR max number of clients") ? unavailable : rejected;
+  return has_too_many_clients(error_reply) ? unavailable : rejected;
+}
+
+bool says_replica(std::string_view error_reply) noexcept {
+  const std::string_view cause = cause_of(error_reply);
+  return cause == "READONLY" || cause == "MASTERDOWN" ||
+         error_reply.starts_with("ERR WAIT cannot be used with");
+}
+
+bool says_overloaded(std::string_view error_reply) noexcept {
+  const std::string_view cause = cause_of(error_reply);
+  return cause == "BUSY" || cause == "OOM" || cause == "LOADING" ||
+         has_too_many_clients(error_reply);
 }
 
 Error refusal(std::string_view command_name, std::string_view error_reply) {
@@ -70,6 +102,12 @@ Error refusal(std::string_view command_name, std::string_view error_reply) {
 
 bool is_transient(std::error_code code) noexcept {
   return code == RedisErrc::unavailable || code == RedisErrc::lost;
+}
+
+void Complaints::log(const Error& failure) {
+  if (now() < next_) return;
+  next_ = now() + std::chrono::seconds(10);
+  leat::log::warning("{}; trying again", failure.message());
 }
 
 }  // namespace leat::detail::redis

@@ -14,6 +14,10 @@ namespace leat::detail::redis {
 std::string_view prefix_of(std::string_view error_reply) noexcept;
 
 RedisErrc code_of(std::string_view error_reply) noexcept;
+/// Whether the server says that it is not, or no longer, a primary.
+bool says_replica(std::string_view error_reply) noexcept;
+/// Whether it says that it has no time, memory or connection to spare.
+bool says_overloaded(std::string_view error_reply) noexcept;
 
 /// The failure of a command whose reply was an error.
 Error refusal(std::string_view command_name, std::string_view error_reply);
@@ -24,5 +28,14 @@ bool is_transient(std::error_code code) noexcept;
 /// Between attempts after such a failure. With their jitter, they grow from under 10 ms to 500 ms.
 inline constexpr RetryOptions pauses{.backoff = std::chrono::milliseconds(6),
                                      .max_backoff = std::chrono::milliseconds(333)};
+
+/// Logs the failures that are being waited out, at most one in ten seconds.
+class Complaints {
+ public:
+  void log(const Error& failure);
+
+ private:
+  TimePoint next_ = TimePoint::min();
+};
 
 }  // namespace leat::detail::redis

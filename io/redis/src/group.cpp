@@ -1,5 +1,7 @@
 #include "group.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <tuple>
 #include <utility>
 
@@ -22,18 +24,23 @@ std::int64_t in_milliseconds(Duration time) {
   return std::chrono::ceil<Milliseconds>(time).count();
 }
 
+/// A group that is gone has no pending entries, which is what a nil says too.
+Reply nil_without_group(Result<Reply> reply) {
+  return reply.error() == RedisErrc::no_group ? Reply() : *std::move(reply);
+}
+
 }  // namespace
 
 Task<> ConsumerGroup::create(std::string_view start) {
-  const Result<Reply> made = co_await finding_->call(
+  const Result<Reply> made = co_await finding_.call(
       command("XGROUP", "CREATE", options_.stream, options_.group, start, "MKSTREAM"));
   if (!made && made.error() != RedisErrc::group_exists) made.failure().raise();
 }
 
 Task<std::vector<Entry>> ConsumerGroup::read(std::size_t most, Milliseconds block) {
-  Reply streams = *co_await finding_->call(command("XREADGROUP", "GROUP", options_.group,
-                                                   options_.name, "COUNT", most, "BLOCK",
-                                                   block.count(), "STREAMS", options_.stream, ">"));
+  Reply streams = *co_await finding_.call(command("XREADGROUP", "GROUP", options_.group,
+                                                  options_.name, "COUNT", most, "BLOCK",
+                                                  block.count(), "STREAMS", options_.stream, ">"));
   std::vector<Entry> entries;
   for (Reply& stream : std::move(streams).items()) {
     for (Reply& each : std::move(stream[1]).items()) entries.push_back(to_entry(std::move(each)));
@@ -49,32 +56,41 @@ Task<std::vector<Pending>> ConsumerGroup::list(Whose whose, std::string_view aft
           ? command("XPENDING", options_.stream, options_.group, from, "+", most, options_.name)
           : command("XPENDING", options_.stream, options_.group, "IDLE",
                     in_milliseconds(options_.reclaim_after), from, "+", most);
-  const Reply rows = *co_await finding_->call(std::move(xpending));
+  const Reply rows = *co_await finding_.call(std::move(xpending));
   std::vector<Pending> pending;
   for (const Reply& row : rows.items()) {
-    pending.push_back({row[0].text(), Milliseconds(row[2].integer()),
-                       static_cast<std::size_t>(row[3].integer())});
+    // An entry that was given back with XNACK has no idle time, and anyone may claim it.
+    const std::int64_t idle = row[2].integer();
+    pending.push_back({row[0].text(), idle < 0 ? Milliseconds::max() : Milliseconds(idle),
+                       std::min(static_cast<std::size_t>(row[3].integer()), most_deliveries)});
   }
   co_return pending;
 }
 
 Task<Ids> ConsumerGroup::claim(const Ids& ids, Milliseconds idle) {
-  const Reply reply = *co_await finding_->call(xclaim(idle.count(), ids, "JUSTID"));
+  const Reply reply = *co_await finding_.call(xclaim(idle.count(), ids, "JUSTID"));
   Ids claimed;
   for (const Reply& id : reply.items()) claimed.push_back(id.text());
   co_return claimed;
 }
 
-/// A group that is gone has no pending entries, which is what a nil says too.
-Task<Reply> ConsumerGroup::tend(Command command) {
-  Result<Reply> reply = co_await tending_->persist(std::move(command));
-  if (reply.error() == RedisErrc::no_group) co_return Reply();
-  co_return *std::move(reply);
+Task<> ConsumerGroup::tend(Command command) {
+  nil_without_group(co_await tending_.persist(std::move(command)));
 }
 
 Task<std::optional<Entry>> ConsumerGroup::fetch(std::string_view id, std::size_t deliveries) {
   // With the count spelt out, sending this twice does not count twice.
-  Reply found = co_await tend(xclaim(0, id, "RETRYCOUNT", deliveries));
+  Command claim = xclaim(0, id, "RETRYCOUNT", std::min(deliveries, most_deliveries));
+  SharedMutex::Guard turn = co_await fetch_turn_.lock_shared();
+  Result<Reply> reply = co_await fetching_.call(claim.copy());
+  if (is_transient(reply.error())) {
+    // Only when it goes alone does a lost connection say anything about this entry.
+    turn.unlock();
+    turn = co_await fetch_turn_.lock();
+    PersistOptions alone{.reply_may_be_too_large = true};
+    reply = co_await fetching_.persist(std::move(claim), std::move(alone));
+  }
+  Reply found = nil_without_group(std::move(reply));
   // For a deleted entry, Redis 7 gives nothing and Redis 6 a nil.
   if (found.items().empty() || found[0].is_nil()) co_return std::nullopt;
   co_return to_entry(std::move(found[0]));
@@ -94,13 +110,21 @@ Task<> ConsumerGroup::acknowledge(std::string_view id) {
 }
 
 Task<> ConsumerGroup::add_dead_letter(const Entry& entry, std::string_view reason) {
-  co_await tend(command("XADD", options_.dead_letters, "*", entry.fields, "leat-id", entry.id,
-                        "leat-group", options_.group, "leat-error", reason));
+  const auto add = [&](const Entry& content) {
+    return tending_.persist(command("XADD", options_.dead_letters, "*", content.fields, "leat-id",
+                                    entry.id, "leat-group", options_.group, "leat-error", reason),
+                            {.replicas = options_.replicas});
+  };
+  Result<Reply> added = co_await add(entry);
+  // The entry may have been just within the server's limit.
+  const Entry bare;
+  if (added.error() == Errc::too_large) added = co_await add(bare);
+  if (!added) added.failure().raise();
 }
 
 Task<> ConsumerGroup::await_server() {
-  // Even a refusal is an answer.
-  std::ignore = co_await tending_->persist(command("PING"));
+  // In a cluster, the key picks the server. Even a refusal is an answer.
+  std::ignore = co_await tending_.persist(command("XLEN", options_.stream));
 }
 
 }  // namespace leat::detail::redis

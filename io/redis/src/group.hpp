@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,15 +8,18 @@
 #include <vector>
 
 #include <leat/redis/consumer.hpp>
+#include <leat/runtime/shared_mutex.hpp>
 
-#include "pipeline.hpp"
+#include "router.hpp"
 
 namespace leat::detail::redis {
 
 using leat::redis::ConsumerOptions;
 using leat::redis::Entry;
 using Ids = std::vector<std::string>;
-using Milliseconds = std::chrono::milliseconds;
+
+/// The largest count of deliveries. Redis gives it to an entry that a consumer has called fatal.
+inline constexpr std::size_t most_deliveries = INT64_MAX;
 
 /// An entry that some consumer was given, and has not acknowledged.
 struct Pending {
@@ -32,7 +34,7 @@ class ConsumerGroup {
   enum class Whose : bool { own, idle };
 
   ConsumerGroup(const Options& server, const ConsumerOptions& options)
-      : options_(options), finding_(Pipeline::make(server)), tending_(Pipeline::make(server)) {}
+      : options_(options), finding_(server), tending_(server), fetching_(server) {}
 
   // These find entries. They are for one task, since `read` blocks their connection, and each is
   // tried once.
@@ -49,7 +51,7 @@ class ConsumerGroup {
   // These tend the entries that are held, from any number of tasks. They wait out an outage.
 
   /// Gives a claimed entry, and sets its count of deliveries. Empty if it has been acknowledged or
-  /// deleted meanwhile.
+  /// deleted meanwhile. Fails with `Errc::too_large` if either end cannot take it.
   Task<std::optional<Entry>> fetch(std::string_view id, std::size_t deliveries);
   /// Resets the idle time.
   Task<> renew(Ids ids);
@@ -60,10 +62,10 @@ class ConsumerGroup {
   /// Returns once the server answers.
   Task<> await_server();
 
-  Pipeline& finding() noexcept { return *finding_; }
+  [[nodiscard]] const Router& finding() const noexcept { return finding_; }
   /// Grows with each connection that is lost, or cannot be made.
   [[nodiscard]] std::uint64_t outages() const noexcept {
-    return finding_->outages() + tending_->outages();
+    return finding_.outages() + tending_.outages();
   }
 
  private:
@@ -71,11 +73,14 @@ class ConsumerGroup {
   Command xclaim(const Args&... args) const {
     return command("XCLAIM", options_.stream, options_.group, options_.name, args...);
   }
-  Task<Reply> tend(Command command);
+  Task<> tend(Command command);
 
   const ConsumerOptions& options_;
-  std::shared_ptr<Pipeline> finding_;
-  std::shared_ptr<Pipeline> tending_;
+  Router finding_;
+  Router tending_;
+  /// Apart from the others, since an entry's size may cost this one its connection.
+  Router fetching_;
+  SharedMutex fetch_turn_;
 };
 
 }  // namespace leat::detail::redis

@@ -26,7 +26,7 @@ Task<Intake::Batch> Intake::next(std::size_t most) {
     if (group_seen_) log::warning("{}; making the group again", batch.message());
     group_missing_ = true;
   } else if (is_transient(code) || code == Errc::too_large) {
-    group_.finding().complain(batch.failure());
+    complaints_.log(batch.failure());
     co_await sleep(retry_pause(pauses, ++failures_in_a_row_));
   } else {
     batch.failure().raise();
@@ -100,11 +100,10 @@ Task<std::vector<Pending>> Intake::claim(std::vector<Pending> wanted) {
 // The time for which a server was away counts as idle time. So a new connection is no ground for
 // claiming until the other consumers have had the time to notice, reconnect and renew.
 bool Intake::may_reclaim() {
-  const Pipeline& pipeline = group_.finding();
-  if (std::exchange(connection_, pipeline.connections()) != pipeline.connections()) {
-    connected_at_ = now();
-  }
-  const Duration to_notice = std::min(options_.reclaim_after, pipeline.options().timeout);
+  const Router& router = group_.finding();
+  const std::uint64_t connection = router.changes_of_connection();
+  if (std::exchange(connection_, connection) != connection) connected_at_ = now();
+  const Duration to_notice = std::min(options_.reclaim_after, router.options().timeout);
   return now() - connected_at_ - 3 * pauses.max_backoff >= to_notice;
 }
 

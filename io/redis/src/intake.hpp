@@ -58,6 +58,7 @@ class Intake {
   bool group_missing_ = false;
   bool group_seen_ = false;
   std::size_t failures_in_a_row_ = 0;
+  Complaints complaints_;
 
   /// The connection that `connected_at_` speaks of.
   std::uint64_t connection_ = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include <leat/redis/error.hpp>
 #include <leat/redis/options.hpp>
 #include <leat/redis/reply.hpp>
@@ -8,6 +10,7 @@ namespace leat::detail::redis {
 
 using leat::redis::Options;
 using leat::redis::Reply;
+using Milliseconds = std::chrono::milliseconds;
 /// Plain `Errc` is the runtime's.
 using RedisErrc = leat::redis::Errc;
 

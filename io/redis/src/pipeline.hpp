@@ -9,45 +9,49 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include <leat/io/detail/background_reader.hpp>
-#include <leat/redis/detail/command.hpp>
-#include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/event.hpp>
 
+#include "call.hpp"
 #include "connection.hpp"
+#include "error.hpp"
 
 namespace leat::detail::redis {
 
 class Pipeline : public std::enable_shared_from_this<Pipeline> {
  public:
-  /// The task stops when the result is destroyed, and keeps the pipeline alive until it has ended.
-  static std::shared_ptr<Pipeline> make(Options options);
-  explicit Pipeline(Options options);
+  explicit Pipeline(Options options) : options_(std::move(options)) {}
 
-  /// As `Client::call`.
-  Task<Result<Reply>> call(Command command);
-  /// The same, but sends the command again after each failure that may pass. A large one that keeps
-  /// losing its connection fails with `Errc::too_large`.
-  Task<Result<Reply>> persist(Command command);
+  [[nodiscard]] bool runs_here() const noexcept { return background_.runs_here(); }
+  /// Starts the task on this loop, once it has ended on any other.
+  Task<> run_here();
+  /// Stops the task, which keeps the pipeline alive until it has ended.
+  void close() noexcept;
 
-  /// Logs a failure that is being waited out, unless another was logged just now.
-  void complain(const Error& failure);
+  /// What the server answered to CLUSTER SLOTS on the latest connection. It is given once.
+  [[nodiscard]] bool has_slots() const noexcept { return !slots_.is_nil(); }
+  Reply take_slots() noexcept { return std::exchange(slots_, {}); }
 
-  /// How many connections have been made, and how many were lost or could not be made.
-  [[nodiscard]] std::uint64_t connections() const noexcept { return connections_; }
+  /// Whether the connection of that number still takes commands.
+  [[nodiscard]] bool is_open(std::uint64_t connection) const noexcept {
+    return connection == connections_ && connection_ && !connection_->failure() && !retiring_;
+  }
+  /// How many connections were lost, or could not be made.
   [[nodiscard]] std::uint64_t outages() const noexcept { return outages_; }
   [[nodiscard]] const Options& options() const noexcept { return options_; }
 
  private:
-  struct Call;
+  friend Call;
 
-  Task<> move_here();
   Task<> run();
   Task<> serve();
   Task<> connect();
   Task<> read_replies();
   Task<> hang_up();
+
+  void submit(Call& call) noexcept;
   void send_unsent() noexcept;
   void deliver_replies();
   void fail_sent();
@@ -55,16 +59,16 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   [[nodiscard]] bool is_spent() const noexcept;
 
   Options options_;
-  LoopTie tie_;
 
   std::unique_ptr<Connection> connection_;
   std::uint64_t connections_ = 0;
   std::uint64_t outages_ = 0;
-  /// The server has said that it is a replica. After a failover, its name leads to another.
-  bool demoted_ = false;
+  /// The connection takes no more commands, and is replaced once it owes no reply.
+  bool retiring_ = false;
+  Reply slots_;
   std::size_t failed_dials_ = 0;
   TimePoint next_attempt_;
-  TimePoint next_complaint_;
+  Complaints complaints_;
 
   List<Call> unsent_;
   List<Call> sent_;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <leat/runtime/log.hpp>
+#include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/shield.hpp>
 #include <leat/runtime/sleep.hpp>
 #include <leat/runtime/timeout.hpp>
@@ -17,10 +18,16 @@ namespace {
 /// How long a consumer that is stopping waits for the server, at each of its last two steps.
 constexpr Duration parting_patience = 4 * Intake::longest_block;
 
-/// The wait after an entry has failed so many times.
-Delay retry_delay(const ConsumerOptions& options, std::size_t failures) {
-  const std::size_t doublings = std::clamp<std::size_t>(failures, 1, 7) - 1;
-  return std::chrono::duration<double>(options.retry_delay) * (1 << doublings);
+/// How soon a consumer notices that a full stage has made room without finishing anything.
+constexpr Milliseconds room_poll(10);
+
+/// The wait after an entry has failed so many times, the last time with `outcome`.
+Duration pause_after(const Result<>& outcome, std::size_t failures, Duration first) {
+  constexpr std::size_t most_doublings = 6;
+  const Overloaded* const refusal = as_overloaded(outcome.exception());
+  return retry_pause({.backoff = first, .max_backoff = Duration::max()},
+                     std::min(failures, most_doublings + 1),
+                     refusal != nullptr ? refusal->delay() : std::nullopt);
 }
 
 }  // namespace
@@ -53,20 +60,43 @@ Task<> Worker::work() {
 
 Task<> Worker::take_in(Scope& scope) {
   while (!stopping_.is_set()) {
-    if (held_.size() >= options_.max_held) {
+    // To tell bad entries from an outage may take new ones, even when there is no room for them.
+    const std::size_t limit = options_.max_held;
+    const bool needs_one_more = outage_.is_in_doubt() && limit > 1 && held_.size() == limit;
+    const std::size_t room = needs_one_more ? 1 : limit - std::min(limit, held_.size());
+    if (outage_.excuses_failures() || (outage_.is_suspected() && room > 0)) {
+      co_await probe_with_unread(scope);
+    } else if (const std::size_t size = read_size_.next(room); size > 0) {
+      Intake::Batch batch = co_await intake_.next(size);
+      read_size_.note_read(size, start(scope, std::move(batch), std::nullopt));
+      // The new tasks get as far as their stage before the next size is chosen.
+      co_await yield();
+    } else {
       room_.reset();
-      co_await room_.wait();
-      continue;
-    }
-    Intake::Batch batch = co_await intake_.next(options_.max_held - held_.size());
-    for (Pending& pending : batch.claimed) {
-      scope.spawn(&Worker::resume, this, held_.emplace(std::move(pending.id), pending.deliveries));
-    }
-    for (Entry& entry : batch.fresh) {
-      const auto place = held_.emplace(entry.id, 0);
-      scope.spawn(&Worker::handle, this, place, std::move(entry));
+      co_await timeout(room > 0 ? Duration(room_poll) : Duration::max(), room_.wait());
     }
   }
+}
+
+Task<> Worker::probe_with_unread(Scope& scope) {
+  auto [probe, stopped] = co_await when_any(outage_.probe_with_unread(), stopping_.wait());
+  if (!probe || !*probe || stopping_.is_set()) co_return;
+  Intake::Batch batch = co_await intake_.next(1);
+  // One that was claimed waits for a turn of its own.
+  if (!batch.claimed.empty()) outage_.pause_probes();
+  start(scope, std::move(batch), std::move(*probe));
+}
+
+/// Gives each entry its task, and says how many there were.
+std::size_t Worker::start(Scope& scope, Intake::Batch batch, Outage::Probe probe) {
+  for (Pending& pending : batch.claimed) {
+    scope.spawn(&Worker::resume, this, held_.emplace(std::move(pending.id), pending.deliveries));
+  }
+  for (Entry& entry : batch.fresh) {
+    const auto place = held_.emplace(entry.id, 0);
+    scope.spawn(&Worker::handle, this, place, std::move(entry), std::exchange(probe, std::nullopt));
+  }
+  return batch.claimed.size() + batch.fresh.size();
 }
 
 Task<> Worker::renew_held() {
@@ -105,33 +135,79 @@ Task<> Worker::resume(Held::iterator place) {
     co_await bury(place, without_fields, entry.message());
   } else if (!*entry) {
     co_await release(place);
-  } else if (deliveries >= options_.max_deliveries) {
+  } else if (deliveries >= std::min(options_.max_deliveries, most_deliveries)) {
     co_await bury(place, **entry, fmt::format("unfinished after {} deliveries", deliveries));
   } else {
-    co_await handle(place, std::move(**entry));
+    Outage::Probe probe;
+    if (outage_.is_suspected()) {
+      probe = co_await await_next_try(Duration::zero());
+      if (stopping_.is_set()) co_return;
+    }
+    co_await handle(place, std::move(**entry), std::move(probe));
   }
 }
 
-Task<> Worker::handle(Held::iterator place, Entry entry) {
-  const auto call_handler = [&] { return handler_(entry); };
-  std::size_t failures = 0;
+Task<> Worker::handle(Held::iterator place, Entry entry, Outage::Probe probe) {
+  History history;
   while (true) {
-    const std::uint64_t outages = group_.outages();
-    const Result<> outcome = co_await attempt(call_handler);
+    const Result<> outcome = co_await try_once(entry, history, std::exchange(probe, std::nullopt));
     if (outcome) break;
-
-    // A failure says nothing about the entry if it was shed, or if the server was away meanwhile.
-    co_await group_.await_server();
-    if (outcome.error() != Errc::overloaded && group_.outages() == outages) ++failures;
-    if (failures == options_.max_attempts) {
+    if (history.failures == options_.max_attempts) {
       co_await bury(place, entry, outcome.message());
       co_return;
     }
     log::info("redis stream {}: entry {} failed: {}", options_.stream, entry.id, outcome.message());
-    co_await timeout(retry_delay(options_, failures), stopping_.wait());
+    probe = co_await await_next_try(pause_after(outcome, history.failures, options_.retry_delay));
     if (stopping_.is_set()) co_return;
   }
   co_await release(place);
+}
+
+/// Runs the handler, and counts a failure that may be the entry's fault.
+Task<Result<>> Worker::try_once(const Entry& entry, History& history, Outage::Probe probe) {
+  const bool is_last = history.failures + 1 == options_.max_attempts;
+  const bool must_be_alone = is_last && history.has_failed && !outage_.excuses_failures();
+  auto lock = must_be_alone ? running_.lock() : running_.lock_shared();
+  SharedMutex::Guard turn = co_await lock;
+
+  const bool excused = outage_.excuses_failures();
+  const bool is_only_entry = held_.size() == 1;
+  const std::uint64_t server_outages = group_.outages();
+  const Outage::Attempt number = outage_.begin_attempt();
+  const ReadSize::Watch watch(read_size_);
+  const auto call_handler = [&] { return handler_(entry); };
+  Result<> outcome = co_await attempt(call_handler);
+  if (outcome) {
+    outage_.note_success(number);
+    co_return outcome;
+  }
+
+  const bool was_alone = must_be_alone || (is_only_entry && outage_.is_latest(number));
+  if (probe) outage_.pause_probes();
+  probe.reset();
+  turn.unlock();
+  // A failure says nothing about the entry if it was shed, or if the server was away meanwhile.
+  if (outcome.error() == Errc::overloaded) co_return outcome;
+  history.has_failed = true;
+  outage_.note_failure(number, history.witness);
+  co_await group_.await_server();
+  if (excused || group_.outages() != server_outages) co_return outcome;
+
+  if (is_last && was_alone) outage_.review();
+  if (!is_last || (was_alone && !outage_.excuses_failures())) ++history.failures;
+  co_return outcome;
+}
+
+/// Waits for `pause`, and in an outage for the turn to probe. Stopping cuts both short.
+Task<Outage::Probe> Worker::await_next_try(Duration pause) {
+  const auto wait = [&]() -> Task<Outage::Probe> {
+    co_await sleep(pause);
+    outage_.review();
+    if (outage_.is_suspected() || outage_.is_in_doubt()) room_.set();
+    co_return co_await outage_.probe_with_held();
+  };
+  auto [stopped, probe] = co_await when_any(stopping_.wait(), wait);
+  co_return probe ? std::move(*probe) : std::nullopt;
 }
 
 Task<> Worker::bury(Held::iterator place, const Entry& entry, std::string reason) {

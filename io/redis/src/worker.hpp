@@ -8,13 +8,17 @@
 //   `run` has ended. Whatever is in there is renewed, and at the end handed back.
 // - An entry is acknowledged only once its handler has returned, the server has confirmed its dead
 //   letter, or it is gone from the stream.
+// - A failure of the handler makes a dead letter only if no other entry ran meanwhile.
 
 #include <leat/runtime/deadline.hpp>
 #include <leat/runtime/event.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/semaphore.hpp>
+#include <leat/runtime/shared_mutex.hpp>
 
 #include "intake.hpp"
+#include "outage.hpp"
+#include "read_size.hpp"
 
 namespace leat::detail::redis {
 
@@ -26,15 +30,28 @@ class Worker {
 
   Task<> run(Handler handler);
   void stop(Delay grace) noexcept;
+  void expect_stage() noexcept { read_size_.expect_stage(); }
 
  private:
+  /// What is known of an entry from its attempts in this consumer.
+  struct History {
+    bool has_failed = false;
+    /// Those that count. It stops short of `max_attempts` until the entry has failed alone.
+    std::size_t failures = 0;
+    Outage::Witness witness;
+  };
+
   Task<> work();
   Task<> take_in(Scope& scope);
+  Task<> probe_with_unread(Scope& scope);
+  std::size_t start(Scope& scope, Intake::Batch batch, Outage::Probe probe);
   Task<> renew_held();
   Task<> hand_back_held();
 
   Task<> resume(Held::iterator place);
-  Task<> handle(Held::iterator place, Entry entry);
+  Task<> handle(Held::iterator place, Entry entry, Outage::Probe probe);
+  Task<Result<>> try_once(const Entry& entry, History& history, Outage::Probe probe);
+  Task<Outage::Probe> await_next_try(Duration pause);
   Task<> bury(Held::iterator place, const Entry& entry, std::string reason);
   Task<> release(Held::iterator place);
 
@@ -43,8 +60,12 @@ class Worker {
   Held held_;
   Intake intake_{group_, options_, held_};
   Handler handler_;
+  ReadSize read_size_;
+  Outage outage_{options_};
+  /// Shared by the attempts, except for one that must run alone.
+  SharedMutex running_;
 
-  /// Set when there is room again, or no more need of it.
+  /// Set when there is room again, or no more need of it, as in an outage.
   Event room_;
   Semaphore suspect_turn_{1, "the turn of an entry that may kill its consumer"};
   Event stopping_;

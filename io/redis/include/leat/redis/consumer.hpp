@@ -12,6 +12,11 @@
 #include <leat/redis/options.hpp>
 #include <leat/runtime/task.hpp>
 
+namespace leat {
+template <class In, class Out>
+class Stage;
+}  // namespace leat
+
 namespace leat::detail::redis {
 class Worker;
 }  // namespace leat::detail::redis
@@ -25,6 +30,8 @@ struct Entry {
       [[clang::lifetimebound]];
   /// The same, but fails with `leat::Errc::malformed` if there is none.
   [[nodiscard]] const std::string& at(std::string_view name) const [[clang::lifetimebound]];
+  /// Its bytes, for the `max_bytes` of a stage.
+  [[nodiscard]] std::size_t weight() const noexcept;
 
   std::string id;
   std::vector<std::pair<std::string, std::string>> fields;
@@ -39,13 +46,15 @@ struct ConsumerOptions {
   /// The ID after which a new group starts: "0" is the beginning, and "$" the end.
   std::string start = "0";
 
-  /// Entries that have been read and not yet acknowledged. Each has a task.
+  /// Entries that have been read and not yet acknowledged. Each has a task. Those that are read to
+  /// probe an outage come on top.
   std::size_t max_held = 256;
   /// How long an entry's consumer must have been silent for this one to take the entry over.
   /// Give the whole group the same value.
   Duration reclaim_after = std::chrono::seconds(30);
 
-  /// How often the handler may fail on an entry before that goes to the dead letters.
+  /// How often the handler may fail on an entry before that goes to the dead letters. In the last
+  /// attempt, the entry runs alone.
   std::size_t max_attempts = 5;
   /// The wait after its first failure. Each later one is twice as long, up to 64 times this.
   Duration retry_delay = std::chrono::seconds(1);
@@ -53,9 +62,13 @@ struct ConsumerOptions {
   std::size_t max_deliveries = 10;
   /// The stream of dead letters. Empty means the name of `stream`, with ":dead" added.
   std::string dead_letters{};
+  /// When several entries fail and none succeeds, failures do not count for this long.
+  Duration max_outage = std::chrono::hours(1);
+  /// How many replicas must have a dead letter before its entry is acknowledged.
+  std::size_t replicas = 0;
 };
 
-/// A member of a consumer group, with two connections of its own. Delivery is at least once.
+/// A member of a consumer group, with connections of its own. Delivery is at least once.
 /// It belongs to one loop.
 class Consumer {
  public:
@@ -76,11 +89,20 @@ class Consumer {
   /// the group.
   Task<> run(Handler handler) [[clang::lifetimebound]];
 
+  /// The same, with `stage.call` as the handler. It reads only about as many entries as the stage
+  /// has room for. The stage must be running, and its results are discarded.
+  template <class Out>
+  Task<> run(Stage<Entry, Out>& stage [[clang::lifetimebound]]) [[clang::lifetimebound]] {
+    return run_with_stage([&stage](const Entry& entry) -> Task<> { co_await stage.call(entry); });
+  }
+
   /// Makes `run` take no more entries, and return once it has finished those that it holds. After
   /// `grace`, the handlers that are left are cancelled and their entries handed back.
   void stop(detail::Delay grace) noexcept;
 
  private:
+  Task<> run_with_stage(Handler call_stage);
+
   std::unique_ptr<detail::redis::Worker> worker_;
 };
 

@@ -2,15 +2,17 @@
 
 #include <cstddef>
 #include <string>
-#include <vector>
 
 #include <leat/redis/client.hpp>
 
 namespace leat::redis {
 
 struct ProducerOptions {
-  /// Trims the stream to about this many entries, handled or not. With 0, nothing is trimmed.
-  std::size_t max_length = 0;
+  /// Trims the stream to about this many entries, but spares those that any group has not
+  /// acknowledged, and all of them while there is no group. With 0, nothing is trimmed.
+  std::size_t max_length = 100'000;
+  /// How many replicas must have an entry before `add` returns.
+  std::size_t replicas = 0;
 };
 
 /// Adds entries to a stream, through a client that must outlive it. The stream is made by its
@@ -23,21 +25,24 @@ class Producer {
   /// Adds an entry and gives its ID. The arguments are names and values in turn, written as for
   /// `Client::call`: `add("n", 7)`, or `add(entry.fields)`.
   ///
-  /// While the server is away or full it keeps trying, so an entry whose reply was lost may be
-  /// added twice. Fails if the server refuses it for any other reason, and with
+  /// While the server is away, full or short of replicas it keeps trying, so an entry whose reply
+  /// was lost may be added twice. Fails if the server refuses it for any other reason, and with
   /// `leat::Errc::too_large` if it is past 1 MiB and loses five connections in a row.
   /// Cancellation: the entry may have been added.
   template <class... Fields>
   detail::Fallible<std::string> add(const Fields&... fields) [[clang::lifetimebound]] {
-    return detail::Fallible(send(detail::redis::command(preamble_, fields...)));
+    return detail::Fallible(send(detail::redis::command("XADD", stream_, "*", fields...)));
   }
 
  private:
   Task<Result<std::string>> send(detail::redis::Command command);
+  Task<> trim_if_due();
 
   Client* client_;
-  /// The words that come before the fields.
-  std::vector<std::string> preamble_;
+  std::string stream_;
+  ProducerOptions options_;
+  std::size_t added_since_trim_ = 0;
+  TimePoint next_trim_ = TimePoint::min();
 };
 
 }  // namespace leat::redis

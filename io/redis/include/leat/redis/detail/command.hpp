@@ -9,6 +9,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <leat/io/bytes.hpp>
 
@@ -72,17 +73,19 @@ class Command {
 
   [[nodiscard]] std::string_view bytes() const noexcept { return {bytes_.get(), size_}; }
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
-
-  /// False for a command that would change the connection for its other users, or that has other
-  /// than one reply.
-  [[nodiscard]] bool can_share_connection() const noexcept;
+  /// The name is word 0. Past the last word, the view's `data()` is null.
+  [[nodiscard]] std::string_view word(std::size_t index) const noexcept;
+  [[nodiscard]] std::vector<std::string_view> words() const;
 
  private:
   static constexpr std::size_t most_digits = 20;
+  static constexpr std::size_t line_end_size = 2;
   /// A type, a length and two line ends.
-  static constexpr std::size_t longest_framing = 1 + most_digits + 4;
+  static constexpr std::size_t longest_framing = 1 + most_digits + 2 * line_end_size;
 
   Command() = default;
+
+  [[nodiscard]] std::string_view word_after(std::string_view word) const noexcept;
 
   static char* put_line_end(char* place) noexcept {
     *place++ = '\r';
