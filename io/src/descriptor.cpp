@@ -1,7 +1,6 @@
 #include "descriptor.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include <leat/runtime/unwinding.hpp>
 
 #include "drivers/io_driver.hpp"
+#include "processes/child_pipe.hpp"
 #include "sockets/closer.hpp"
 
 namespace leat::detail {
@@ -114,14 +114,12 @@ void Descriptor::close() noexcept {
 
 void Descriptor::let_go_of_file() noexcept {
   std::shared_ptr<OpenFile> file = std::move(file_);
-  const std::shared_ptr<CutPipe> cut = std::move(if_cut);
-  if (!file || ending == Ending::none) return;
-  if (ending == Ending::part && cut) {
-    cut->file = std::move(file);
-    cut->is_there.set();
+  if (!file) return;
+  if (child_pipe) {
+    std::exchange(child_pipe, nullptr)->end(std::move(file), ending);
   } else if (ending == Ending::part && kind == Kind::tcp) {
     end_with_reset(std::move(file));
-  } else {
+  } else if (ending != Ending::none) {
     end_cleanly(std::move(file), kind);
   }
 }
@@ -186,11 +184,6 @@ std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name
 int fd_for(std::string_view call, const Descriptor* descriptor) {
   if (descriptor == nullptr || descriptor->closed()) fail(Errc::closed, call);
   return descriptor->fd;
-}
-
-bool has_event(int fd, short events) noexcept {
-  pollfd entry{fd, events, 0};
-  return TEMP_FAILURE_RETRY(poll(&entry, 1, 0)) > 0;
 }
 
 Error errno_error(std::string_view call, std::string_view target) {

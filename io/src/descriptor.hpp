@@ -10,7 +10,6 @@
 #include <leat/io/address.hpp>
 #include <leat/io/detail/request.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
-#include <leat/runtime/event.hpp>
 
 namespace leat::detail {
 
@@ -45,12 +44,7 @@ struct OpenFile {
 /// Takes over `fd`, even if there is no memory to do it with.
 std::shared_ptr<OpenFile> own(int fd);
 
-/// A pipe cannot be reset, and closing it gives its reader a clean end. So one that ends as a part
-/// is put here, and stays open until that reader has been stopped.
-struct CutPipe {
-  std::shared_ptr<OpenFile> file;
-  Event is_there;
-};
+class ChildPipe;
 
 /// A file descriptor, and the requests that wait on it.
 class Descriptor {
@@ -129,8 +123,8 @@ class Descriptor {
   std::unique_ptr<std::string> name;
   /// The epoll instance that watches it, if one does.
   std::shared_ptr<OpenFile> watcher;
-  /// For a child's input: where it goes if it ends as a part.
-  std::shared_ptr<CutPipe> if_cut;
+  /// Null unless it is a pipe that a command lends to its body.
+  std::shared_ptr<ChildPipe> child_pipe;
 
  private:
   List<Request>& lane_of(const Request& request) noexcept;
@@ -161,9 +155,6 @@ std::pair<Handle, Handle> wrap_both(int first, int second, std::string_view name
 
 /// The `fd` of a descriptor that is open. Otherwise it fails with `Errc::closed`.
 int fd_for(std::string_view call, const Descriptor* descriptor);
-
-/// Whether `poll` has something to say now: one of `events`, an error, or a hang-up.
-bool has_event(int fd, short events = 0) noexcept;
 
 inline std::error_code system_code(int number) noexcept {
   return {number, std::system_category()};

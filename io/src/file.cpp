@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
 
 #include <climits>
 #include <fmt/format.h>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/io/file.hpp>
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/blocking.hpp>
@@ -78,6 +78,7 @@ Task<Result<detail::Handle>> open_handle(std::string path, OpenMode mode, unsign
   // Without O_NONBLOCK, opening a named pipe would wait for its other end, past any timeout.
   const detail::PathArguments arguments{
       .path = path.c_str(), .flags = flags | O_NONBLOCK, .permissions = permissions};
+  detail::PollingPauses pauses;
   while (true) {
     const Result<std::size_t> fd =
         co_await call_with_path(detail::Action::open, "open", path, arguments);
@@ -86,7 +87,7 @@ Task<Result<detail::Handle>> open_handle(std::string path, OpenMode mode, unsign
     if (fd.error() != detail::system_code(EWOULDBLOCK)) co_return fd.failure();
     // Another process holds a lease on the file. The kernel has now asked for it back, and will
     // take it in the end, but no event says when.
-    co_await sleep(std::chrono::milliseconds(10));
+    co_await sleep(pauses.next());
   }
 }
 

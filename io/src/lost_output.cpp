@@ -5,9 +5,8 @@
 
 #include <atomic>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/detail/error_line.hpp>
-
-#include "descriptor.hpp"
 
 namespace leat::detail {
 namespace {

@@ -163,6 +163,7 @@ IO_TEST("large input, output and errors flow at once, up to the limit") {
   const CommandResult result = co_await copy.run();
   CHECK((result.out == bytes));
   CHECK(result.err.size() == 200'000);
+  CHECK(result.weight() == sizeof(CommandResult) + 1'200'000);
   const CommandResult unread = co_await Command("true").input_text(bytes).run();
   CHECK(unread.status == 0);
   const auto endless = co_await attempt(Command("yes").max_capture(100'000).run());
@@ -209,6 +210,21 @@ IO_TEST("a body may stop reading, ignore the output, or end the child by a signa
     return child.wait();
   });
   CHECK(status == 128 + SIGTERM);
+}
+
+IO_TEST("a SIGPIPE is a failure unless the body has stopped reading, whoever held the pipe") {
+  const auto borrow = [](Process& child) { return lines(child.output()); };
+  const auto take_over = [](Process& child) { return lines(std::move(child.output())); };
+  for (const auto lines_of : {+borrow, +take_over}) {
+    const auto read_ten = [&](Process& child) -> Task<> {
+      Generator<std::string> output = lines_of(child);
+      for (int count = 0; count < 10; ++count) co_await output.next();
+    };
+    const auto endless = co_await attempt(Command("yes").run(read_ten));
+    CHECK(endless.message() == Result<>().message());
+    const auto broken = co_await attempt(script("echo a part; kill -PIPE $$").run(read_ten));
+    CHECK(broken.error() == Errc::command_failed);
+  }
 }
 
 IO_TEST("cancelling gives the child's whole group SIGTERM, and time to clean up") {

@@ -1,12 +1,11 @@
 #include "outlet.hpp"
 
-#include <poll.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <chrono>
 #include <string>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/sleep.hpp>
 
 namespace leat::detail::rpc {
@@ -20,11 +19,6 @@ constexpr char fixarray_length_mask = 0x0f;
 bool is_socket(int fd) noexcept {
   struct stat status{};
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
-}
-
-bool has_hung_up(int fd) noexcept {
-  pollfd entry{fd, 0, 0};
-  return poll(&entry, 1, 0) > 0;
 }
 
 }  // namespace
@@ -54,10 +48,8 @@ Task<> Outlet::wait_until_peer_has_left() {
   // A Unix socket tells without being asked.
   if (stream_.peer_address()) co_await send_first_byte();
   // A socket whose input has ended is always readable, so there is no event to wait for.
-  for (Duration pause = 10ms; !has_hung_up(stream_.native_handle());) {
-    co_await sleep(pause);
-    pause = std::min<Duration>(2 * pause, 1s);
-  }
+  PollingPauses pauses(1s);
+  while (!has_event(stream_.native_handle())) co_await sleep(pauses.next());
 }
 
 }  // namespace leat::detail::rpc

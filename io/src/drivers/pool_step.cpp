@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <new>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/blocking.hpp>
 
 #include "descriptor.hpp"
@@ -78,8 +79,7 @@ class PoolStep final : public Fiber, public Pooled {
   }
 
   [[nodiscard]] bool may_have_room() const noexcept {
-    pollfd entry{request_.descriptor->fd, POLLOUT, 0};
-    return request_.writes() && poll(&entry, 1, 0) != 0;
+    return request_.writes() && has_event(request_.descriptor->fd, POLLOUT);
   }
 
   Request& request_;

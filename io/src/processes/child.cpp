@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -12,22 +11,13 @@
 #include <fstream>
 #include <string>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/blocking.hpp>
 #include <leat/runtime/sleep.hpp>
 
 namespace leat::detail {
 namespace {
-
-/// The pauses between looks at what sends no notice.
-class LookingPauses {
- public:
-  Duration next() noexcept { return pause_ = std::min<Duration>(2 * pause_, longest); }
-
- private:
-  static constexpr std::chrono::milliseconds longest{50};
-  Duration pause_ = std::chrono::microseconds(500);
-};
 
 bool is_zombie(const std::filesystem::path& folder) {
   std::string status;
@@ -86,7 +76,7 @@ Task<ChildEnding> ChildProcess::wait() {
     co_await watch_->readable();
   }
   // Even a pidfd is readable too early, if a debugger has still to pass the child's end on.
-  LookingPauses pauses;
+  PollingPauses pauses;
   while (true) {
     if (const std::optional<ChildEnding> ending = poll()) co_return *ending;
     co_await sleep(pauses.next());
@@ -110,7 +100,7 @@ Task<> ChildProcess::wait_and_reap() {
 Task<> ChildProcess::wait_for_group() {
   co_await wait_and_reap();
   if (group_ == ProcessGroup::ours) co_return;
-  LookingPauses pauses;
+  PollingPauses pauses;
   while (kill(-id_, 0) == 0) {
     const bool lives = co_await blocking(group_has_living_member, id_);
     if (!lives) {

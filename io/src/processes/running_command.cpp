@@ -76,7 +76,7 @@ PipeStream& RunningCommand::lend_pipe(std::size_t fd) {
 
 void RunningCommand::signal(int number) {
   if (!child_->signal(number)) errno_error("send a signal to", program()).raise();
-  expected_signals_.set(static_cast<std::size_t>(number));
+  sent_signals_.set(static_cast<std::size_t>(number));
 }
 
 Task<CommandResult> RunningCommand::run_to_end() {
@@ -104,15 +104,11 @@ Task<> RunningCommand::attend(CommandResult& result) {
 
 // It does not fail the run itself, since that could hide the failure that has cut the input.
 Task<> RunningCommand::stop_child_if_input_is_cut() {
-  if (cut_input_) {
-    co_await cut_input_->is_there.wait();
-    // If the child has stopped reading by itself, its status says whether that matters.
-    const bool has_reader = !has_event(cut_input_->file->fd);
-    if (has_reader) {
-      tell_to_stop();
-      co_await sleep(spec_.grace);
-      kill();
-    }
+  if (pipe_ends_[STDIN_FILENO]) {
+    co_await pipe_ends_[STDIN_FILENO]->wait_until_cut();
+    tell_to_stop();
+    co_await sleep(spec_.grace);
+    kill();
   }
   co_await sleep(Duration::max());
 }
@@ -147,11 +143,12 @@ std::shared_ptr<OpenFile> RunningCommand::open_stream(std::size_t fd, const Chil
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) errno_error("make a pipe for", name).raise();
   auto [read_end, write_end] = wrap_both(ends[0], ends[1], name);
-  if (child_reads && stream.kind == Stdio::pipe) {
-    write_end->ending = Descriptor::Ending::undeclared;
-    write_end->if_cut = cut_input_ = std::make_shared<CutPipe>();
+  Handle& ours = child_reads ? write_end : read_end;
+  if (stream.kind == Stdio::pipe) {
+    if (child_reads) ours->ending = Descriptor::Ending::undeclared;
+    ours->child_pipe = pipe_ends_[fd] = std::make_shared<ChildPipe>();
   }
-  pipes_[fd] = PipeStream(std::move(child_reads ? write_end : read_end));
+  pipes_[fd] = PipeStream(std::move(ours));
   return take_for_child((child_reads ? read_end : write_end)->file(), name);
 }
 
@@ -190,11 +187,7 @@ Task<> RunningCommand::run_body() {
   const auto finish_output = [this](std::size_t fd) -> Task<> {
     if (kind_of(fd) != Stdio::pipe) co_return;
     // A child that writes what nobody wanted must not be ended by that, with its work half done.
-    if (lent_[fd]) {
-      expected_signals_.set(SIGPIPE);
-    } else {
-      co_await discard_all_of(pipes_[fd]);
-    }
+    if (!lent_[fd]) co_await discard_all_of(pipes_[fd]);
     pipes_[fd].close();
   };
   co_await when_all(finish_output(STDOUT_FILENO), finish_output(STDERR_FILENO));
@@ -203,8 +196,15 @@ Task<> RunningCommand::run_body() {
 bool RunningCommand::is_expected(int status) const noexcept {
   // By the status, since that is how a shell passes on the signal that ended its own child.
   const int number = status - 128;
+  // A SIGPIPE that the body has not caused comes from the child's own pipes or sockets.
+  const auto was_left_unread = [this](std::size_t fd) {
+    return pipe_ends_[fd] && pipe_ends_[fd]->ended_first();
+  };
+  if (number == SIGPIPE && (was_left_unread(STDOUT_FILENO) || was_left_unread(STDERR_FILENO))) {
+    return true;
+  }
   return status == 0 ||
-         (number > 0 && number < NSIG && expected_signals_[static_cast<std::size_t>(number)]);
+         (number > 0 && number < NSIG && sent_signals_[static_cast<std::size_t>(number)]);
 }
 
 void RunningCommand::tell_to_stop() noexcept {
@@ -218,7 +218,7 @@ void RunningCommand::kill() noexcept {
   child_->signal(SIGKILL);
   // A child that has become another user takes no signal, and only the end of its pipes can still
   // end it.
-  cut_input_.reset();
+  pipe_ends_[STDIN_FILENO].reset();
 }
 
 Task<> RunningCommand::stop() {

@@ -10,6 +10,7 @@
 #include <leat/io/command.hpp>
 
 #include "child.hpp"
+#include "child_pipe.hpp"
 
 namespace leat::detail {
 
@@ -57,11 +58,11 @@ class RunningCommand {
   Body body_;
   /// By the child's descriptor. Before the child, so that they are closed after it has gone.
   std::array<PipeStream, 3> pipes_;
-  /// Null unless the body has a pipe for the input.
-  std::shared_ptr<CutPipe> cut_input_;
+  /// Null for the streams that are no pipes of the body's.
+  std::array<std::shared_ptr<ChildPipe>, 3> pipe_ends_;
   std::bitset<3> lent_;
-  /// The signals that the body has sent or caused.
-  std::bitset<NSIG> expected_signals_;
+  /// The signals that the body has sent.
+  std::bitset<NSIG> sent_signals_;
   std::optional<ChildProcess> child_;
   bool was_told_to_stop_ = false;
   bool complete_ = false;

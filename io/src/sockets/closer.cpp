@@ -8,6 +8,7 @@
 #include <chrono>
 #include <new>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/io/detail/progress_deadline.hpp>
 #include <leat/io/detail/seams.hpp>
 
@@ -21,10 +22,6 @@ using namespace std::chrono_literals;
 
 constexpr Duration longest_silence = 2s;
 constexpr Duration longest_linger = 30s;
-
-// No event says that a peer has it all, so a closer looks, at pauses that double.
-constexpr Duration shortest_pause = 1ms;
-constexpr Duration longest_pause = 64ms;
 
 enum class Input { none, some, ended };
 
@@ -48,7 +45,8 @@ std::size_t unsent_size(const OpenFile& socket) noexcept {
   return send_queue_of(socket.fd).value_or(SendQueue()).size;
 }
 
-/// Keeps a socket open, and looks at it from time to time until `is_done`.
+/// Keeps a socket open, and looks at it from time to time until `is_done`, since no event says that
+/// a peer has it all.
 class Closer : Timer, Straggler {
  public:
   Closer(const Closer&) = delete;
@@ -59,7 +57,7 @@ class Closer : Timer, Straggler {
   static void start(Closer* closer) noexcept {
     if (closer == nullptr) return;
     IoDriver::here()->stragglers.push_back(*closer);
-    closer->arm(now() + shortest_pause);
+    closer->arm(now() + closer->pauses_.next());
   }
 
  protected:
@@ -78,8 +76,8 @@ class Closer : Timer, Straggler {
   void expire() noexcept final {
     const Input input = discard_input(*socket_);
     if (!is_done(input)) {
-      pause_ = input == Input::some ? shortest_pause : std::min(2 * pause_, longest_pause);
-      arm(now() + pause_);
+      if (input == Input::some) pauses_.restart();
+      arm(now() + pauses_.next());
       return;
     }
     Straggler::unlink();
@@ -87,7 +85,7 @@ class Closer : Timer, Straggler {
   }
 
   std::shared_ptr<OpenFile> socket_;
-  Duration pause_ = shortest_pause;
+  PollingPauses pauses_;
   bool loop_is_ending_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include <variant>
 
 #include <leat/io/detail/log_limit.hpp>
+#include <leat/io/detail/polling.hpp>
 #include <leat/io/detail/prepared.hpp>
 #include <leat/io/format.hpp>
 #include <leat/io/listener.hpp>

@@ -3,10 +3,10 @@
 #include <netinet/tcp.h>
 
 #include <cerrno>
-#include <chrono>
 
 #include <fmt/format.h>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/io/detail/socket.hpp>
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/sleep.hpp>
@@ -57,10 +57,11 @@ Task<Result<>> connect_socket(Descriptor& socket, const sockaddr* peer, socklen_
   // A Unix socket connects at once, or says that the backlog is full. No event tells when that has
   // room, so there is nothing that a driver could wait for.
   co_await Checkpoint();
+  PollingPauses pauses;
   while (connect(socket.fd, peer, size) != 0) {
     const int error = errno;
     if (error != EAGAIN) co_return Error(system_code(error), "connect to " + socket.target());
-    co_await sleep(std::chrono::milliseconds(1));
+    co_await sleep(pauses.next());
   }
   co_return {};
 }

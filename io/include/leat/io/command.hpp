@@ -24,6 +24,11 @@ struct CommandResult {
   /// What was captured of its standard output and error.
   std::string out{};
   std::string err{};
+
+  /// What it counts for in a stage's `max_bytes`.
+  [[nodiscard]] std::size_t weight() const noexcept {
+    return sizeof(*this) + out.size() + err.size();
+  }
 };
 
 /// Thrown for a status other than 0. Its code is `Errc::command_failed`, and its message has the
@@ -120,9 +125,9 @@ class Command {
   /// The same, but runs `body(process)` meanwhile, and gives its result. Of a captured stream only
   /// the last 4 KiB are kept, for `CommandFailed`.
   ///
-  /// When the body returns, its pipes are closed and the child is waited for. A child that then
-  /// dies of SIGPIPE has not failed. Output that the body never asked for is read and dropped
-  /// instead.
+  /// When the body returns, its pipes are closed and the child is waited for. A child that dies
+  /// of SIGPIPE because the body stopped reading has not failed. Output that the body never asked
+  /// for is read and dropped instead.
   template <class Body>
   auto run(Body body) const {
     static_assert(std::is_invocable_v<Body&, Process&>,

@@ -25,8 +25,8 @@ struct Options {
   /// A server's wait for each 64 KiB of a message that has begun: `Errc::timed_out`. Also how long
   /// either end goes on reading once a send has found the peer gone.
   Duration transfer_time = std::chrono::seconds(30);
-  /// How long a server keeps a stream on which nothing moves and no method runs. It is checked
-  /// eight times in that time. `Duration::max()` keeps it for good, as serving a `Client` does.
+  /// How long a server keeps a stream on which nothing moves and no method runs.
+  /// `Duration::max()` keeps it for good, as serving a `Client` does.
   Duration idle_time = std::chrono::hours(1);
 };
 
