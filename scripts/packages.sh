@@ -16,6 +16,7 @@ optional_packages=(
   libedit-dev
   libhiredis-dev
   libmsgpack-cxx-dev
+  libnghttp2-dev
   libpq-dev
   libsqlite3-dev
   libssl-dev
@@ -38,8 +39,10 @@ test_packages=(
   git
   neovim
   netcat-openbsd
+  nghttp2-client
   openssl
   python3-h11
+  python3-h2
   python3-pyte
   redis-tools
   tzdata
@@ -48,6 +51,7 @@ test_packages=(
 
 # PROGRAM:PACKAGE. Installing these would start a service, so they are only unpacked.
 test_daemons=(
+  nghttpd:nghttp2-server
   nginx:nginx
   postgres:postgresql-15
   promtool:prometheus
@@ -82,12 +86,15 @@ bench_packages=(
   libsqlite3-dev
   libboost-dev
   libhiredis-dev
+  libnghttp2-dev
   libpq-dev
   libssl-dev
+  liburiparser-dev
   libxml2
   openssl
   postgresql-client-15
   redis-tools
+  zlib1g-dev
 )
 
 runner_packages=(
@@ -109,6 +116,7 @@ conda_gcc_packages=(
   libboost-headers
   libedit
   libhiredis
+  libnghttp2
   libpq
   libseccomp
   libsqlite
