@@ -65,6 +65,8 @@ class Loop final : public Home {
   const std::size_t index;
   Driver* driver = nullptr;
   std::optional<TimePoint> virtual_time;
+  /// On real time, when it last read the clock between jobs.
+  std::optional<TimePoint> slice_began;
   /// How many random numbers have been made for jitter.
   std::uint64_t random_draws = 0;
   JobQueue deferred;

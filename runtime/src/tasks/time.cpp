@@ -32,6 +32,11 @@ Task<> sleep_until(Deadline& deadline) {
 
 namespace detail {
 
+TimePoint recent_time() noexcept {
+  const Loop* loop = Loop::here();
+  return loop != nullptr && loop->slice_began ? *loop->slice_began : now();
+}
+
 void Expiry::raise(std::source_location asked_at) const {
   std::string text = fmt::format("Timed::value at {}:{}", asked_at.file_name(), asked_at.line());
   if (place.line() != 0) {

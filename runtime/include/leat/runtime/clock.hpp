@@ -16,6 +16,10 @@ TimePoint now() noexcept;
 
 namespace detail {
 
+/// `now`, for much less, but behind it by as long as the loop has run tasks without a break. That
+/// is about 100 µs at most, unless one of them takes longer by itself.
+TimePoint recent_time() noexcept;
+
 /// A `Duration` from any duration: rounded up, and saturated instead of overflowing.
 /// A negative one, or one that is not a number, is zero.
 struct Delay {
