@@ -4,7 +4,14 @@ boost_dep = dependency('boost', version: '>=1.74', required: get_option('http'),
 uriparser_dep = dependency('liburiparser', version: '>=0.9', required: get_option('http'),
                            include_type: 'system')
 zlib_dep = dependency('zlib', required: get_option('http'), include_type: 'system')
-if not (boost_dep.found() and uriparser_dep.found() and zlib_dep.found())
+nghttp2_dep = dependency('libnghttp2', version: '>=1.50', required: get_option('http'),
+                         include_type: 'system')
+if not (boost_dep.found() and uriparser_dep.found() and zlib_dep.found() and nghttp2_dep.found())
+  subdir_done()
+endif
+# The limits on floods came with 1.61, and distributions have added them to older versions.
+if not cpp.has_header_symbol('nghttp2/nghttp2.h', 'nghttp2_option_set_max_continuations',
+                             dependencies: nghttp2_dep, required: get_option('http'))
   subdir_done()
 endif
 
@@ -39,6 +46,15 @@ http_lib = library(
   'src/http1/response_parser.cpp',
   'src/http1/server_connection.cpp',
   'src/http1/server_exchange.cpp',
+  'src/http2/client_connection.cpp',
+  'src/http2/client_session.cpp',
+  'src/http2/client_stream.cpp',
+  'src/http2/frame_allowance.cpp',
+  'src/http2/server_connection.cpp',
+  'src/http2/server_stream.cpp',
+  'src/http2/session.cpp',
+  'src/http2/stream.cpp',
+  'src/http2/stream_output.cpp',
   'src/middleware/access_log.cpp',
   'src/middleware/compress.cpp',
   'src/middleware/cors.cpp',
@@ -55,6 +71,7 @@ http_lib = library(
   dependencies: [
     leat_dep,
     tls_dep,
+    nghttp2_dep,
     uriparser_dep,
     zlib_dep,
     boost_dep.partial_dependency(compile_args: true, includes: true),
@@ -73,7 +90,7 @@ meson.override_dependency('leat-http', http_dep)
 
 install_subdir('include/leat', install_dir: get_option('includedir'))
 is_static = get_option('default_library') == 'static'
-http_links = ['liburiparser', 'zlib']
+http_links = ['libnghttp2', 'liburiparser', 'zlib']
 # Given the library itself, meson would pass Boost's flags on to users.
 pkgconfig.generate(
   name: 'leat-http',

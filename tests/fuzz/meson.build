@@ -1,8 +1,8 @@
 fuzz_sources = files('io_targets.cpp', 'target.cpp')
 fuzz_args = []
 if http_dep.found()
-  fuzz_sources += files('http_client_targets.cpp', 'http_inputs.cpp', 'http_parser_targets.cpp',
-                        'http_server_targets.cpp')
+  fuzz_sources += files('http2_targets.cpp', 'http_client_targets.cpp', 'http_inputs.cpp',
+                        'http_parser_targets.cpp', 'http_server_targets.cpp')
   fuzz_args += '-DHAS_HTTP'
 endif
 if rpc_dep.found()

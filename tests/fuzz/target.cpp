@@ -28,6 +28,7 @@ Targets all_targets() {
   const auto add = [&](const Targets& more) { all.insert(all.end(), more.begin(), more.end()); };
   add(io_targets());
 #ifdef HAS_HTTP
+  add(http2_targets());
   add(http_client_targets());
   add(http_parser_targets());
   add(http_server_targets());

@@ -46,6 +46,7 @@ struct Target {
 using Targets = std::vector<Target>;
 
 Targets io_targets();
+Targets http2_targets();
 Targets http_client_targets();
 Targets http_parser_targets();
 Targets http_server_targets();

@@ -4,8 +4,11 @@ http_test = executable(
   'client_wire_test.cpp',
   'departure_test.cpp',
   'files_test.cpp',
+  'frames.cpp',
   'framing_test.cpp',
   'handler_test.cpp',
+  'http2_client_test.cpp',
+  'http2_server_test.cpp',
   'limits_test.cpp',
   'middleware_test.cpp',
   'proxy_test.cpp',
@@ -13,7 +16,7 @@ http_test = executable(
   'talk.cpp',
   'values_test.cpp',
   'web.cpp',
-  dependencies: [test_dep, http_dep],
+  dependencies: [test_dep, http_dep, nghttp2_dep],
 )
 test('http', http_test, args: '--test-suite-exclude=http sockets', suite: 'http')
 foreach name, environment : backends
@@ -22,15 +25,17 @@ foreach name, environment : backends
 endforeach
 
 if tls_dep.found()
-  http_nginx_test = executable(
-    'http_nginx_test',
-    'nginx.cpp',
-    'nginx_test.cpp',
+  http_peers_test = executable(
+    'http_peers_test',
+    'other_clients_test.cpp',
+    'other_servers_test.cpp',
+    'servers.cpp',
     '../tls/certificates.cpp',
+    cpp_args: '-DH2_CLIENT="@0@"'.format(meson.current_source_dir() / 'h2_client.py'),
     dependencies: [test_dep, http_dep, tls_dep, openssl_dep],
     override_options: as_one_unit,
   )
   foreach name : ['uring', 'epoll']
-    test('http-nginx-' + name, http_nginx_test, env: backends[name], suite: 'http', timeout: 120)
+    test('http-peers-' + name, http_peers_test, env: backends[name], suite: 'http', timeout: 120)
   endforeach
 endif

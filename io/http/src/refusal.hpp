@@ -21,6 +21,9 @@ inline constexpr Refusal body_too_large{413, "the body is larger than the limit"
 inline constexpr Refusal body_too_slow{408, "the body came too slowly"};
 inline constexpr Refusal body_cut_short{400, "the connection ended in the middle of the body"};
 inline constexpr Refusal head_too_large{431, "the headers are larger than the limit"};
+inline constexpr Refusal bad_host{400, "the Host header is malformed"};
+inline constexpr Refusal unmet_expectation{417, "the only expectation that is met is 100-continue"};
+inline constexpr Refusal not_a_proxy{501, "this server is not a proxy"};
 
 inline Errc Refusal::code() const noexcept {
   if (status == 408) return Errc::timed_out;

@@ -27,10 +27,12 @@ detail::Fallible<Stream> Client::connect(std::string_view host_and_port) const {
   return detail::Fallible(connect_and_handshake(*this, std::string(host_and_port)));
 }
 
-detail::Fallible<Stream> Client::start(AnyStream transport, std::string_view host) const {
+detail::Fallible<Stream> Client::start(AnyStream transport, std::string_view host,
+                                       const std::vector<std::string>* alpn) const {
   using detail::tls::Session;
-  return detail::Fallible(Session::handshake(
-      std::make_shared<Session>(context_, std::move(transport), std::string(host))));
+  auto session = std::make_shared<Session>(context_, std::move(transport), std::string(host));
+  if (alpn != nullptr) session->offer_alpn(*alpn);
+  return detail::Fallible(Session::handshake(std::move(session)));
 }
 
 }  // namespace leat::tls

@@ -31,6 +31,13 @@ std::string strong_ciphers(const SSL_CTX* native, bool is_server) {
   return list;
 }
 
+bool present(SSL* ssl, const Credentials& credentials) noexcept {
+  return SSL_use_cert_and_key(ssl, credentials.certificate.get(), credentials.key.get(),
+                              credentials.intermediates.get(), 1) == 1;
+}
+
+}  // namespace
+
 std::vector<unsigned char> encode_alpn(const std::vector<std::string>& names) {
   std::vector<unsigned char> wire;
   for (const std::string& name : names) {
@@ -42,13 +49,6 @@ std::vector<unsigned char> encode_alpn(const std::vector<std::string>& names) {
   }
   return wire;
 }
-
-bool present(SSL* ssl, const Credentials& credentials) noexcept {
-  return SSL_use_cert_and_key(ssl, credentials.certificate.get(), credentials.key.get(),
-                              credentials.intermediates.get(), 1) == 1;
-}
-
-}  // namespace
 
 Context::Context(const SSL_METHOD* side, leat::tls::Version min_version,
                  const std::vector<std::string>& alpn, const leat::tls::Limits& given_limits)

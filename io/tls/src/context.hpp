@@ -11,6 +11,9 @@
 
 namespace leat::detail::tls {
 
+/// As on the wire: each name after a byte that gives its length.
+std::vector<unsigned char> encode_alpn(const std::vector<std::string>& names);
+
 /// The options of a `Client` or a `Server`, loaded. All loops may use it.
 class Context {
  public:
@@ -42,7 +45,6 @@ class Context {
   TicketKeys ticket_keys_;
   Owned<SSL_CTX> native_;
   std::vector<Credentials> identities_;
-  /// As on the wire: each name after a byte that gives its length.
   std::vector<unsigned char> alpn_;
 };
 

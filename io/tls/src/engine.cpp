@@ -56,6 +56,12 @@ bool Engine::expect_host(std::string host) {
          SSL_set_tlsext_host_name(ssl_.get(), host.c_str()) == 1;
 }
 
+void Engine::offer_alpn(const std::vector<std::string>& names) {
+  const ErrorScope errors;
+  const std::vector<unsigned char> wire = encode_alpn(names);
+  require(SSL_set_alpn_protos(ssl_.get(), wire.data(), static_cast<unsigned>(wire.size())) == 0);
+}
+
 void Engine::feed(Buffer input) noexcept {
   input_ = std::move(input);
   input_used_ = 0;

@@ -24,6 +24,8 @@ class Engine {
   /// Makes a client ask for `host`, and check that the certificate covers it. False if that is
   /// neither a name nor an IP address.
   [[nodiscard]] bool expect_host(std::string host);
+  /// Makes a client offer those protocols in place of the context's.
+  void offer_alpn(const std::vector<std::string>& names);
 
   /// Only when there is no input left.
   void feed(Buffer input) noexcept;

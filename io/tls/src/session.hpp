@@ -38,6 +38,9 @@ class Session {
   /// A server has no `host`.
   Session(std::shared_ptr<const Context> context, AnyStream transport, std::string host = {});
 
+  /// For a client, before the handshake.
+  void offer_alpn(const std::vector<std::string>& names) { engine_.offer_alpn(names); }
+
   static Task<Result<leat::tls::Stream>> handshake(Pointer self);
   static Task<Result<std::size_t>> read(Pointer self, std::span<char> room);
   static Task<Result<Buffer>> receive(Pointer self);

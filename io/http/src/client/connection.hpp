@@ -35,10 +35,27 @@ struct Outgoing {
   /// Whether the response's body is read in pieces, and so may have any size and pace.
   bool streams_response = false;
 
+  /// What Content-Length is to say, if there is to be one.
+  [[nodiscard]] std::optional<std::uint64_t> announced_length() const noexcept {
+    const bool expects_a_body = method == "POST" || method == "PUT" || method == "PATCH";
+    return body.length() != 0U || expects_a_body ? body.length() : std::nullopt;
+  }
+  [[nodiscard]] bool is_answered_with_body(int status) const noexcept {
+    return method != "HEAD" && status != 101 && status != 204 && status != 304;
+  }
+
   /// Throws an error that names the request.
   [[noreturn]] void fail(std::error_code code, std::string_view why) const;
   [[noreturn]] void fail(const Refusal& refusal) const { fail(refusal.code(), refusal.reason); }
 };
+
+/// How many responses such as 100 and 103 may come before the final one.
+inline constexpr int most_interim_responses = 32;
+
+inline constexpr Refusal too_many_interim_responses{
+    431, "the server sends one interim response after another"};
+inline constexpr Refusal response_too_late{408, "no response within response_time"};
+inline constexpr Refusal upload_too_slow{408, "the server took the body too slowly"};
 
 struct ResponseHead {
   int status = 0;
@@ -51,15 +68,18 @@ struct ResponseHead {
 class ClientExchange : public BodySource {
  public:
   /// Sends the request, and gives the head of the final response. Gives nothing if the connection
-  /// ended without a byte of an answer, and `throw_lost` then says how.
+  /// or the stream ended without a byte of an answer, and `throw_lost` then says how.
   virtual Task<std::optional<ResponseHead>> send() = 0;
   [[noreturn]] virtual void throw_lost() const = 0;
+  /// After nothing was given: whether the server is sure not to have acted on the request, and it
+  /// can be sent again.
+  [[nodiscard]] virtual bool was_refused() const noexcept { return false; }
 
   /// After a 101, or a 2xx to CONNECT: the stream, from the first byte after the head.
   virtual AnyStream take_stream() = 0;
 };
 
-/// Its requests may come from any loop, one after another, or at once if its `capacity` is over 1.
+/// It carries requests one after another, or at once if it `multiplexes`.
 class ClientConnection {
  public:
   virtual ~ClientConnection() = default;
@@ -67,10 +87,14 @@ class ClientConnection {
   /// How many requests it can carry at once, or 0 if it is to take no more. The pool asks under its
   /// lock, as a request is given the connection and after one has ended.
   [[nodiscard]] virtual std::size_t capacity() const noexcept = 0;
+  [[nodiscard]] virtual bool multiplexes() const noexcept { return false; }
+  [[nodiscard]] virtual bool is_for_another_loop() const noexcept { return false; }
   /// Whether the server has ended it, or has spoken out of turn, while it was idle.
   virtual Task<bool> is_stale() = 0;
   /// The connection and `request` outlive the result.
   virtual std::unique_ptr<ClientExchange> begin(const Outgoing& request) = 0;
+  /// For one whose destructor would leave the closing to another thread: waits for that.
+  virtual void close_and_wait() noexcept {}
 };
 
 }  // namespace leat::http::detail

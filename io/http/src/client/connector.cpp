@@ -12,6 +12,7 @@
 #endif
 
 #include "http1/client_connection.hpp"
+#include "http2/client_connection.hpp"
 
 namespace leat::http::detail {
 namespace {
@@ -35,6 +36,12 @@ Task<AnyStream> tunnel(AnyStream stream, const Url& proxy, const Outgoing& reque
   co_return exchange->take_stream();
 }
 
+/// A stream to a server, and whether TLS has agreed on HTTP/2 for it.
+struct Secured {
+  AnyStream stream;
+  bool agreed_on_http2;
+};
+
 }  // namespace
 
 #ifdef LEAT_HAS_TLS
@@ -45,7 +52,6 @@ class Connector::Tls {
       : options_{.ca_file = options.ca_file,
                  .certificate_file = options.certificate_file,
                  .key_file = options.key_file,
-                 .alpn = {"http/1.1"},
                  .limits = {.handshake_time = Duration::max()}} {
     // A mistake in these should show at once.
     if (!options.ca_file.empty() || !options.certificate_file.empty()) client_.emplace(options_);
@@ -57,8 +63,13 @@ class Connector::Tls {
     if (!client_) co_await blocking([this] { client_.emplace(options_); });
   }
 
-  Task<AnyStream> secure(AnyStream stream, const Url& peer) const {
-    co_return co_await client_->handshake(std::move(stream), peer.host());
+  Task<Secured> secure(AnyStream stream, const Url& peer, Versions versions) const {
+    std::vector<std::string> alpn;
+    if (versions != Versions::only_http1) alpn.emplace_back("h2");
+    if (versions != Versions::only_http2) alpn.emplace_back("http/1.1");
+    tls::Stream secured = co_await client_->handshake(std::move(stream), peer.host(), alpn);
+    const bool agreed_on_http2 = secured.alpn() == "h2";
+    co_return Secured{std::move(secured), agreed_on_http2};
   }
 
  private:
@@ -76,7 +87,7 @@ class Connector::Tls {
   static Task<> prepare(const Outgoing& request) {
     request.fail(Errc::misuse, "HTTPS needs leat-tls, and leat was built without it");
   }
-  static Task<AnyStream> secure(AnyStream /*stream*/, const Url& /*peer*/) {
+  static Task<Secured> secure(AnyStream /*stream*/, const Url& /*peer*/, Versions /*versions*/) {
     leat::detail::fail(Errc::misuse, "use HTTPS without leat-tls");
   }
 };
@@ -98,27 +109,41 @@ Task<std::unique_ptr<ClientConnection>> Connector::connect(const Outgoing& reque
 
 Task<std::unique_ptr<ClientConnection>> Connector::open(const Outgoing& request,
                                                         const std::optional<Url>& proxy) {
+  const Versions versions = versions_for(request);
+  const bool is_https = request.url.is_https();
+  bool speaks_http2 = versions == Versions::only_http2;
   AnyStream stream = co_await dial(proxy ? *proxy : request.url);
-  if (proxy && !request.url.is_https() && request.upgrade.empty()) {
+  if (proxy && proxy->is_https()) {
+    Secured secured = co_await tls_->secure(std::move(stream), *proxy, Versions::only_http1);
+    stream = std::move(secured.stream);
+  }
+  if (proxy && !is_https && !speaks_http2 && request.upgrade.empty()) {
     co_return std::make_unique<http1::Connection>(std::move(stream), proxy);
   }
-  if (proxy) {
-    stream = co_await tunnel(std::move(stream), *proxy, request);
-    if (request.url.is_https()) stream = co_await tls_->secure(std::move(stream), request.url);
+  if (proxy) stream = co_await tunnel(std::move(stream), *proxy, request);
+  if (is_https) {
+    Secured secured = co_await tls_->secure(std::move(stream), request.url, versions);
+    if (speaks_http2 && !secured.agreed_on_http2) {
+      request.fail(Errc::malformed, "the server does not offer HTTP/2");
+    }
+    speaks_http2 = secured.agreed_on_http2;
+    stream = std::move(secured.stream);
   }
+  if (speaks_http2)
+    co_return co_await http2::Connection::open(std::move(stream), options_, request);
   co_return std::make_unique<http1::Connection>(std::move(stream));
 }
 
 Task<AnyStream> Connector::dial(const Url& peer) {
   const std::string address = fmt::format("{}:{}", peer.host(), peer.port());
-  AnyStream stream;
-  if (options_.dial) {
-    stream = co_await options_.dial(address);
-  } else {
-    stream = co_await TcpStream::connect(address);
-  }
-  if (peer.is_https()) stream = co_await tls_->secure(std::move(stream), peer);
-  co_return stream;
+  if (options_.dial) co_return co_await options_.dial(address);
+  co_return co_await TcpStream::connect(address);
+}
+
+Versions Connector::versions_for(const Outgoing& request) const noexcept {
+  if (!request.upgrade.empty()) return Versions::only_http1;
+  const bool cannot_ask = options_.versions == Versions::negotiated && !request.url.is_https();
+  return cannot_ask ? Versions::only_http1 : options_.versions;
 }
 
 }  // namespace leat::http::detail

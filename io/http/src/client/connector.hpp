@@ -20,6 +20,8 @@ class Connector {
 
   /// One to the origin of `request`. Safe from any loop.
   Task<std::unique_ptr<ClientConnection>> connect(const Outgoing& request);
+  /// Those that a connection for it may turn out to speak.
+  [[nodiscard]] Versions versions_for(const Outgoing& request) const noexcept;
 
  private:
   class Tls;

@@ -15,6 +15,11 @@ using Fate = ConnectionPool::Lease::Fate;
 /// A request that can be repeated does not pay for checking a connection that was just in use.
 constexpr Duration surely_fresh = std::chrono::milliseconds(1);
 
+/// A server that ends its connections after a few requests refuses the rest, time after time. So
+/// after a few refusals a request opens a connection, on which it is the first.
+constexpr int refusals_before_going_first = 3;
+constexpr int most_refusals = 5;
+
 }  // namespace
 
 void Outgoing::fail(std::error_code code, std::string_view why) const {
@@ -31,20 +36,39 @@ Task<ResponseHead> Transfer::send() {
   lease_->admit(co_await lease_->await_turn());
   const bool may_repeat = is_idempotent(request_.method) && !request_.body.is_streamed();
   // A connection in the pool may be of a kind that cannot be handed over.
-  bool is_reused = false;
-  if (request_.upgrade.empty()) is_reused = co_await reuse_connection(may_repeat);
-  for (;; is_reused = false) {
+  bool needs_new = !request_.upgrade.empty();
+  bool has_met_stale = false;
+  int refusals = 0;
+  while (true) {
+    bool is_reused = false;
+    if (!needs_new) is_reused = co_await share_connection(may_repeat);
     if (!is_reused) lease_->use(co_await core_->connector.connect(request_));
+    const bool multiplexes = lease_->connection().multiplexes();
     exchange_ = lease_->connection().begin(request_);
     std::optional<ResponseHead> head = co_await exchange_->send();
     // Some servers send a 408 as they close an idle connection.
-    const bool was_stale = is_reused && (!head || head->status == 408);
-    if (!was_stale || !may_repeat) {
+    const bool was_stale = is_reused && (!head || (head->status == 408 && !multiplexes));
+    if (!head && exchange_->was_refused() && ++refusals < most_refusals) {
+      needs_new = refusals >= refusals_before_going_first;
+    } else if (was_stale && may_repeat && !std::exchange(has_met_stale, true)) {
+      // The other idle ones are older still. But all who have lost one together share the next.
+      needs_new = !multiplexes;
+    } else {
       if (!head) exchange_->throw_lost();
       co_return std::move(*head);
     }
     exchange_.reset();
     lease_->put_back(Fate::dropped);
+  }
+}
+
+Task<bool> Transfer::share_connection(bool may_repeat) {
+  const bool may_multiplex = core_->connector.versions_for(request_) != Versions::only_http1;
+  while (true) {
+    const bool is_reused = co_await reuse_connection(may_repeat);
+    if (is_reused || !may_multiplex) co_return is_reused;
+    const bool has_new_one = co_await lease_->await_opening();
+    if (!has_new_one) co_return false;
   }
 }
 

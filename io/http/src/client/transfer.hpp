@@ -18,6 +18,12 @@ class ClientCore {
       : options(std::move(given)),
         connector(options),
         pool(options.max_connections, options.max_idle, options.idle_time) {}
+  ClientCore(const ClientCore&) = delete;
+  ClientCore& operator=(const ClientCore&) = delete;
+  ~ClientCore() {
+    // What a dialer's streams refer to may be destroyed next.
+    if (options.dial) pool.close_and_wait();
+  }
 
   const ClientOptions options;
   Connector connector;
@@ -35,7 +41,8 @@ class Transfer final : public BodySource {
 
   [[nodiscard]] Outgoing& request() noexcept { return request_; }
 
-  /// Sends the request, and repeats it once if that is safe and its connection proves stale.
+  /// Sends the request. It is repeated if the server refuses its stream, and once if that is safe
+  /// and its connection proves stale.
   Task<ResponseHead> send();
   /// If the body is in gzip, has the reads undo that, and changes `head` to match.
   void undo_gzip(ResponseHead& head);
@@ -48,6 +55,8 @@ class Transfer final : public BodySource {
   AnyStream take_stream() { return exchange_->take_stream(); }
 
  private:
+  /// These give false if the caller is to open a connection.
+  Task<bool> share_connection(bool may_repeat);
   Task<bool> reuse_connection(bool may_repeat);
   Task<std::string_view> read_raw();
   Task<std::string_view> read_decompressed();

@@ -5,6 +5,7 @@
 
 #include <leat/http/body.hpp>
 
+#include "body_tally.hpp"
 #include "output.hpp"
 
 namespace leat::http::detail::http1 {
@@ -24,17 +25,15 @@ class FramingWriter final : public BodyWriter {
   /// Sends the head and then all of `body`, but for its end, which is left in the output. Fails as
   /// the producer does, or if the body is not whole.
   Task<> send(const Body& body);
-  [[nodiscard]] std::uint64_t written() const noexcept { return written_; }
+  [[nodiscard]] std::uint64_t written() const noexcept { return tally_.written(); }
 
  private:
   Task<> flush(std::string_view tail = {});
 
   Output& output_;
-  std::optional<std::uint64_t> length_;
-  std::uint64_t written_ = 0;
+  BodyTally tally_;
   Headers trailers_;
   bool chunked_;
-  bool mid_write_ = false;
 };
 
 }  // namespace leat::http::detail::http1

@@ -11,16 +11,6 @@
 #include "socket_state.hpp"
 
 namespace leat::http::detail::http1 {
-namespace {
-
-/// How many responses such as 100 and 103 may come before the final one.
-constexpr int most_interim_responses = 32;
-
-bool expects_a_body(std::string_view method) noexcept {
-  return method == "POST" || method == "PUT" || method == "PATCH";
-}
-
-}  // namespace
 
 class Connection::Exchange final : public ClientExchange {
  public:
@@ -80,7 +70,7 @@ Task<std::optional<ResponseHead>> Connection::Exchange::send() {
     co_await when_any(upload(), listen_during_upload());
   }
   if (head_.incomplete()) {
-    if (output_.timed_out()) request_.fail(Errc::timed_out, "the server took the body too slowly");
+    if (output_.timed_out()) request_.fail(upload_too_slow);
     // A server that has stopped the request by closing may have said why.
     co_await read_head(request_.response_time);
   }
@@ -111,9 +101,9 @@ void Connection::Exchange::append_head() {
     append_header("Connection", "Upgrade");
     append_header("Upgrade", request_.upgrade);
   }
-  if (const auto length = request_.body.length(); !length) {
+  if (!request_.body.length()) {
     append_header("Transfer-Encoding", "chunked");
-  } else if (*length > 0 || expects_a_body(request_.method)) {
+  } else if (const auto length = request_.announced_length()) {
     append_header("Content-Length", fmt::format_int(*length).c_str());
   }
   output_.append(crlf);
@@ -152,9 +142,7 @@ Task<> Connection::Exchange::read_head(Duration patience) {
     const std::size_t seen = input_.pending().size();
     const Input::Arrival arrival = co_await input_.await_more(limit);
     if (arrival == Input::Arrival::resumed) limit.reset(patience);
-    if (arrival == Input::Arrival::late) {
-      request_.fail(Errc::timed_out, "no response within response_time");
-    }
+    if (arrival == Input::Arrival::late) request_.fail(response_too_late);
     if (arrival == Input::Arrival::end) {
       if (seen == 0 && interim_responses_ == 0) co_return;
       request_.fail(Errc::truncated, "the connection ended in the middle of the headers");
@@ -173,18 +161,15 @@ void Connection::Exchange::take_heads() {
       if (!request_.upgrade.empty()) return;
       request_.fail(Errc::malformed, "the server switched protocols unasked");
     }
-    if (++interim_responses_ > most_interim_responses) {
-      request_.fail(Errc::too_large, "the server sends one interim response after another");
-    }
+    if (++interim_responses_ > most_interim_responses) request_.fail(too_many_interim_responses);
     head_ = {};
   }
 }
 
 ResponseHead Connection::Exchange::begin_body() {
   const int status = head_.status;
-  const bool has_body =
-      request_.method != "HEAD" && status != 101 && status != 204 && status != 304;
-  const std::optional<std::uint64_t> length = has_body ? head_.content_length : 0;
+  const std::optional<std::uint64_t> length =
+      request_.is_answered_with_body(status) ? head_.content_length : 0;
   const Limits limits{.header_size = request_.header_size,
                       .body_size = request_.streams_response ? UINT64_MAX : request_.body_size,
                       .transfer_time = request_.transfer_time};

@@ -2,6 +2,7 @@
 
 #include <leat/runtime/sleep.hpp>
 
+#include "server/ending.hpp"
 #include "socket_state.hpp"
 
 namespace leat::http::detail::http1 {
@@ -15,11 +16,6 @@ constexpr Duration first_look = 10ms;
 constexpr Duration longest_pause = 250ms;
 /// Past this, a client that goes on sending is held back by its socket.
 constexpr std::size_t most_read_ahead = std::size_t{64} * 1024;
-
-/// Whether the input's end leaves it open that the client still reads. TLS calls a FIN truncation.
-bool may_be_half_closed(const leat::detail::Error& ending) noexcept {
-  return !ending || ending.code() == Errc::truncated || ending.code() == Errc::cut_off;
-}
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include <leat/runtime/detail/on_exit.hpp>
 
+#include "hold_up.hpp"
 #include "prefixed_stream.hpp"
 
 namespace leat::http::detail::http1 {
@@ -12,8 +13,7 @@ Task<Input::Arrival> Input::await_more(Deadline& limit) {
   Arrival arrival = add(co_await receive(limit));
   // Bytes may have reached the socket before a busy loop heard of them, so look once more.
   if (arrival == Arrival::late) arrival = add(co_await receive(limit));
-  constexpr auto usual_delay = std::chrono::milliseconds(50);
-  if (arrival == Arrival::bytes && now() - usual_delay > limit.time()) co_return Arrival::resumed;
+  if (arrival == Arrival::bytes && was_held_up(limit)) co_return Arrival::resumed;
   co_return arrival;
 }
 

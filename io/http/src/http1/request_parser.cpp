@@ -29,7 +29,7 @@ Refusal diagnose(const error_code& error, std::string_view bytes, const Limits& 
     return head_too_large;
   }
   if (error == beast::error::bad_version && names_other_version(bytes)) {
-    return {505, "this server speaks HTTP/1.0 and HTTP/1.1"};
+    return {505, "a request line must name HTTP/1.0 or HTTP/1.1"};
   }
   if (error == beast::error::bad_method || error == beast::error::bad_target ||
       error == beast::error::bad_version) {
@@ -59,15 +59,16 @@ class RequestParser final : public BeastParser<true> {
   }
 
  private:
-  void refuse(int status, std::string_view reason) noexcept {
-    if (!head_.refusal) head_.refusal = {status, reason};
+  void refuse(const Refusal& refusal) noexcept {
+    if (!head_.refusal) head_.refusal = refusal;
   }
+  void refuse(int status, std::string_view reason) noexcept { refuse({status, reason}); }
 
   void on_request_impl(beast::verb verb, Text method, Text target, int version,
                        error_code&) override {
     head_.method = view(method);
     head_.is_http_1_0 = version == 10;
-    if (verb == beast::verb::connect) refuse(501, "this server is not a proxy");
+    if (verb == beast::verb::connect) refuse(not_a_proxy);
     const std::string_view fault = head_.target.parse(view(target));
     if (!fault.empty()) refuse(400, fault);
     if (view(target) == "*" && verb != beast::verb::options) refuse(400, "only OPTIONS takes *");
@@ -86,7 +87,7 @@ class RequestParser final : public BeastParser<true> {
 
   void on_host(std::string_view value) noexcept {
     if (std::exchange(has_host_, true)) refuse(400, "there are two Host headers");
-    if (!is_host(value)) refuse(400, "the Host header is malformed");
+    if (!is_host(value)) refuse(bad_host);
   }
 
   void on_content_length(std::string_view value) noexcept {
@@ -113,14 +114,12 @@ class RequestParser final : public BeastParser<true> {
   void on_expect(std::string_view value) noexcept {
     if (value.empty()) return;
     head_.expects_continue = equal_ignoring_case(value, "100-continue");
-    if (!head_.expects_continue) refuse(417, "the only expectation that is met is 100-continue");
+    if (!head_.expects_continue) refuse(unmet_expectation);
   }
 
   void check_whole(const Limits& limits) noexcept {
     if (!has_host_ && !head_.is_http_1_0) refuse(400, "HTTP/1.1 needs a Host header");
-    if (head_.content_length > limits.body_size) {
-      refuse(body_too_large.status, body_too_large.reason);
-    }
+    if (head_.content_length > limits.body_size) refuse(body_too_large);
   }
 
   Head& head_;

@@ -1,11 +1,9 @@
 #include "server_connection.hpp"
 
-#include <sys/socket.h>
-
-#include <leat/runtime/unwinding.hpp>
-
 #include "client_watch.hpp"
+#include "http2/server_connection.hpp"
 #include "response_access.hpp"
+#include "server/ending.hpp"
 
 namespace leat::http::detail::http1 {
 namespace {
@@ -43,7 +41,7 @@ Task<> ServerConnection::serve(Service& service, AnyStream stream) {
     } while (next == Next::request && wire.output.has_room_for(0) && self.request_has_begun());
     co_await wire.output.flush();
     if (wire.output.broken()) next = Next::reset;
-    if (next == Next::reset) self.break_off();
+    if (next == Next::reset) break_off(stream);
   }
 }
 
@@ -57,6 +55,8 @@ Task<ServerConnection::Next> ServerConnection::exchange() {
   Head head = parse_head(wire_.input.pending(), service_.limits);
   if (head.incomplete()) co_await await_whole_head(head);
   if (wire_.output.broken()) co_return Next::reset;
+  if (head.refusal && begins_http2()) co_return co_await serve_http2();
+  is_first_ = false;
   wire_.input.consume(head.size);
   wire_.input.hold_head();
   const leat::detail::OnExit release([this] { wire_.input.release_head(); });
@@ -137,17 +137,13 @@ Task<ServerConnection::Next> ServerConnection::hand_over(ServerExchange& exchang
   co_return Next::reset;
 }
 
-void ServerConnection::break_off() noexcept {
-  const leat::detail::Teardown failure(leat::detail::Teardown::Reason::failure);
-  if (!wire_.stream.owns_stream()) {
-    // Its owner would end it cleanly. Connecting a TCP socket to nowhere resets it.
-    sockaddr nowhere{};
-    nowhere.sa_family = AF_UNSPEC;
-    const int socket = wire_.stream.native_handle();
-    if (socket >= 0) std::ignore = connect(socket, &nowhere, sizeof(nowhere));
-    wire_.stream.close();
-  }
-  wire_.stream = {};
+bool ServerConnection::begins_http2() const noexcept {
+  return is_first_ && wire_.input.pending().starts_with(http2::ServerConnection::start_of_preface);
+}
+
+Task<ServerConnection::Next> ServerConnection::serve_http2() {
+  co_await http2::ServerConnection::serve(service_, member_, wire_.stream, wire_.input.pending());
+  co_return Next::clean_end;
 }
 
 }  // namespace leat::http::detail::http1

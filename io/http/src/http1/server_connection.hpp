@@ -29,12 +29,14 @@ class ServerConnection {
   Task<Next> exchange();
   Task<> await_whole_head(Head& head);
   Task<Next> hand_over(ServerExchange& exchange, const Response::Takeover& takeover);
-  /// Ends the connection so that the client cannot take a part of a response for the whole.
-  void break_off() noexcept;
+  /// A client of HTTP/2 begins with the same bytes whether or not TLS has agreed on that.
+  [[nodiscard]] bool begins_http2() const noexcept;
+  Task<Next> serve_http2();
 
   Service& service_;
   Service::Member member_;
   Wire wire_;
+  bool is_first_ = true;
 };
 
 }  // namespace leat::http::detail::http1

@@ -15,6 +15,9 @@ class ServerExchange final : public Exchange {
   ServerExchange(Service& service, const Head& head, Wire& wire);
   ~ServerExchange() override { wire_.output.withdraw_spare(); }
 
+  [[nodiscard]] std::string_view version() const noexcept override {
+    return head_.is_http_1_0 ? "HTTP/1.0" : "HTTP/1.1";
+  }
   [[nodiscard]] std::optional<Address> peer_address() const override {
     return wire_.stream.peer_address();
   }

@@ -34,6 +34,7 @@ class Exchange {
   static Exchange& of(const Request& request) noexcept { return request.exchange_; }
 
   [[nodiscard]] const RequestHead& head() const noexcept { return head_; }
+  [[nodiscard]] virtual std::string_view version() const noexcept { return "HTTP/1.1"; }
   [[nodiscard]] virtual std::optional<Address> peer_address() const = 0;
   [[nodiscard]] virtual const Headers& trailers() const noexcept = 0;
 

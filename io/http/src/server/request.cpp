@@ -63,6 +63,10 @@ std::string_view Request::method() const noexcept {
   return exchange_.head().method;
 }
 
+std::string_view Request::version() const noexcept {
+  return exchange_.version();
+}
+
 std::string_view Request::target() const noexcept {
   return exchange_.head().target.text();
 }

@@ -8,6 +8,18 @@
 namespace leat::http {
 namespace detail {
 
+Service::Service(Handler given_handler, bool is_router, const Limits& given_limits)
+    : handler(std::move(given_handler)),
+      handler_takes_refusals(is_router),
+      limits(given_limits),
+      body_memory(limits.body_memory) {
+  if (!handler) leat::detail::fail(Errc::misuse, "an HTTP server needs a handler");
+  if (limits.max_streams == 0 || limits.resets_per_second == 0) {
+    leat::detail::fail(Errc::misuse,
+                       "an HTTP server needs max_streams and resets_per_second of at least 1");
+  }
+}
+
 Service::Member::Member(Service& service) : service_(service) {
   const std::lock_guard guard(service_.mutex_);
   service_.members_.push_back(*this);
@@ -40,9 +52,7 @@ void Service::report_if_drained() {
 }  // namespace detail
 
 Server::Server(Handler handler, const Limits& limits)
-    : service_(std::make_unique<detail::Service>(std::move(handler), false, limits)) {
-  if (!service_->handler) leat::detail::fail(Errc::misuse, "an HTTP server needs a handler");
-}
+    : service_(std::make_unique<detail::Service>(std::move(handler), false, limits)) {}
 
 Server::Server(Router router, const Limits& limits)
     : service_(std::make_unique<detail::Service>(std::move(router), true, limits)) {}

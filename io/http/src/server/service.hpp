@@ -36,11 +36,7 @@ class Service {
     std::thread::id thread_ = std::this_thread::get_id();
   };
 
-  Service(Handler given_handler, bool is_router, const Limits& given_limits)
-      : handler(std::move(given_handler)),
-        handler_takes_refusals(is_router),
-        limits(given_limits),
-        body_memory(limits.body_memory) {}
+  Service(Handler given_handler, bool is_router, const Limits& given_limits);
 
   /// Relaxed: a loop that has not seen it yet is still to be visited by `drain`.
   [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }

@@ -27,8 +27,8 @@ struct Upgraded {
 /// connection's error, or with `Errc::timed_out`, `too_large`, `truncated` or `malformed`. A 429 or
 /// 503 is told to the enclosing stage, by `note_overload`.
 ///
-/// Cancellation, for all requests: the server may have got all of it, a part, or none. The
-/// connection is not used again.
+/// Cancellation, for all requests: the server may have got all of it, a part, or none. In HTTP/1.1
+/// the connection is not used again, and in HTTP/2 the stream is reset.
 class Client {
  public:
   /// Reads the proxy variables, and any files that `options` names.

@@ -44,11 +44,19 @@ class Dialer {
   std::function<Task<AnyStream>(std::string)> open_;
 };
 
+/// Which versions of HTTP a client speaks. `Client::upgrade` uses HTTP/1.1 in any case.
+enum class Versions : unsigned char {
+  negotiated,  ///< HTTP/2 for an https URL whose server offers it, and otherwise HTTP/1.1.
+  only_http1,
+  only_http2,  ///< For an http URL too, which is called prior knowledge.
+};
+
 struct ClientOptions {
   /// Sent with every request that has none of the same name.
   Headers headers{};
 
-  /// How many requests may be under way to one origin. Further ones wait their turn.
+  /// How many requests may be under way to one origin, though HTTP/2 puts many of them on one
+  /// connection. Further ones wait their turn.
   std::size_t max_connections = 256;
   /// How many unused connections are kept for all origins together, and for how long.
   std::size_t max_idle = 256;
@@ -82,6 +90,8 @@ struct ClientOptions {
   std::optional<std::string> proxy{};
   /// Opens connections in place of TCP. For an https URL, TLS goes on top of what it gives.
   Dialer dial{};
+
+  Versions versions = Versions::negotiated;
 };
 
 struct RequestOptions {

@@ -8,7 +8,8 @@
 
 namespace leat::http {
 
-/// What one client may cost. Past any of these, its connection is closed.
+/// What one client may cost. Past any of these its connection is closed, or in HTTP/2 the one
+/// stream that is at fault.
 struct Limits {
   /// The request line and the headers together: 431, or 414 if the line alone is too long.
   std::size_t header_size = std::size_t{32} * 1024;
@@ -23,6 +24,11 @@ struct Limits {
   /// What `Request::body` may hold for all requests together: 503. Bodies of up to 64 KiB are not
   /// counted, and one that is alone always has room.
   std::uint64_t body_memory = std::uint64_t{256} * 1024 * 1024;
+
+  /// The requests that one HTTP/2 connection may have under way.
+  std::size_t max_streams = 128;
+  /// The requests that it may abandon in a second, before the connection is closed.
+  std::size_t resets_per_second = 1000;
 };
 
 }  // namespace leat::http

@@ -43,6 +43,8 @@ class Request {
   ~Request();
 
   [[nodiscard]] std::string_view method() const noexcept;
+  /// "HTTP/1.0", "HTTP/1.1" or "HTTP/2".
+  [[nodiscard]] std::string_view version() const noexcept;
   /// As it was sent, such as "/a%20b?x=1".
   [[nodiscard]] std::string_view target() const noexcept;
   /// Decoded, with "." and ".." resolved and runs of "/" merged. It holds no NUL. A slash inside a

@@ -16,10 +16,12 @@ namespace detail {
 class Service;
 }  // namespace detail
 
-/// An HTTP/1.1 server. It may serve on several loops at once, which all call the one handler.
+/// A server of HTTP/1.1 and HTTP/2, which it tells apart by a connection's first bytes. It may
+/// serve on several loops at once, which all call the one handler.
 class Server {
  public:
-  /// Fails with `Errc::misuse` if `handler` is empty. The server must outlive its connections.
+  /// Fails with `Errc::misuse` if `handler` is empty, or a limit of HTTP/2's is 0. The server must
+  /// outlive its connections.
   explicit Server(Handler handler, const Limits& limits = {});
   /// The same, and the router's middleware also sees the requests that the server refuses.
   explicit Server(Router router, const Limits& limits = {});
@@ -36,7 +38,7 @@ class Server {
     return listener.serve(options, [this](S stream) { return serve_stream(std::move(stream)); });
   }
 
-  /// Answers the requests on one stream, in order, until either side ends the connection. A client
+  /// Answers the requests on one stream until either side ends the connection. A client
   /// that misbehaves or goes away is no failure. Borrows an lvalue, and owns an rvalue; either is
   /// closed if its client leaves while a handler runs.
   /// Cancellation: cancels the handler. Responses that have not been sent are dropped.

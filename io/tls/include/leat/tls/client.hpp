@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <leat/io/any_stream.hpp>
 #include <leat/tls/options.hpp>
@@ -33,11 +35,18 @@ class Client {
   /// Cancellation, and failure: `stream` is of no further use.
   template <leat::Stream S>
   [[nodiscard]] detail::Fallible<Stream> handshake(S&& stream, std::string_view host) const {
-    return start(AnyStream(std::forward<S>(stream)), host);
+    return start(AnyStream(std::forward<S>(stream)), host, nullptr);
+  }
+  /// The same, but offers `alpn` in place of `ClientOptions::alpn`.
+  template <leat::Stream S>
+  [[nodiscard]] detail::Fallible<Stream> handshake(S&& stream, std::string_view host,
+                                                   const std::vector<std::string>& alpn) const {
+    return start(AnyStream(std::forward<S>(stream)), host, &alpn);
   }
 
  private:
-  [[nodiscard]] detail::Fallible<Stream> start(AnyStream transport, std::string_view host) const;
+  [[nodiscard]] detail::Fallible<Stream> start(AnyStream transport, std::string_view host,
+                                               const std::vector<std::string>* alpn) const;
 
   std::shared_ptr<const detail::tls::Context> context_;
 };

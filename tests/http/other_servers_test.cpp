@@ -1,32 +1,39 @@
-// The client against nginx, plain and over TLS.
-
-#include "nginx.hpp"
+// The client against nginx and nghttpd, plain and over TLS.
 
 #include <leat/tls.hpp>
 
+#include "servers.hpp"
 #include "support/backend.hpp"
 #include "tls/certificates.hpp"
 
 namespace http = leat::http;
 using namespace support;
 using http::Response;
+using http::Versions;
 using leat::Task;
 
 namespace {
 
 using Use = std::function<Task<>(const http::Client&, std::string)>;
 
-http::ClientOptions trusting() {
-  return {.ca_file = fixture::authority().certificate_file, .proxy = ""};
+http::ClientOptions trusting(Versions versions = Versions::negotiated) {
+  return {.ca_file = fixture::authority().certificate_file, .proxy = "", .versions = versions};
 }
 
-/// Runs `use` with a new client for each scheme.
-void against_nginx(const std::string& locations, const Use& use) {
-  const auto both = [&](std::string plain, std::string secure) -> Task<> {
-    co_await use(http::Client(trusting()), plain);
-    co_await use(http::Client(trusting()), secure);
+/// Runs `use` with a new client for each scheme. Over TLS the version is negotiated.
+SiteUser with_each_scheme(Versions if_plain, Use use) {
+  return [if_plain, user = std::move(use)](std::string plain, std::string secure) -> Task<> {
+    co_await user(http::Client(trusting(if_plain)), plain);
+    co_await user(http::Client(trusting()), secure);
   };
-  leat::run(with_nginx, "client_max_body_size 4m;", locations, both);
+}
+
+void against_nginx(const std::string& locations, const Use& use) {
+  for (const Versions versions : {Versions::only_http1, Versions::only_http2}) {
+    const NginxSetup setup{"client_max_body_size 4m;", locations, versions == Versions::only_http2};
+    INFO(setup.speaks_http2);
+    leat::run(with_nginx, setup, with_each_scheme(versions, use));
+  }
 }
 
 Task<> copy_until_over(leat::TcpStream& from, leat::TcpStream& to) {
@@ -39,7 +46,7 @@ Task<> copy_until_over(leat::TcpStream& from, leat::TcpStream& to) {
 
 }  // namespace
 
-TEST_SUITE("nginx" * doctest::skip(nginx_program().empty())) {
+TEST_SUITE("nginx" * doctest::skip(find_program("nginx").empty())) {
   TEST_CASE("files go up and come down, whole, in chunks and in gzip") {
     const std::string locations = R"(
         root .; dav_methods PUT DELETE; gzip on; gzip_types *;
@@ -128,6 +135,62 @@ TEST_SUITE("nginx" * doctest::skip(nginx_program().empty())) {
             "CONNECT localhost:443 HTTP/1.1\r\nHost: localhost:443\r\n"
             "Proxy-Authorization: Basic bWU6cHc=\r\n\r\n");
     };
-    leat::run(with_nginx, "", "return 200 $ssl_server_name,$http_proxy_authorization;", use);
+    for (const bool speaks_http2 : {false, true}) {
+      const std::string answer = "return 200 $ssl_server_name,$http_proxy_authorization;";
+      leat::run(with_nginx, NginxSetup{"", answer, speaks_http2}, use);
+    }
   }
+
+  TEST_CASE("HTTP/2 is used where it is offered and allowed, but never to switch protocols") {
+    for (const bool speaks_http2 : {false, true}) {
+      const auto use = [&](std::string /*plain*/, std::string secure) -> Task<> {
+        const http::Client client(trusting());
+        const Response usual = co_await client.get(secure);
+        CHECK(usual.body() == (speaks_http2 ? "HTTP/2.0" : "HTTP/1.1"));
+        // It is asked in HTTP/1.1, or nginx would not see the header.
+        const auto upgraded = co_await leat::attempt(client.upgrade(secure, "other"));
+        CHECK(upgraded.error().value() == 418);
+        const Response old = co_await http::Client(trusting(Versions::only_http1)).get(secure);
+        CHECK(old.body() == "HTTP/1.1");
+        const http::Client strict(trusting(Versions::only_http2));
+        const auto insisted = co_await leat::attempt(strict.get(secure));
+        CHECK(static_cast<bool>(insisted) == speaks_http2);
+      };
+      const std::string answer = "if ($http_upgrade) { return 418; } return 200 $server_protocol;";
+      leat::run(with_nginx, NginxSetup{"", answer, speaks_http2}, use);
+    }
+  }
+
+  TEST_CASE("no request is lost when nginx ends its connections under them") {
+    const auto post_many = [](const http::Client& client, std::string site) -> Task<> {
+      co_await leat::when_all(Ints(100), [&](int) -> Task<> {
+        const Response response = co_await client.post(site, "data");
+        CHECK(response.body() == "ok");
+      });
+    };
+    against_nginx("keepalive_requests 7; return 200 ok;", post_many);
+  }
+}
+
+TEST_CASE("bodies and trailers come back from nghttpd" *
+          doctest::skip(find_program("nghttpd").empty())) {
+  const auto use = [](const http::Client& client, std::string site) -> Task<> {
+    co_await leat::when_all(
+        std::vector<std::size_t>{1, 65'535, 65'536, 3'000'000}, [&](std::size_t size) -> Task<> {
+          const std::string text = patterned(size);
+          const Response whole = co_await client.post(site, text);
+          CHECK((whole.body() == text));
+          const auto produce = [&](http::BodyWriter& out) -> Task<> {
+            co_await out.write(text);
+            out.add_trailer("Sent", "all");
+          };
+          Response streamed = co_await client.stream("PUT", site, http::Body::stream(produce));
+          co_await streamed.read_body();
+          CHECK((streamed.body() == text));
+          CHECK(streamed.trailers().get("Done") == "yes");
+        });
+    const Response missing = co_await client.get(site + "/missing");
+    CHECK(missing.status() == 404);
+  };
+  leat::run(with_nghttpd, with_each_scheme(Versions::only_http2, use));
 }
