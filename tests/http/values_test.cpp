@@ -110,3 +110,9 @@ TEST_CASE("a 205 has no body, and says so") {
   CHECK(answer.body.empty());
   CHECK(answer.header("Content-Length") == "0");
 }
+
+TEST_CASE("an IPv6 address has one spelling, so a link stays in its origin") {
+  const http::Url url("http://[0:0::0001]:8080/a");
+  CHECK(url.origin() == "http://[::1]:8080");
+  CHECK(url.resolve("/b").value().text() == "http://[::1]:8080/b");
+}

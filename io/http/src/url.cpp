@@ -1,8 +1,10 @@
 // uriparser checks the syntax and resolves references. Escapes are left as they were written, since
 // a signature may cover them.
 
+#include <arpa/inet.h>
 #include <uriparser/Uri.h>
 
+#include <array>
 #include <new>
 
 #include <fmt/format.h>
@@ -54,6 +56,12 @@ class ParsedUri {
 
 std::string_view view_of(const UriTextRangeA& range) noexcept {
   return {range.first, range.afterLast};
+}
+
+/// An address has many spellings, and origins are compared as text.
+std::string spelling_of(const UriIp6& address) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return fmt::format("[{}]", inet_ntop(AF_INET6, address.data, text.data(), text.size()));
 }
 
 /// Where the path begins, if the text has a host. Otherwise 0.
@@ -127,8 +135,8 @@ std::string_view Url::parse(std::string_view escaped) {
   text_.append(scheme).append("://");
   if (const auto user = view_of(uri->userInfo); !user.empty()) text_.append(user).append("@");
   host_ = text_.size();
-  const bool is_v6 = uri->hostData.ip6 != nullptr;
-  text_.append(is_v6 ? "[" : "").append(detail::lower_case(host)).append(is_v6 ? "]" : "");
+  text_ +=
+      uri->hostData.ip6 != nullptr ? spelling_of(*uri->hostData.ip6) : detail::lower_case(host);
   host_end_ = text_.size();
   if (port != usual_port) text_.append(":").append(fmt::format_int(port).c_str());
   path_ = text_.size();

@@ -31,7 +31,7 @@ class Url {
   [[nodiscard]] bool is_https() const noexcept { return text_[4] == 's'; }
   /// What stands before an "@", still escaped.
   [[nodiscard]] std::string_view user_info() const noexcept;
-  /// An IPv6 address keeps its brackets.
+  /// An IPv6 address is in its shortest form, and in brackets.
   [[nodiscard]] std::string_view host() const noexcept { return part(host_, host_end_); }
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
   /// The host, and the port unless it is the default.
