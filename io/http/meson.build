@@ -31,6 +31,7 @@ http_lib = library(
   'src/client/proxies.cpp',
   'src/client/redirect.cpp',
   'src/client/transfer.cpp',
+  'src/files/cache.cpp',
   'src/files/conditions.cpp',
   'src/files/content_type.cpp',
   'src/files/root.cpp',

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include "talk.hpp"
 
@@ -213,6 +214,46 @@ TEST_CASE_FIXTURE(Site, "a root that is replaced, or a link that is moved, serve
   CHECK(ask(files, request("GET /")).status == 404);
   write("v2/index.html", "third");
   CHECK(ask(files, request("GET /")).body == "third");
+}
+
+TEST_CASE_FIXTURE(Site, "a file that is kept in memory is never served once it has changed") {
+  for (const char* name : {"written", "replaced", "removed", "linked", "moved/file"}) {
+    write(fs::path("root") / name, "old");
+  }
+  // A file is not kept while a second change could still get the same time.
+  std::this_thread::sleep_for(150ms);
+  const http::StaticFiles files(root);
+  const auto after = [&](std::string_view name, const auto& change) {
+    const std::string line = request(fmt::format("GET /{}", name));
+    const Answer first = ask(files, line);
+    CHECK(first.body == "old");
+    CHECK(ask(files, line).header("ETag") == first.header("ETag"));
+    change();
+    const Answer answer = ask(files, line);
+    return answer.status == 200 ? answer.body : std::to_string(answer.status);
+  };
+  const auto replace = [&] {
+    write("next", "new");
+    fs::rename(top / "next", root / "replaced");
+  };
+  const auto move_outside = [&](const char* name) {
+    fs::rename(root / name, top / name);
+    fs::create_symlink(top / name, root / name);
+  };
+  CHECK(after("written", [&] { write("root/written", "new"); }) == "new");
+  CHECK(after("replaced", replace) == "new");
+  CHECK(after("removed", [&] { fs::remove(root / "removed"); }) == "404");
+  CHECK(after("linked", [&] { move_outside("linked"); }) == "404");
+  CHECK(after("moved/file", [&] { move_outside("moved"); }) == "404");
+
+  const std::string tag = ask(files, request("GET /digits.txt")).header("ETag");
+  const auto with = [&](const std::string& header) {
+    return ask(files, request("GET /digits.txt", header + "\r\n"));
+  };
+  CHECK(with("Range: bytes=2-4").body == "234");
+  CHECK(with("Range: bytes=2-4").header("Content-Range") == "bytes 2-4/10");
+  CHECK(with("Range: bytes=10-").status == 416);
+  CHECK(with("If-None-Match: " + tag).status == 304);
 }
 
 TEST_CASE_FIXTURE(Site, "a date that a build has fixed, or one in the future, validates nothing") {

@@ -73,4 +73,17 @@ Opened Root::open(std::string_view path) const {
   return open_without_links(root, std::string_view(resolved).substr(prefix.size()));
 }
 
+std::optional<struct stat> Root::status_without_links(std::string_view path) const {
+  std::string whole;
+  whole.reserve(path_.size() + path.size());
+  whole = path_;
+  struct stat status{};
+  for (take_until(path, '/'); !path.empty();) {
+    whole.append("/").append(take_until(path, '/'));
+    if (lstat(whole.c_str(), &status) != 0) return std::nullopt;
+    if (!path.empty() && !S_ISDIR(status.st_mode)) return std::nullopt;
+  }
+  return status;
+}
+
 }  // namespace leat::http::detail

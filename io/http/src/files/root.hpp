@@ -1,7 +1,9 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,6 +45,9 @@ class Root {
   /// Opens `path`, which must be as `normalize` leaves it, for reading. Symbolic links are followed
   /// as long as they end inside the root. The error is `ENOENT` for one that does not.
   [[nodiscard]] Opened open(std::string_view path) const;
+  /// The status of what `path` names, which is a link's own. Empty if there is none, or if a link
+  /// is on the way there from the root.
+  [[nodiscard]] std::optional<struct stat> status_without_links(std::string_view path) const;
 
  private:
   /// Absolute. It may be a link that a release moves, so it is followed afresh each time.

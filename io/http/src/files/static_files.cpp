@@ -9,9 +9,11 @@
 #include <leat/http/static_files.hpp>
 #include <leat/runtime/blocking.hpp>
 
+#include "cache.hpp"
 #include "conditions.hpp"
 #include "content_type.hpp"
 #include "date.hpp"
+#include "response_access.hpp"
 #include "root.hpp"
 #include "server/exchange.hpp"
 #include "text.hpp"
@@ -19,11 +21,12 @@
 namespace leat::http {
 namespace {
 
+using detail::CachedFile;
 using detail::Opened;
 using detail::Selection;
 using leat::detail::fail;
 
-/// A file up to this size is read while it is opened.
+/// A file up to this size is read while it is opened, and may be kept in memory.
 constexpr std::uint64_t small_size = std::uint64_t{16} * 1024;
 /// A larger one goes through a recycled block: faulting in a fresh buffer for each response costs
 /// more than filling it.
@@ -117,85 +120,144 @@ Task<> copy(const File& file, Selection part, BodyWriter& out) {
   }
 }
 
-Response contents(Opened opened, Selection part) {
-  if (part.length <= small_size) return Response(read_now(opened, part));
+Body contents(Opened opened, Selection part) {
+  if (part.length <= small_size) return read_now(opened, part);
   // Otherwise older versions of io_uring answer EAGAIN for whatever is not cached.
   fcntl(opened.fd(), F_SETFL, 0);
-  return Response::stream([file = File::adopt(opened.release()),
-                           part](BodyWriter& out) { return copy(file, part, out); },
-                          part.length);
+  return Body::stream([file = File::adopt(opened.release()),
+                       part](BodyWriter& out) { return copy(file, part, out); },
+                      part.length);
 }
 
-Response respond_with(const Request& request, std::string_view path, Opened file,
-                      const struct stat& status) {
-  const detail::Version version = version_of(status);
-  const Selection part = detail::select(request, version);
-  if (part.status >= 400) {
-    Response response = Response::error(part.status);
-    if (part.status == 416) {
-      response.add_header("Content-Range", fmt::format("bytes */{}", version.size));
-    }
-    return response;
-  }
-
-  Response response = contents(std::move(file), part);
-  response.set_status(part.status);
-  response.add_header("ETag", version.tag);
-  if (version.modified) {
-    response.add_header("Last-Modified", detail::format_date(*version.modified));
-  }
-  if (part.status == 304) return response;
-  response.add_header("Content-Type", detail::content_type_of(path));
-  response.add_header("X-Content-Type-Options", "nosniff");
-  response.add_header("Accept-Ranges", "bytes");
+Headers headers_for(std::string_view name, const detail::Version& version, Selection part) {
+  Headers headers{{"ETag", version.tag}};
+  if (version.modified) headers.add("Last-Modified", detail::format_date(*version.modified));
+  if (part.status == 304) return headers;
+  headers.add("Content-Type", detail::content_type_of(name));
+  headers.add("X-Content-Type-Options", "nosniff");
+  headers.add("Accept-Ranges", "bytes");
   if (part.status == 206) {
-    response.add_header("Content-Range", fmt::format("bytes {}-{}/{}", part.offset,
-                                                     part.offset + part.length - 1, version.size));
+    headers.add("Content-Range", fmt::format("bytes {}-{}/{}", part.offset,
+                                             part.offset + part.length - 1, version.size));
+  }
+  return headers;
+}
+
+Response response_of(Selection part, Headers headers, Body body) {
+  Response response(part.status);
+  detail::ResponseAccess::set_headers(response, std::move(headers));
+  response.set_body(std::move(body));
+  return response;
+}
+
+Response unmet_condition(Selection part, const detail::Version& version) {
+  Response response = Response::error(part.status);
+  if (part.status == 416) {
+    response.add_header("Content-Range", fmt::format("bytes */{}", version.size));
   }
   return response;
 }
 
-template <class Text>
-Task<Response> respond_on_pool(const StaticFiles& files, const Request& request, Text path) {
-  co_return co_await blocking([&] { return files.blocking_respond(request, path); });
+Response respond_from_disk(const Request& request, std::string_view name, Opened file,
+                           const detail::Version& version) {
+  const Selection part = detail::select(request, version);
+  if (part.status >= 400) return unmet_condition(part, version);
+  return response_of(part, headers_for(name, version, part), contents(std::move(file), part));
+}
+
+Response respond_from_memory(const Request& request, std::string_view name,
+                             const CachedFile& file) {
+  const Selection part = detail::select(request, file.version);
+  if (part.status >= 400) return unmet_condition(part, file.version);
+  return response_of(part,
+                     part.status == 200 ? file.headers : headers_for(name, file.version, part),
+                     file.bytes.substr(part.offset, part.length));
+}
+
+/// The file that `path` asks for, as `Root::open` takes it. Empty if it is not to be served.
+std::optional<std::string> name_of(const Request& request, std::string_view path) {
+  const detail::Target& target = detail::Exchange::of(request).head().target;
+  if (came_with_escaped_slash(target, path)) return std::nullopt;
+  if (path == target.path()) path = target.unescaped(target.path());
+  // The caller may have taken the path from anywhere.
+  auto name = detail::normalize(path);
+  if (!name || is_hidden(*name) || detail::is_one_of('\0', *name)) return std::nullopt;
+  if (name->ends_with('/')) *name += "index.html";
+  return name;
 }
 
 }  // namespace
 
+/// What the copies of a `StaticFiles` share.
+class detail::Site {
+ public:
+  explicit Site(const std::string& root) : root_(root) {}
+
+  Task<Response> respond(const Request& request, std::optional<std::string> name) {
+    co_await leat::detail::Checkpoint();
+    std::optional<Response> response = respond_at_once(request, name);
+    if (response) co_return std::move(*response);
+    co_return co_await blocking([&] { return open_and_respond(request, *name); });
+  }
+
+  Response blocking_respond(const Request& request, const std::optional<std::string>& name) {
+    std::optional<Response> response = respond_at_once(request, name);
+    return response ? std::move(*response) : open_and_respond(request, *name);
+  }
+
+ private:
+  /// Empty if the file has to be opened.
+  std::optional<Response> respond_at_once(const Request& request,
+                                          const std::optional<std::string>& name) {
+    if (!Exchange::of(request).only_reads()) {
+      Response response = Response::error(405);
+      response.add_header("Allow", "GET, HEAD");
+      return response;
+    }
+    if (!name) return Response::error(404);
+    if (const auto cached = cache_.find(*name)) return respond_from_memory(request, *name, *cached);
+    return std::nullopt;
+  }
+
+  Response open_and_respond(const Request& request, const std::string& name) {
+    Opened file = root_.open(name);
+    if (file.error() != 0) return response_to_error(file.error(), name);
+    struct stat status{};
+    if (fstat(file.fd(), &status) != 0) return response_to_error(errno, name);
+    if (S_ISDIR(status.st_mode) && !request.path().ends_with('/')) {
+      return redirect_to_folder(request);
+    }
+    if (!S_ISREG(status.st_mode)) return Response::error(404);
+
+    const Version version = version_of(status);
+    if (version.size > small_size || !FileCache::admits(file, status)) {
+      return respond_from_disk(request, name, std::move(file), version);
+    }
+    const Selection whole{.length = version.size};
+    const auto cached = std::make_shared<const CachedFile>(
+        CachedFile{status, version, headers_for(name, version, whole), read_now(file, whole)});
+    cache_.keep(name, cached);
+    return respond_from_memory(request, name, *cached);
+  }
+
+  Root root_;
+  FileCache cache_{root_};
+};
+
 StaticFiles::StaticFiles(const leat::detail::Path& root)
-    : root_(std::make_shared<detail::Root>(root.text)) {}
+    : site_(std::make_shared<detail::Site>(root.text)) {}
 
 Task<Response> StaticFiles::operator()(const Request& request) const {
-  return respond_on_pool(*this, request, request.path());
+  return (*this)(request, request.path());
 }
 
 Task<Response> StaticFiles::operator()(const Request& request, std::string_view path) const {
   // A handler may return this task, which then outlives a path that the handler has put together.
-  return respond_on_pool(*this, request, std::string(path));
+  return site_->respond(request, name_of(request, path));
 }
 
 Response StaticFiles::blocking_respond(const Request& request, std::string_view path) const {
-  if (request.method() != "GET" && request.method() != "HEAD") {
-    Response response = Response::error(405);
-    response.add_header("Allow", "GET, HEAD");
-    return response;
-  }
-  const detail::Target& target = detail::Exchange::of(request).head().target;
-  if (came_with_escaped_slash(target, path)) return Response::error(404);
-  if (path == target.path()) path = target.unescaped(target.path());
-  // The caller may have taken the path from anywhere.
-  auto name = detail::normalize(path);
-  if (!name || is_hidden(*name) || detail::is_one_of('\0', *name)) return Response::error(404);
-  const bool wants_index = name->ends_with('/');
-  if (wants_index) *name += "index.html";
-
-  Opened file = root_->open(*name);
-  if (file.error() != 0) return response_to_error(file.error(), *name);
-  struct stat status{};
-  if (fstat(file.fd(), &status) != 0) return response_to_error(errno, *name);
-  if (S_ISDIR(status.st_mode) && !request.path().ends_with('/')) return redirect_to_folder(request);
-  if (!S_ISREG(status.st_mode)) return Response::error(404);
-  return respond_with(request, *name, std::move(file), status);
+  return site_->blocking_respond(request, name_of(request, path));
 }
 
 }  // namespace leat::http

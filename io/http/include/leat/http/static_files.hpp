@@ -10,7 +10,7 @@
 namespace leat::http {
 
 namespace detail {
-class Root;
+class Site;
 }  // namespace detail
 
 /// A handler that serves the regular files under a folder, with content types, ranges and
@@ -35,7 +35,7 @@ class StaticFiles {
   [[nodiscard]] Response blocking_respond(const Request& request, std::string_view path) const;
 
  private:
-  std::shared_ptr<const detail::Root> root_;
+  std::shared_ptr<detail::Site> site_;
 };
 
 }  // namespace leat::http
