@@ -21,7 +21,9 @@ optional_packages=(
   libsqlite3-dev
   libssl-dev
   liburiparser-dev
+  libwslay-dev
   libxml2-dev
+  nlohmann-json3-dev
   zlib1g-dev
 )
 
@@ -43,7 +45,9 @@ test_packages=(
   openssl
   python3-h11
   python3-h2
+  python3-psycopg2
   python3-pyte
+  python3-websockets
   redis-tools
   tzdata
   xz-utils
@@ -90,6 +94,7 @@ bench_packages=(
   libpq-dev
   libssl-dev
   liburiparser-dev
+  libwslay-dev
   libxml2
   openssl
   postgresql-client-15
