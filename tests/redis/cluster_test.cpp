@@ -145,6 +145,33 @@ IO_TEST("commands find their server in a cluster, even while a slot moves") {
   co_await check_other_ways_in(cluster);
 }
 
+IO_TEST("connections that are made late do not depend on the server that was named") {
+  const support::CapturedLog log;
+  Cluster cluster(false, 120s);
+  co_await cluster.form();
+  redis::Client client(cluster[0].server.options());
+  co_await client.call("PING");
+  redis::ConsumerOptions options = member("a");
+  options.stream = co_await cluster.key_on(1, "outliving");
+  const std::string list = co_await cluster.key_on(2, "outliving");
+  redis::Consumer consumer(cluster[0].server.options(), options);
+  Strings seen;
+  co_await run_beside(consumer, note_in(seen), [&]() -> Task<> {
+    const Strings clients{"CLIENT", "LIST"};
+    co_await cluster.until_it_says(1, clients, "cmd=xreadgroup");
+    // The consumer has yet to acknowledge anything, and the client has yet to block.
+    cluster[0].server.kill();
+    co_await client.call("XADD", options.stream, "*", "n", 1);
+    co_await until([&] { return !seen.empty(); });
+  });
+  const redis::Reply pending = co_await client.call("XPENDING", options.stream, options.group);
+  CHECK(pending[0].integer() == 0);
+
+  co_await client.call("RPUSH", list, "item");
+  const redis::Reply popped = co_await client.call("BLPOP", list, 1);
+  CHECK(popped[1].text() == "item");
+}
+
 IO_TEST("killing a primary loses no job that was confirmed as replicated") {
   const char* const asked = std::getenv("LEAT_REDIS_JOBS");
   const int jobs = asked != nullptr ? std::stoi(asked) : 3000;

@@ -62,7 +62,7 @@ Task<Result<Reply>> BlockingPops::call(Command command) {
 std::unique_ptr<Router> BlockingPops::take_router() {
   // So that giving it back cannot fail.
   spare_.reserve(most_spare);
-  if (spare_.empty()) return std::make_unique<Router>(shared_.options());
+  if (spare_.empty()) return std::make_unique<Router>(Router::Sibling(), shared_);
   std::unique_ptr<Router> router = std::move(spare_.back());
   spare_.pop_back();
   return router;

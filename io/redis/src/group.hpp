@@ -34,7 +34,7 @@ class ConsumerGroup {
   enum class Whose : bool { own, idle };
 
   ConsumerGroup(const Options& server, const ConsumerOptions& options)
-      : options_(options), finding_(server), tending_(server), fetching_(server) {}
+      : options_(options), finding_(server) {}
 
   // These find entries. They are for one task, since `read` blocks their connection, and each is
   // tried once.
@@ -77,9 +77,9 @@ class ConsumerGroup {
 
   const ConsumerOptions& options_;
   Router finding_;
-  Router tending_;
+  Router tending_{Router::Sibling(), finding_};
   /// Apart from the others, since an entry's size may cost this one its connection.
-  Router fetching_;
+  Router fetching_{Router::Sibling(), finding_};
   SharedMutex fetch_turn_;
 };
 

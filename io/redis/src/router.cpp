@@ -35,31 +35,36 @@ bool cluster_may_recover(Call& call) {
 
 }  // namespace
 
-Router::Router(Options options) : options_(std::move(options)) {
+Router::Router(Options options) : Router(std::move(options), std::make_shared<Shared>()) {
+  shared_->is_cluster = !options_.other_addresses.empty();
   check_address(options_.address);
   std::ranges::for_each(options_.other_addresses, check_address);
   if (options_.timeout <= Duration::zero()) {
     fail(Errc::misuse, "redis::Options: timeout must be above zero");
   }
-  if (is_cluster_ && !can_reach_others(options_)) {
+  if (shared_->is_cluster && !can_reach_others(options_)) {
     fail(Errc::misuse, "redis::Options: with other_addresses, dial must take the address");
   }
+}
+
+Router::Router(Options options, std::shared_ptr<Shared> shared)
+    : options_(std::move(options)), shared_(std::move(shared)) {
   first_ = any_ = last_used_ = node_at(options_.address);
 }
 
 Task<Result<Reply>> Router::call(Command command, SendOptions options) {
   // More than this in a row, and the servers do not agree yet.
   constexpr std::size_t quick_redirections = 3;
-  tie_.check(calls_ > 0, "a leat::redis::Client");
-  ++calls_;
-  const OnExit leave([this] { --calls_; });
+  shared_->tie.check(shared_->calls > 0, "a leat::redis::Client");
+  ++shared_->calls;
+  const OnExit leave([this] { --shared_->calls; });
 
   std::optional<TimePoint> gives_up;
   std::optional<Redirection> redirection;
   for (std::size_t tries = 1;; ++tries) {
-    if (is_cluster_ && !gives_up) gives_up = Delay(options_.timeout).after(now());
+    if (shared_->is_cluster && !gives_up) gives_up = Delay(options_.timeout).after(now());
     NodePtr node = redirection ? node_at(redirection->address) : node_for(command);
-    if (is_cluster_ && !redirection && node->is_suspect()) {
+    if (shared_->is_cluster && !redirection && node->is_suspect()) {
       co_await refresh_slots(*node);
       node = node_for(command);
     }
@@ -68,7 +73,7 @@ Task<Result<Reply>> Router::call(Command command, SendOptions options) {
     Call call(pipeline, command,
               {.asking = redirection && redirection->once,
                .keeps_reply = options.keeps_reply,
-               .patient = !is_cluster_});
+               .patient = !shared_->is_cluster});
     co_await call;
 
     if (call.met_overload()) note_overload();
@@ -87,7 +92,7 @@ Task<Result<Reply>> Router::call(Command command, SendOptions options) {
     if (redirection && tries <= quick_redirections) continue;
     if (!gives_up) gives_up = Delay(options_.timeout).after(now());
     const TimePoint next_try = now() + retry_pause(pauses, tries);
-    const bool may_pass = redirection || (is_cluster_ && cluster_may_recover(call));
+    const bool may_pass = redirection || (shared_->is_cluster && cluster_may_recover(call));
     if (!may_pass || next_try >= *gives_up) co_return failure_of(command, call);
     co_await sleep_until(next_try);
   }
@@ -134,12 +139,12 @@ Router::NodePtr Router::node_at(const std::string& address) {
 }
 
 Router::NodePtr Router::node_for(const Command& command) {
-  if (!is_cluster_) return first_;
+  if (!shared_->is_cluster) return first_;
   const Target target = target_of(command);
   if (target.kind == Target::Kind::first_server) return first_;
   if (target.kind == Target::Kind::last_used) return last_used_;
   if (target.kind == Target::Kind::any_server) return any_;
-  const std::string* const owner = slots_.owner_of(slot_of(target.key));
+  const std::string* const owner = shared_->slots.owner_of(slot_of(target.key));
   return owner != nullptr ? node_at(*owner) : any_;
 }
 
@@ -155,8 +160,8 @@ std::optional<Redirection> Router::follow(const Node& node, Call& call) {
   if (call.failure() || !can_reach_others(options_)) return std::nullopt;
   std::optional<Redirection> found = Redirection::parse(call.reply().text(), node.address());
   if (!found) return found;
-  is_cluster_ = true;
-  if (!found->once) slots_.assign(found->slot, found->slot, found->address);
+  shared_->is_cluster = true;
+  if (!found->once) shared_->slots.assign(found->slot, found->slot, found->address);
   return found;
 }
 
@@ -179,7 +184,8 @@ Task<> Router::refresh_slots(const Node& suspect) {
   if (now() < next_refresh_) co_return;
 
   std::vector<std::string> addresses = options_.other_addresses;
-  addresses.insert(addresses.end(), slots_.addresses().begin(), slots_.addresses().end());
+  addresses.insert(addresses.end(), shared_->slots.addresses().begin(),
+                   shared_->slots.addresses().end());
   addresses.push_back(options_.address);
   std::erase(addresses, suspect.address());
   if (addresses.empty()) co_return;
@@ -203,12 +209,12 @@ Task<> Router::refresh_slots(const Node& suspect) {
 void Router::learn_slots(const Node& sender, const Reply& ranges) {
   std::optional<SlotMap> map = SlotMap::parse(ranges, sender.address());
   if (!map) return;
-  is_cluster_ = true;
-  slots_ = std::move(*map);
+  shared_->is_cluster = true;
+  shared_->slots = std::move(*map);
   std::erase_if(nodes_, [this](const auto& entry) {
     const auto& [address, node] = entry;
     const bool in_use = node.use_count() > 1;
-    if (in_use || std::ranges::count(slots_.addresses(), address) > 0) return false;
+    if (in_use || std::ranges::count(shared_->slots.addresses(), address) > 0) return false;
     outages_of_former_nodes_ += node->pipeline().outages();
     return true;
   });

@@ -44,6 +44,11 @@ class Router {
   /// Fails with `Errc::misuse` for options that cannot work.
   explicit Router(Options options);
 
+  /// A sibling has connections of its own, but shares what is known of a cluster. So it finds its
+  /// way even if the server at `Options::address` has died before it first connects.
+  struct Sibling {};
+  Router(Sibling /*tag*/, const Router& other) : Router(other.options_, other.shared_) {}
+
   /// As `Client::call`, for a command that can share a connection.
   Task<Result<Reply>> call(Command command, SendOptions options = {});
   /// The same, but sends the command again after each failure that may pass. One that keeps losing
@@ -59,6 +64,16 @@ class Router {
  private:
   using NodePtr = std::shared_ptr<Node>;
 
+  /// Among siblings.
+  struct Shared {
+    bool is_cluster = false;
+    SlotMap slots;
+    LoopTie tie;
+    std::size_t calls = 0;
+  };
+
+  Router(Options options, std::shared_ptr<Shared> shared);
+
   NodePtr node_at(const std::string& address);
   NodePtr node_for(const Command& command);
   void note_success(const NodePtr& node, const Call& call) noexcept;
@@ -68,11 +83,8 @@ class Router {
   void learn_slots(const Node& sender, const Reply& ranges);
 
   Options options_;
-  LoopTie tie_;
-  std::size_t calls_ = 0;
+  std::shared_ptr<Shared> shared_;
 
-  bool is_cluster_ = !options_.other_addresses.empty();
-  SlotMap slots_;
   std::map<std::string, NodePtr> nodes_;
   /// That of `Options::address`; one that was alive lately; and the last that a command succeeded
   /// on.
