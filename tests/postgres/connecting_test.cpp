@@ -28,10 +28,15 @@ Task<> sleep_side_by_side(postgres::Client& db, std::size_t callers) {
 }
 
 TEST_CASE("a malformed connection string is refused at once, without its password") {
-  const auto outcome =
-      support::outcome_of([] { postgres::Client db("postgresql://me:secret@[::1/shop"); });
-  CHECK(outcome.error() == leat::Errc::misuse);
-  CHECK(!mentions(outcome.message(), "secret"));
+  for (const char* const text :
+       {"postgresql://me:secret@[::1/shop", "postgresql://me:100%secret@/shop",
+        "postgresql:///shop?password=secret%", "password=top secret"}) {
+    const auto outcome = support::outcome_of([&] { postgres::Client db(text); });
+    CHECK(outcome.error() == leat::Errc::misuse);
+    CHECK(!mentions(outcome.message(), "secret"));
+  }
+  const auto typo = support::outcome_of([] { postgres::Client db("hots=here password=secret"); });
+  CHECK(mentions(typo.message(), "hots"));
   CHECK(support::error_of([] { return postgres::Client("hots=here"); }) == leat::Errc::misuse);
   CHECK(support::error_of([] { return postgres::Client("", {.connections = 0}); }) ==
         leat::Errc::misuse);

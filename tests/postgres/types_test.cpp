@@ -112,6 +112,9 @@ IO_TEST("random text, bytes and arrays come back as they were sent") {
 
   const auto shifted = co_await value_of<std::vector<bool>>(db, "select '[0:1]={t,f}'::bool[]");
   CHECK(shifted == std::vector{true, false});
+  const auto boxes =
+      co_await value_of<std::vector<std::string>>(db, "select '{(1,1),(0,0);(2,2),(0,0)}'::box[]");
+  CHECK(boxes == std::vector<std::string>{"(1,1),(0,0)", "(2,2),(0,0)"});
   const std::array wanted{1, 5};
   const bool found = co_await value_of<bool>(db, "select 5 = any($1)", wanted);
   CHECK(found);
@@ -160,6 +163,16 @@ IO_TEST("times do not depend on the session's zone or style") {
   CHECK(length.count() == 90 - 2 * 24 * 60);
   CHECK(support::error_of([&] { return db.execute("select $1", chrono::sys_seconds::max()); }) ==
         leat::Errc::too_large);
+}
+
+IO_TEST("one caller's RESET ALL does not change how the next one's values are written") {
+  postgres::Client db(server("options='-c extra_float_digits=-3 -c datestyle=German'"),
+                      {.connections = 1});
+  co_await db.execute("reset all");
+  const auto third = co_await value_of<double>(db, "select 1 / 3::float8");
+  CHECK(third == 1 / 3.0);
+  const auto day = co_await value_of<std::string>(db, "select date '2020-01-02'");
+  CHECK(day == "2020-01-02");
 }
 
 IO_TEST("a time stays the same when its column changes type under a prepared statement") {

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t not_found = std::string_view::npos;
 
-/// The size of the element that `text` begins with: up to a comma outside quotes and braces.
-std::size_t element_size(std::string_view text) noexcept {
+/// The size of the element that `text` begins with: up to a delimiter outside quotes and braces.
+std::size_t element_size(std::string_view text, char delimiter) noexcept {
   bool quoted = false;
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -24,7 +24,7 @@ std::size_t element_size(std::string_view text) noexcept {
     } else if (!quoted) {
       if (letter == '{') ++depth;
       if (letter == '}') --depth;
-      if (letter == ',' && depth == 0) return at;
+      if (letter == delimiter && depth == 0) return at;
     }
   }
   return text.size();
@@ -66,7 +66,8 @@ void quote_element(std::string& out, std::size_t start) {
   out += '"';
 }
 
-std::optional<std::vector<Element>> split_array(std::string_view text) {
+std::optional<std::vector<Element>> split_array(std::string_view text, unsigned type) {
+  const char delimiter = type == oid::array_of(oid::box) ? ';' : ',';
   if (text.starts_with('[')) {
     const std::size_t end_of_bounds = text.find("]=");
     if (end_of_bounds == not_found) return std::nullopt;
@@ -77,7 +78,7 @@ std::optional<std::vector<Element>> split_array(std::string_view text) {
 
   std::vector<Element> elements;
   while (!text.empty()) {
-    const std::size_t size = element_size(text);
+    const std::size_t size = element_size(text, delimiter);
     std::optional<Element> element = parse_element(text.substr(0, size));
     if (!element) return std::nullopt;
     elements.push_back(std::move(*element));

@@ -15,10 +15,9 @@
 namespace leat::detail::postgres {
 namespace {
 
-/// The settings give values the text forms that the codecs read, and floats all their digits.
-constexpr std::string_view set_up_session =
-    "deallocate all; set datestyle to iso; set intervalstyle to postgres; "
-    "set extra_float_digits to 3";
+/// These give values the text forms that the codecs read, and floats all their digits.
+constexpr std::string_view session_settings =
+    "set datestyle to iso; set intervalstyle to postgres; set extra_float_digits to 3";
 
 bool begins_copy(const PGresult* result) noexcept {
   const ExecStatusType status = PQresultStatus(result);
@@ -63,19 +62,21 @@ bool Connection::is_alive() noexcept {
 }
 
 bool Connection::needs_tidying() const noexcept {
-  return !session_is_set_up_ || statements_.needs_trimming();
+  return !session_is_set_up_ || settings_were_reset_ || statements_.needs_trimming();
 }
 
 Task<> Connection::tidy() {
+  settings_were_reset_ = false;
   if (std::exchange(session_is_set_up_, false)) {
     // This fails if one of the statements was cancelled before the server had prepared it.
-    const std::string script = statements_.trim();
+    const std::string script = statements_.trim().append(session_settings);
     const Result<std::uint64_t> trimmed = co_await attempt(run_script(script));
     session_is_set_up_ = static_cast<bool>(trimmed);
     if (session_is_set_up_) co_return;
   }
   statements_.clear();
-  co_await run_script(set_up_session);
+  const std::string script = std::string("deallocate all;").append(session_settings);
+  co_await run_script(script);
   session_is_set_up_ = true;
 }
 
@@ -137,6 +138,7 @@ RawResult Connection::take_result() {
 
 void Connection::note_command(std::string_view tag) noexcept {
   if (tag == "DISCARD ALL" || tag == "DEALLOCATE ALL") session_is_set_up_ = false;
+  if (tag == "RESET") settings_were_reset_ = true;
   if (tag == "LISTEN") listening_ = true;
 }
 

@@ -119,6 +119,7 @@ class Connection {
   bool is_encrypted_;
   bool spoiled_ = false;
   bool session_is_set_up_ = false;
+  bool settings_were_reset_ = false;
   bool listening_ = false;
   bool copying_ = false;
   bool has_unsent_ = false;

@@ -159,6 +159,19 @@ PgError refusal_of(PGconn* connection) {
   return {code, one_line(message)};
 }
 
+/// Cuts a complaint about a connection string short of where it quotes the string, which may be in
+/// the middle of a password. Quoted punctuation stays, and so does the name of an unknown option.
+std::string without_quotation(std::string_view complaint) {
+  if (complaint.starts_with("invalid connection option")) return std::string(complaint);
+  std::size_t quote = complaint.find('"');
+  const auto quotes_punctuation = [&] {
+    const std::string_view quoted = complaint.substr(quote, 3);
+    return quoted == R"("=")" || quoted == R"("]")";
+  };
+  while (quote != complaint.npos && quotes_punctuation()) quote = complaint.find('"', quote + 3);
+  return std::string(complaint.substr(0, quote)) + (quote != complaint.npos ? "(hidden)" : "");
+}
+
 }  // namespace
 
 std::string checked_connection_string(std::string_view text) {
@@ -171,12 +184,9 @@ std::string checked_connection_string(std::string_view text) {
   if (RawSettings(PQconninfoParse(trimmed.c_str(), &complaint), PQconninfoFree)) return trimmed;
   const std::unique_ptr<char, FreeMemory> owner(complaint);
   if (complaint == nullptr) throw std::bad_alloc();
-  std::string reason = complaint;
-  // libpq may quote a whole URI, and so its password.
-  if (const std::size_t at = reason.find(trimmed);
-      at != reason.npos && trimmed.find('@') != trimmed.npos) {
-    reason.replace(at, trimmed.size(), "...");
-  }
+  const bool may_have_password =
+      trimmed.find('@') != trimmed.npos || trimmed.find("password") != trimmed.npos;
+  const std::string reason = may_have_password ? without_quotation(complaint) : complaint;
   misuse("bad connection string: " + one_line(reason));
 }
 

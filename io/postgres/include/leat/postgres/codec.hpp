@@ -270,7 +270,7 @@ struct Codec<T> {
     using Kind = detail::postgres::Element::Kind;
     constexpr bool is_nested = detail::postgres::Array<Item>;
 
-    const auto elements = detail::postgres::split_array(field.text);
+    const auto elements = detail::postgres::split_array(field.text, field.type);
     if (!elements) return std::nullopt;
     const unsigned item_type = is_nested                                 ? field.type
                                : field.type == oid::array_of(oid::bytea) ? oid::bytea

@@ -21,6 +21,7 @@ inline constexpr unsigned bytea = 17;
 inline constexpr unsigned int8 = 20;
 inline constexpr unsigned int2 = 21;
 inline constexpr unsigned int4 = 23;
+inline constexpr unsigned box = 603;
 inline constexpr unsigned float4 = 700;
 inline constexpr unsigned float8 = 701;
 inline constexpr unsigned date = 1082;
@@ -30,10 +31,10 @@ inline constexpr unsigned interval = 1186;
 inline constexpr unsigned numeric = 1700;
 
 constexpr unsigned array_of(unsigned element) noexcept {
-  constexpr unsigned pairs[][2] = {{boolean, 1000},     {bytea, 1001},   {int2, 1005},
-                                   {int4, 1007},        {int8, 1016},    {float4, 1021},
-                                   {float8, 1022},      {date, 1182},    {timestamp, 1115},
-                                   {timestamptz, 1185}, {interval, 1187}};
+  constexpr unsigned pairs[][2] = {{boolean, 1000},     {bytea, 1001},    {int2, 1005},
+                                   {int4, 1007},        {int8, 1016},     {float4, 1021},
+                                   {float8, 1022},      {date, 1182},     {timestamp, 1115},
+                                   {timestamptz, 1185}, {interval, 1187}, {box, 1020}};
   for (const auto& [of, array] : pairs) {
     // An array of several dimensions has the type of one with one.
     if (element == of || element == array) return array;
@@ -72,7 +73,7 @@ struct Element {
   std::string text;
 };
 
-/// The elements of the outermost dimension.
-std::optional<std::vector<Element>> split_array(std::string_view text);
+/// The elements of the outermost dimension. `type` is the array's.
+std::optional<std::vector<Element>> split_array(std::string_view text, unsigned type);
 
 }  // namespace leat::detail::postgres
