@@ -72,7 +72,7 @@ pkgconfig.generate(
 # The optional parts that are built. The folder io/NAME sets NAME_dep, which is not found where the
 # part is off or lacks a library, and otherwise NAME_lib too.
 parts = []
-foreach part : ['tls', 'http', 'rpc', 'terminal', 'redis', 'postgres']
+foreach part : ['tls', 'http', 'rpc', 'terminal', 'redis', 'postgres', 'websocket']
   subdir('io' / part)
   if get_variable(part + '_dep').found()
     parts += part

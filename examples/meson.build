@@ -19,8 +19,12 @@ if http_dep.found()
     'web_server': executable(
       'web_server',
       'web_server.cpp',
-      cpp_args: [terminal_dep.found() ? '-DHAS_TERMINAL' : [], tls_dep.found() ? '-DHAS_TLS' : []],
-      dependencies: [example_dep, http_dep, terminal_dep, tls_dep],
+      cpp_args: [
+        terminal_dep.found() ? '-DHAS_TERMINAL' : [],
+        tls_dep.found() ? '-DHAS_TLS' : [],
+        websocket_dep.found() ? '-DHAS_WEBSOCKET' : [],
+      ],
+      dependencies: [example_dep, http_dep, terminal_dep, tls_dep, websocket_dep],
     ),
   }
 endif

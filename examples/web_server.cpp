@@ -23,6 +23,9 @@
 #ifdef HAS_TLS
 #include <leat/tls.hpp>
 #endif
+#ifdef HAS_WEBSOCKET
+#include <leat/websocket.hpp>
+#endif
 
 #include "common/server.hpp"
 
@@ -65,6 +68,12 @@ Response unless_shed(leat::Result<Response> result) {
   return response;
 }
 
+#ifdef HAS_WEBSOCKET
+Task<> echo_messages(leat::websocket::Socket& socket) {
+  while (const auto message = co_await socket.receive()) co_await socket.send(*message);
+}
+#endif
+
 class Site {
  public:
   explicit Site(const Options& options)
@@ -95,6 +104,9 @@ class Site {
     router.get("/hello", [](Request&) { return Response("Hello, World!"); });
     router.get("/metrics",
                [this](Request&) { return metrics_.page(leat::prometheus(supervisor_.report())); });
+#ifdef HAS_WEBSOCKET
+    router.get("/ws", leat::websocket::Endpoint(echo_messages));
+#endif
     router.post("/echo", staged);
     router.get("/{path...}", staged);
     return router;

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import random
 import select
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import h11
 import support
+import websockets
 
 FOLDER = tempfile.TemporaryDirectory()
 ROOT = Path(FOLDER.name, "root")
@@ -88,6 +90,43 @@ class WebPromises:
         name = 'leat_stage_accepted_total{stage="logic"}'
         support.wait_until(lambda: watcher.metric(name) == count)
         return client
+
+    def open_websocket(self, server, **options):
+        if self.status(server, "/ws") == 404:
+            self.skipTest("leat-websocket is not built")
+        if self.scheme == "https":
+            options["ssl"] = ssl.create_default_context(cafile=CERT)
+        url = f"{self.scheme.replace('http', 'ws')}://127.0.0.1:{server.port}/ws"
+        return websockets.connect(url, max_size=None, open_timeout=support.PATIENCE, **options)
+
+    def test_websocket_messages_are_echoed(self):
+        async def talk():
+            async with self.open_websocket(server) as socket:
+                for message in ("", "caf\u00e9", b"\xff" * 126, "x" * 65536, LARGE):
+                    await socket.send(message)
+                    self.assertTrue(await socket.recv() == message)
+                await socket.send(["in ", "", "pieces"])
+                self.assertEqual(await socket.recv(), "in pieces")
+                await (await socket.ping(b"there?"))
+            self.assertEqual(socket.close_code, 1000)
+            with self.assertRaisesRegex(websockets.InvalidHandshake, "403"):
+                await self.open_websocket(server, origin="https://other.test")
+
+        server = self.serve("--threads", "2")
+        asyncio.run(talk())
+        server.stop()
+        self.assertNotRegex(server.log(), "error|WebSocket")
+
+    def test_a_stop_closes_websockets_without_waiting_for_the_grace(self):
+        async def talk():
+            sockets = [await self.open_websocket(server) for _ in range(4)]
+            await asyncio.to_thread(server.stop)
+            for socket in sockets:
+                await socket.wait_closed()
+                self.assertEqual(socket.close_code, 1001)
+
+        server = self.serve("--threads", "2", "--grace", "1000")
+        asyncio.run(talk())
 
     def test_curl_gets_the_greeting_and_the_files(self):
         server = self.serve("--threads", "2")

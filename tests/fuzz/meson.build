@@ -5,6 +5,10 @@ if http_dep.found()
                         'http_parser_targets.cpp', 'http_server_targets.cpp')
   fuzz_args += '-DHAS_HTTP'
 endif
+if websocket_dep.found()
+  fuzz_sources += files('websocket_targets.cpp')
+  fuzz_args += '-DHAS_WEBSOCKET'
+endif
 if rpc_dep.found()
   fuzz_sources += files('rpc_targets.cpp')
   fuzz_args += '-DHAS_RPC'
@@ -16,10 +20,10 @@ fuzz_dep = declare_dependency(
     fuzz_sources,
     cpp_args: fuzz_args,
     include_directories: ['../../io/http/src', '../../io/rpc/src'],
-    dependencies: [leat_dep, http_dep, rpc_dep],
+    dependencies: [leat_dep, http_dep, rpc_dep, websocket_dep],
     override_options: as_one_unit,
   ),
-  dependencies: [leat_dep, http_dep, rpc_dep],
+  dependencies: [leat_dep, http_dep, rpc_dep, websocket_dep],
 )
 
 test('fuzz-replay', executable('replay_test', 'replay_test.cpp', dependencies: [test_dep, fuzz_dep]),

@@ -36,6 +36,9 @@ Targets all_targets() {
 #ifdef HAS_RPC
   add(rpc_targets());
 #endif
+#ifdef HAS_WEBSOCKET
+  add(websocket_targets());
+#endif
   return all;
 }
 

@@ -51,6 +51,7 @@ Targets http_client_targets();
 Targets http_parser_targets();
 Targets http_server_targets();
 Targets rpc_targets();
+Targets websocket_targets();
 /// Those of the parts that are built.
 Targets all_targets();
 

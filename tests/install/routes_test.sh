@@ -97,7 +97,8 @@ url = file://$work/repository
 revision = HEAD
 
 [provide]
-dependency_names = leat, leat-http, leat-rpc, leat-terminal, leat-tls, leat-redis, leat-postgres
+dependency_names = leat, leat-http, leat-rpc, leat-terminal, leat-tls, leat-redis, leat-postgres,
+  leat-websocket
 END
   meson setup wrap "${quickly[@]}" "${parts_on[@]/#/-Dleat:}" -Dparts="$PARTS" \
     --force-fallback-for=leat -Dleat:cpp_std=c++17 | tee setup.log

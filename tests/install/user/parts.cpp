@@ -90,6 +90,28 @@ leat::Task<> use_postgres() {
 }
 #endif
 
+#if __has_include(<leat/websocket.hpp>)
+#include <leat/websocket.hpp>
+
+leat::Task<> use_websocket() {
+  auto ends = leat::stream_pair();
+  const leat::websocket::Endpoint greet(
+      [](leat::websocket::Socket& socket) { return socket.send("hello"); });
+  leat::http::Server server(greet);
+  const leat::http::Client client(
+      {.dial = [&](const std::string&) -> leat::Task<leat::MemoryStream> {
+        co_return std::move(ends.first);
+      }});
+  const auto listen = [&]() -> leat::Task<> {
+    leat::websocket::Socket socket = co_await leat::websocket::connect(client, "ws://test/");
+    const auto message = co_await socket.receive();
+    co_await socket.close();
+    report("websocket", message && message->data == "hello");
+  };
+  co_await leat::when_all(server.serve_stream(std::move(ends.second)), listen());
+}
+#endif
+
 int main() {
   fmt::print("{}.{}.{}\n", leat::version.major, leat::version.minor, leat::version.patch);
 #if __has_include(<leat/http.hpp>)
@@ -109,5 +131,8 @@ int main() {
 #endif
 #if __has_include(<leat/postgres.hpp>)
   leat::simulate(use_postgres);
+#endif
+#if __has_include(<leat/websocket.hpp>)
+  leat::run(use_websocket);
 #endif
 }

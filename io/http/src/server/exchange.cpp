@@ -4,6 +4,7 @@
 
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/overloaded.hpp>
+#include <leat/runtime/sleep.hpp>
 
 #include "reply.hpp"
 #include "response_access.hpp"
@@ -122,6 +123,11 @@ Task<> Exchange::wait_for_departure() {
     if (departure_.compare_exchange_strong(none, made.get())) std::ignore = made.release();
   }
   if (!has_left_) co_await departure_.load()->wait();
+}
+
+Task<> Exchange::wait_for_shutdown() {
+  if (service_ == nullptr) co_await sleep(Duration::max());
+  co_await service_->wait_for_drain_to_begin();
 }
 
 void Exchange::add_observer(std::function<void(const Outcome&)> observer) {

@@ -63,6 +63,7 @@ class Exchange {
   void note_departure() noexcept;
   [[nodiscard]] bool client_has_left() const noexcept { return has_left_; }
   Task<> wait_for_departure();
+  Task<> wait_for_shutdown();
 
   void add_observer(std::function<void(const Outcome&)> observer);
   /// Called as the `Request` is destroyed.

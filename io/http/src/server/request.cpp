@@ -132,6 +132,10 @@ Task<> Request::wait_for_disconnect() const {
   return exchange_.wait_for_departure();
 }
 
+Task<> Request::wait_for_shutdown() const {
+  return exchange_.wait_for_shutdown();
+}
+
 std::exception_ptr Request::failure() const noexcept {
   return exchange_.failure();
 }

@@ -33,6 +33,7 @@ Service::Member::~Member() {
 
 Task<> Service::drain() {
   draining_.store(true, std::memory_order_relaxed);
+  drain_began_.set();
   co_await shield(on_each_loop([this] { end_idle_waits_on_this_loop(); }));
   co_await drained_.receive();
 }

@@ -10,6 +10,7 @@
 #include <leat/io/detail/log_limit.hpp>
 #include <leat/runtime/channel.hpp>
 #include <leat/runtime/deadline.hpp>
+#include <leat/runtime/event.hpp>
 
 #include "budget.hpp"
 
@@ -41,6 +42,7 @@ class Service {
   /// Relaxed: a loop that has not seen it yet is still to be visited by `drain`.
   [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }
   Task<> drain();
+  auto wait_for_drain_to_begin() noexcept { return drain_began_.wait(); }
 
   const Handler handler;
   /// Only a router knows to keep a refused request from its routes.
@@ -55,6 +57,7 @@ class Service {
   void report_if_drained();
 
   std::atomic<bool> draining_ = false;
+  Event drain_began_;
   std::mutex mutex_;
   leat::detail::List<Member> members_;
   /// Closed when the last member has left.

@@ -88,6 +88,9 @@ class Request {
   [[nodiscard]] bool disconnected() const noexcept;
   /// Waits until that is so. Cancellation: stops the wait.
   Task<> wait_for_disconnect() const [[clang::lifetimebound]];
+  /// Waits until the server has begun to stop, so that a response which would never end can do so
+  /// in good order. Cancellation: stops the wait.
+  Task<> wait_for_shutdown() const [[clang::lifetimebound]];
 
   /// For middleware: the exception that `next` has turned into a response, or null. The server logs
   /// it if the status is 500 or over in the end.

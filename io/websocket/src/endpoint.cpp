@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <chrono>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include <leat/runtime/attempt.hpp>
+#include <leat/runtime/detail/text.hpp>
+#include <leat/runtime/shield.hpp>
+#include <leat/runtime/sleep.hpp>
+#include <leat/runtime/when.hpp>
+#include <leat/websocket/endpoint.hpp>
+
+#include "connection.hpp"
+#include "handshake.hpp"
+
+namespace leat::websocket {
+namespace detail {
+namespace {
+
+/// As browsers write it: in lower case, with no default port and no last slash.
+std::string normal_origin(const std::string& origin) {
+  if (origin == "*" || origin == "null") return origin;
+  const std::size_t scheme_size = origin.find("://");
+  if (scheme_size == std::string::npos) {
+    leat::detail::fail(Errc::misuse, fmt::format("WebSocket: write the origin \"{0}\" with its "
+                                                 "scheme, as in https://{0}",
+                                                 origin));
+  }
+  // Apps and browser extensions have schemes of their own.
+  const bool is_web = leat::detail::equal_ignoring_case(origin.substr(0, 4), "http");
+  return is_web ? http::Url(origin).origin() : origin;
+}
+
+/// Returns once a session has nothing left to do for a connection that has ended.
+Task<> outlive(Connection& connection, AnyStream& stream) {
+  co_await connection.ending();
+  if (!connection.has_listener()) co_return;
+  // The server ends a stream more gently than `close` does, so it is left to the server if the
+  // session returns soon.
+  co_await sleep(std::chrono::seconds(1));
+  stream.close();
+  co_await sleep(Duration::max());
+}
+
+Task<> go_away_at_shutdown(Connection& connection, const http::Request& request) {
+  co_await request.wait_for_shutdown();
+  connection.go_away();
+  co_await sleep(Duration::max());
+}
+
+}  // namespace
+
+class EndpointState {
+ public:
+  EndpointState(EndpointOptions options, Session session)
+      : options_(std::move(options)),
+        session_(std::move(session)),
+        memory_(std::make_shared<SharedMemory>(options_.message_memory)) {
+    check(options_.limits);
+    check_subprotocols(options_.subprotocols);
+    for (std::string& origin : options_.origins) origin = normal_origin(origin);
+  }
+
+  /// Browsers send a site's cookies whichever page connects, and leave this check to the server.
+  [[nodiscard]] bool admits_origin_of(const http::Request& request) const {
+    const auto origin = request.header("Origin");
+    if (!origin) return true;
+    const auto is = [&](std::string_view other) {
+      return other == "*" || leat::detail::equal_ignoring_case(*origin, other);
+    };
+    const std::string host(request.header("Host").value_or(""));
+    return is("http://" + host) || is("https://" + host) ||
+           std::ranges::any_of(options_.origins, is);
+  }
+
+  [[nodiscard]] std::string choose_subprotocol(const http::Headers& headers) const {
+    const auto offered = items_of(headers, subprotocol_header);
+    const auto chosen = std::ranges::find_first_of(options_.subprotocols, offered);
+    return chosen == options_.subprotocols.end() ? std::string() : *chosen;
+  }
+
+  Task<> serve(AnyStream& stream, http::Request& request, std::string subprotocol) const {
+    const auto connection =
+        std::make_shared<Connection>(stream, options_.limits, std::move(subprotocol), memory_);
+    Socket socket(connection);
+    leat::detail::Error failure;
+    const auto call = [&]() -> Task<> { co_await session_(socket, request); };
+    const auto converse = [&]() -> Task<> {
+      const auto ran = co_await attempt(when_any(call(), outlive(*connection, stream),
+                                                 go_away_at_shutdown(*connection, request)));
+      failure = ran.failure();
+      Close close{ran ? Close::normal : Close::internal_error};
+      std::ignore = co_await attempt(connection->close(std::move(close)));
+    };
+    co_await finally(when_all(converse(), connection->run()), connection->leave());
+    // The server logs what is thrown, and a client that leaves is no news.
+    if (failure && !connection->has_thrown(failure.exception())) failure.raise();
+  }
+
+ private:
+  EndpointOptions options_;
+  Session session_;
+  std::shared_ptr<SharedMemory> memory_;
+};
+
+}  // namespace detail
+
+Endpoint::Endpoint(EndpointOptions options, detail::Session session)
+    : state_(std::make_shared<detail::EndpointState>(std::move(options), std::move(session))) {}
+
+http::Response Endpoint::operator()(http::Request& request) const {
+  using http::Response;
+  const http::Headers headers(request.headers());
+  const std::string subprotocol = state_->choose_subprotocol(headers);
+  Response response = Response::upgrade(request, detail::protocol_name,
+                                        [state = state_, &request, subprotocol](AnyStream& stream) {
+                                          return state->serve(stream, request, subprotocol);
+                                        });
+  if (response.status() != 101) return response;
+
+  if (request.method() != "GET") return Response::error(400, "a WebSocket opens with GET");
+  if (headers.get(detail::version_header) != detail::protocol_version) {
+    Response refusal = Response::error(426, "this server speaks version 13 of WebSocket");
+    refusal.add_header("Upgrade", detail::protocol_name);
+    refusal.add_header(detail::version_header, detail::protocol_version);
+    return refusal;
+  }
+  const auto keys = detail::items_of(headers, detail::key_header);
+  if (keys.size() != 1 || !detail::is_key(keys[0])) {
+    return Response::error(400, "Sec-WebSocket-Key must be 16 bytes in base64");
+  }
+  if (!state_->admits_origin_of(request)) {
+    return Response::error(403, "pages from this origin may not connect");
+  }
+  response.add_header(detail::accept_header, detail::proof_for(keys[0]));
+  if (!subprotocol.empty()) response.add_header(detail::subprotocol_header, subprotocol);
+  return response;
+}
+
+}  // namespace leat::websocket

@@ -1,0 +1,129 @@
+#include "site.hpp"
+
+using namespace support;
+
+TEST_CASE("messages of each kind of length come back whole, and keep their type") {
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    for (const std::size_t size : {0U, 1U, 125U, 126U, 4096U, 65535U, 65536U, 300'000U}) {
+      const ws::Message sent{patterned(size), size % 2 == 0};
+      co_await socket.send(sent);
+      const auto received = co_await socket.receive();
+      CHECK((received == sent));
+    }
+    co_await socket.close();
+  });
+  CHECK(site.log.lines.empty());
+}
+
+TEST_CASE("fragments are joined, even inside a character, and a ping may come between them") {
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    RawPeer peer = co_await site.connect_raw(wire::frame(wire::text, "caf\xc3"));
+    co_await peer.send(wire::frame(wire::last | wire::ping, "there?") +
+                       wire::frame(wire::more, ""));
+    co_await peer.expect("pong there?");
+    co_await peer.send(wire::frame(wire::last | wire::more, "\xa9"));
+    co_await peer.expect("text café");
+  });
+}
+
+TEST_CASE("text that is not UTF-8 is not sent, and the socket goes on") {
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    const leat::Result<> sent = co_await leat::attempt(socket.send("\xff"));
+    CHECK(sent.error() == leat::Errc::malformed);
+    const std::string bytes = "\xff";
+    co_await socket.send_binary(bytes);
+    co_await expect_data(socket, bytes);
+  });
+}
+
+TEST_CASE("a receive that times out loses nothing") {
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    const auto early = co_await leat::timeout(1s, socket.receive());
+    CHECK(early.timed_out());
+    co_await socket.send("late");
+    co_await expect_data(socket, "late");
+  });
+}
+
+TEST_CASE("a sender waits for a peer that does not receive, and then all arrives in order") {
+  constexpr int count = 2000;
+  const auto item = [](int number) { return fmt::format("{:1000}", number); };
+  int sent = 0;
+  Site site(ws::Endpoint([&](ws::Socket& socket) -> leat::Task<> {
+    for (; sent < count; ++sent) co_await socket.send(item(sent));
+  }));
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    co_await leat::sleep(10s);
+    CHECK(sent < 400);
+    for (int number = 0; number < count; ++number) {
+      co_await expect_data(socket, item(number));
+    }
+    co_await expect_data(socket, "(end)");
+  });
+}
+
+TEST_CASE("the messages of tasks that send at once are not mixed") {
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    const auto send = [&](char letter) -> leat::Task<> {
+      const std::string text(100'000, letter);
+      for (int round = 0; round < 3; ++round) co_await socket.send(text);
+    };
+    const auto receive = [&]() -> leat::Task<> {
+      for (int round = 0; round < 6; ++round) {
+        const std::string text = co_await next_data(socket);
+        CHECK((text == std::string(100'000, text[0])));
+      }
+    };
+    co_await leat::when_all(send('a'), send('b'), receive());
+  });
+}
+
+TEST_CASE("a peer that breaks the protocol is told why, and ends only its own connection") {
+  using namespace wire;
+  const std::vector<std::pair<std::string, std::string>> breaches{
+      {frame(last | text, "no mask", ""), "close 1002"},
+      {frame(last | 0x40 | text, "reserved bit"), "close 1002"},
+      {frame(last | 3, "unknown opcode"), "close 1002"},
+      {frame(last | 11, "unknown opcode"), "close 1002"},
+      {frame(last | more, "continues nothing"), "close 1002"},
+      {frame(text, "one") + frame(last | text, "inside another"), "close 1002"},
+      {frame(ping, "in fragments"), "close 1002"},
+      {frame(last | ping, std::string(126, 'x')), "close 1002"},
+      {header(last | binary, std::size_t{1} << 63), "close 1002"},
+      {frame(last | wire::close, "x"), "close 1002"},
+      {closing(999), "close 1002"},
+      {closing(1005), "close 1002"},
+      {closing(1000, "\xff"), "close 1007"},
+      {frame(last | text, "\xed\xa0\x80"), "close 1007"},
+      {frame(last | text, "cut \xc3"), "close 1007"},
+      {frame(text, "refused before its end \xff...."), "close 1007"},
+      {header(last | binary, std::size_t{1} << 40) + "x", "close 1009"},
+  };
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    ws::Socket bystander = co_await site.connect();
+    const Stopwatch watch;
+    for (const auto& breach : breaches) {
+      RawPeer peer = co_await site.connect_raw();
+      co_await peer.send(frame(last | text, "before") + breach.first);
+      Trace answers;
+      while (answers.size() < 3) answers.push_back(co_await peer.next());
+      INFO(fmt::format("{:?}", breach.first));
+      CHECK(answers == Trace{"text before", breach.second, "(end)"});
+    }
+    CHECK(watch.elapsed() == 0s);
+    co_await bystander.send("still here");
+    co_await expect_data(bystander, "still here");
+  });
+  CHECK(site.log.lines.empty());
+}
