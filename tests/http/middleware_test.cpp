@@ -86,6 +86,25 @@ TEST_CASE("the access log has a line for each response's end, and the request's 
   CHECK(mentions(lines[2], " - - - 400 "));
 }
 
+TEST_CASE("each message that is logged for a request begins with its id") {
+  const CapturedLog log;
+  http::Router router = routes_with(http::access_log());
+  router.get("/switch", [](Request& asked) {
+    leat::log::warning("asked");
+    return Response::upgrade(asked, "other", [](leat::AnyStream&) -> Task<> {
+      leat::log::warning("switched");
+      co_return;
+    });
+  });
+  talk_to_router(
+      std::move(router),
+      request("GET /fail", "X-Request-Id: r1\r\n") +
+          request("GET /switch", "X-Request-Id: r2\r\nConnection: Upgrade\r\nUpgrade: other\r\n"));
+  leat::log::warning("outside");
+  CHECK(log.lines == Trace{"error: r1 the handler of GET /fail failed: boom", "warning: r2 asked",
+                           "warning: r2 switched", "warning: outside"});
+}
+
 TEST_CASE("metrics are kept by route, so that clients cannot add series") {
   const http::Metrics metrics;
   talk_to_router(routes_with(metrics), request("GET /stream/a") + request("GET /stream/b") +

@@ -39,6 +39,10 @@ struct ResponseAccess {
     const bool has_one = response.extras_ && response.extras_->takeover && response.status_ == 101;
     return has_one ? &response.extras_->takeover : nullptr;
   }
+  static void set_takeover(Response& response, Response::Takeover takeover) {
+    response.extras_ =
+        std::make_shared<ResponseExtras>(ResponseExtras{.takeover = std::move(takeover)});
+  }
   static void set_trailers(Response& response, const Headers& trailers) {
     if (trailers.empty()) return;
     auto extras = response.extras_ ? std::make_shared<ResponseExtras>(*response.extras_)

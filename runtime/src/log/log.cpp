@@ -8,11 +8,17 @@
 #include <utility>
 
 #include <leat/runtime/detail/error_line.hpp>
+#include <leat/runtime/detail/log_tag.hpp>
 #include <leat/runtime/detail/text.hpp>
 #include <leat/runtime/error.hpp>
 #include <leat/runtime/log.hpp>
 
 #include "diagnostics/watchdog.hpp"
+
+const leat::TaskLocal<std::string>& leat::detail::log_tag() noexcept {
+  static constexpr TaskLocal<std::string> tag;
+  return tag;
+}
 
 namespace leat::log {
 namespace {
@@ -93,7 +99,9 @@ Sink set_sink(Sink sink) {
 void write_text(Level level, std::string_view text) noexcept {
   if (!enabled(level)) return;
   try {
-    deliver(level, detail::escape_controls(text));
+    std::string line = detail::escape_controls(text);
+    if (const std::string* tag = detail::log_tag().get()) line.insert(0, *tag + ' ');
+    deliver(level, line);
   } catch (const std::bad_alloc&) {
     write_to_standard_error(Level::error, "no memory for a log message");
   }

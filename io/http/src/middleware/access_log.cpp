@@ -3,19 +3,21 @@
 #include <fmt/format.h>
 
 #include <leat/http/middleware.hpp>
+#include <leat/runtime/detail/log_tag.hpp>
 #include <leat/runtime/log.hpp>
-#include <leat/runtime/task_local.hpp>
 
+#include "response_access.hpp"
+#include "server/exchange.hpp"
 #include "server/target.hpp"
 #include "text.hpp"
 
 namespace leat::http {
 namespace {
 
+using leat::detail::log_tag;
+
 constexpr std::string_view id_header = "X-Request-Id";
 constexpr std::size_t longest_id = 64;
-
-constinit const TaskLocal<std::string> current_id;
 
 std::string id_for(const Request& request) {
   const std::string_view given = request.header(id_header).value_or("");
@@ -39,14 +41,20 @@ std::string log_line(const Request& request, std::string_view id, const Outcome&
       std::chrono::duration<double, std::milli>(took).count(), outcome.whole ? "" : " unfinished");
 }
 
-/// A producer runs after the middleware has returned.
+/// A producer and a takeover run after the middleware has returned.
 Body with_id(Body body, std::string id) {
   const auto length = body.length();
   return Body::stream(
       [inner = std::move(body), kept = std::move(id)](BodyWriter& out) {
-        return current_id.with(kept, [&inner, &out] { return inner.write_to(out); });
+        return log_tag().with(kept, [&inner, &out] { return inner.write_to(out); });
       },
       length);
+}
+
+Response::Takeover with_id(Response::Takeover takeover, std::string id) {
+  return [inner = std::move(takeover), kept = std::move(id)](AnyStream& stream) {
+    return log_tag().with(kept, [&inner, &stream] { return inner(stream); });
+  };
 }
 
 }  // namespace
@@ -54,21 +62,25 @@ Body with_id(Body body, std::string id) {
 Middleware access_log(std::function<void(std::string_view line)> write) {
   return [sink = std::move(write)](Request& request, const Handler& next) -> Task<Response> {
     const std::string id = id_for(request);
+    detail::Exchange::of(request).set_id(id);
     if (sink || log::enabled(log::Level::info)) {
       request.on_end([&sink, &request, id, start = now()](const Outcome& outcome) {
         const std::string line = log_line(request, id, outcome, now() - start);
         sink ? sink(line) : log::write_text(log::Level::info, line);
       });
     }
-    Response response = co_await current_id.with(id, [&] { return next(request); });
+    Response response = co_await log_tag().with(id, [&] { return next(request); });
     response.set_header(id_header, id);
     if (response.content().is_streamed()) response.set_body(with_id(response.take_body(), id));
+    if (const auto* takeover = detail::ResponseAccess::takeover(response)) {
+      detail::ResponseAccess::set_takeover(response, with_id(*takeover, id));
+    }
     co_return response;
   };
 }
 
 std::string_view request_id() noexcept {
-  const std::string* id = current_id.get();
+  const std::string* id = log_tag().get();
   return id != nullptr ? *id : std::string_view();
 }
 

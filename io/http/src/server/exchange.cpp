@@ -62,7 +62,8 @@ Response Exchange::answer_failure(std::exception_ptr exception) {
 void Exchange::log_failure(const leat::detail::Error& error) const {
   if (refusal() || !service_->failures.admit()) return;
   // The query is left out, since it may hold secrets.
-  log::error("the handler of {} {} failed: {}", head_.method, head_.target.path(), error.message());
+  log::error("{}{}the handler of {} {} failed: {}", id_, id_.empty() ? "" : " ", head_.method,
+             head_.target.path(), error.message());
 }
 
 Refusal Exchange::refusal() const noexcept {

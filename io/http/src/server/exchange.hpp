@@ -45,6 +45,8 @@ class Exchange {
   [[nodiscard]] const std::exception_ptr& failure() const noexcept { return failure_; }
   /// Logs a fault of the program's, unless the client is the cause.
   void log_failure(const leat::detail::Error& error) const;
+  /// The request's id, for those lines.
+  void set_id(std::string id) noexcept { id_ = std::move(id); }
 
   [[nodiscard]] std::string_view route() const noexcept { return route_; }
   void set_route(std::string_view pattern) noexcept { route_ = pattern; }
@@ -90,6 +92,7 @@ class Exchange {
   Service* service_;
   const RequestHead& head_;
   std::string_view route_;
+  std::string id_;
   std::exception_ptr failure_;
   std::vector<std::function<void(const Outcome&)>> observers_;
 

@@ -17,6 +17,7 @@ namespace leat::http {
 
 /// Gives each request an id, and writes a line for it when its response has ended. The id is the
 /// request's X-Request-Id if that is a token of up to 64 bytes, and the response carries it too.
+/// Each message that is logged for the request, by the server or by its handler, begins with it.
 /// Lines go to `log::info`, or else to `write`, which is called on the request's loop.
 Middleware access_log(std::function<void(std::string_view line)> write = {});
 
