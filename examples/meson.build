@@ -76,6 +76,14 @@ if sqlite_dep.found()
   }
 endif
 
+json_dep = dependency('nlohmann_json', required: false, include_type: 'system')
+if websocket_dep.found() and postgres_dep.found() and json_dep.found()
+  examples += {
+    'orders': executable('orders', 'orders.cpp',
+                         dependencies: [example_dep, websocket_dep, postgres_dep, json_dep]),
+  }
+endif
+
 if rpc_dep.found()
   examples += {
     'rpc_server': executable('rpc_server', 'rpc_server.cpp', dependencies: [example_dep, rpc_dep]),

@@ -6,8 +6,9 @@ foreach name, program : examples
   foreach backend : ['uring', 'epoll']
     test(
       '@0@-@1@'.format(name, backend),
-      example_python,
-      args: ['-B', files(name + '_test.py'), program],
+      name == 'orders' ? with_postgres : example_python,
+      args: [name == 'orders' ? example_python.full_path() : [], '-B',
+             files(name + '_test.py'), program],
       env: backends[backend] + ['SANITIZERS=@0@'.format(get_option('b_sanitize'))],
       depends: [backend_probe, name == 'rpc_server' ? rpc_client_example : []],
       suite: 'examples',

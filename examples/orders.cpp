@@ -1,0 +1,175 @@
+// An order service, on every core:
+//
+//   POST /orders   takes {"item": "tea", "quantity": 2}, has it priced, and stores it
+//   GET /live      is a WebSocket that gives each order as it is stored
+//   GET /metrics   is for Prometheus
+//
+// A 201 means that the order is stored, and a 503 that it is not. The pricing API gets the same
+// JSON by POST, and answers {"cents": 500}, or 404 for an item that it does not know.
+// With LEAT_LOG=info there is an access log. Each line about a request begins with its id.
+
+#include <cstddef>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include <leat/postgres.hpp>
+#include <leat/stages.hpp>
+#include <leat/websocket.hpp>
+
+#include "common/server.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using leat::Task;
+using leat::http::Request;
+using leat::http::Response;
+using Json = nlohmann::json;
+
+constexpr const char* schema = R"(
+  create table if not exists orders (
+    id bigserial primary key, item text not null, quantity int not null, cents bigint not null);
+  create table if not exists sales (item text primary key, cents bigint not null))";
+
+struct Options {
+  example::ServerOptions server;
+  std::string pricing;
+  std::optional<std::string> database;
+  leat::Duration timeout = 1s;
+  std::size_t threads = leat::core_count();
+};
+
+struct Order {
+  std::string item;
+  int quantity = 0;
+};
+
+std::optional<Order> parse_order(const std::string& text) {
+  Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!json.is_object() || !json["item"].is_string()) return std::nullopt;
+  const Json& quantity = json["quantity"];
+  if (!quantity.is_number_unsigned() || quantity < 1 || quantity > 1000) return std::nullopt;
+  Order order{json["item"].get<std::string>(), quantity.get<int>()};
+  // PostgreSQL's text cannot hold a NUL.
+  if (order.item.find('\0') != std::string::npos) return std::nullopt;
+  return order;
+}
+
+class Shop {
+ public:
+  explicit Shop(const Options& options)
+      : options_(options),
+        db_(options.database.value_or("")),
+        pricing_({.name = "pricing",
+                  .runs_on = leat::RunsOn::all_loops,
+                  .shed_after = options.timeout,
+                  .timeout = options.timeout,
+                  .retry = {.attempts = 3, .backoff = 20ms}},
+                 [this](const Order& order) { return ask_price(order); }) {}
+
+  Task<> run() {
+    co_await db_.execute(schema);
+    leat::http::Server server(routes(), {.body_size = 1024});
+    auto listener = leat::TcpListener::bind(options_.server.address());
+    const auto stop_on_signal = [&]() -> Task<> {
+      co_await example::announce_until_signal(listener.address());
+      co_await server.shutdown(listener, options_.server.grace);
+    };
+    co_await supervisor_.run(leat::when_all(
+        server.serve(listener, {.runs_on = leat::RunsOn::all_loops}), stop_on_signal()));
+  }
+
+ private:
+  leat::http::Router routes() {
+    leat::http::Router router;
+    router.use(leat::http::access_log());
+    router.use(metrics_);
+    router.post("/orders", [this](Request& request) { return answer(request); });
+    router.get("/live", leat::websocket::Endpoint(
+                            [this](leat::websocket::Socket& socket) { return feed(socket); }));
+    router.get("/metrics",
+               [this](Request&) { return metrics_.page(leat::prometheus(supervisor_.report())); });
+    return router;
+  }
+
+  Task<Response> answer(Request& request) {
+    const std::optional<Order> order = parse_order(co_await request.body());
+    if (!order) co_return Response::error(400, "an order has an item, and a quantity of 1 to 1000");
+    leat::Result<Response> placed = co_await leat::attempt(place(*order));
+    if (placed) co_return *std::move(placed);
+    leat::log::warning("an order failed: {}", placed.message());
+    // Only if the reply to COMMIT was lost may the order be stored all the same.
+    co_return Response::error(placed.error() == leat::postgres::Errc::outcome_unknown ? 500 : 503);
+  }
+
+  Task<Response> place(const Order& order) {
+    const Response quote = co_await pricing_.call(order);
+    if (quote.status() == 404) co_return Response::error(422, "there is no such item");
+    const auto cents = Json::parse(quote.body()).at("cents").get<std::int64_t>();
+    const auto id = co_await leat::timeout(options_.timeout, store(order, cents));
+
+    const Json stored{
+        {"id", id.value()}, {"item", order.item}, {"quantity", order.quantity}, {"cents", cents}};
+    Response response(201, stored.dump());
+    response.set_header("Content-Type", "application/json");
+    updates_.send(response.body());
+    co_return response;
+  }
+
+  Task<Response> ask_price(const Order& order) {
+    const Json question{{"item", order.item}, {"quantity", order.quantity}};
+    const leat::http::Headers headers{{"Content-Type", "application/json"},
+                                      {"X-Request-Id", leat::http::request_id()}};
+    Response quote = co_await web_.post(options_.pricing, question.dump(), {.headers = headers});
+    if (quote.status() != 404) quote.check();
+    co_return quote;
+  }
+
+  Task<std::int64_t> store(const Order& order, std::int64_t cents) {
+    return db_.transaction([&order, cents](leat::postgres::Transaction& t) -> Task<std::int64_t> {
+      const auto [id] = co_await t.query_one<std::int64_t>(
+          "insert into orders (item, quantity, cents) values ($1, $2, $3) returning id", order.item,
+          order.quantity, cents);
+      co_await t.execute(
+          "insert into sales values ($1, $2) "
+          "on conflict (item) do update set cents = sales.cents + $2",
+          order.item, cents);
+      co_return id;
+    });
+  }
+
+  /// A client that falls too far behind fails here, and so is disconnected.
+  Task<> feed(leat::websocket::Socket& socket) {
+    auto subscriber = updates_.subscribe();
+    while (const auto update = co_await subscriber.receive()) co_await socket.send(*update);
+  }
+
+  const Options& options_;
+  leat::http::Client web_;
+  leat::postgres::Client db_;
+  leat::http::Metrics metrics_;
+  leat::Broadcast<std::string> updates_{1024};
+  leat::Stage<Order, Response> pricing_;
+  leat::Supervisor supervisor_{pricing_};
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  example::Program program("Takes orders as JSON, has them priced, and stores them in PostgreSQL.");
+  Options options;
+  example::add_server_options(program, options.server);
+  program.add("--pricing", options.pricing, "The URL of the pricing API");
+  program.add("--database", options.database, "A connection string, in place of PGHOST and so on");
+  program.add("--timeout", options.timeout, "For each call of the pricing API or the database");
+  program.add("--threads", options.threads, "How many loops there are");
+  return program.run(argc, argv, [&] {
+    options.pricing = leat::http::Url(options.pricing).text();
+    return leat::run_main({.threads = options.threads}, [&]() -> Task<> {
+      Shop shop(options);
+      co_await shop.run();
+    });
+  });
+}
