@@ -131,6 +131,8 @@ std::string make_frames(Dice& dice) {
   const std::vector<std::string> parts{
       frame(last | text, "plain text, and then é", mask),
       frame(last | binary, std::string(200, '\xff'), mask),
+      frame(text, std::string(401, 'a') + "\xc3", mask) +
+          frame(last | more, "\xa9" + std::string(300, 'b'), mask),
       frame(last | text, "", mask),
       frame(text, "\xf0\x9f", mask) + frame(last | ping, "between", mask) + frame(more, "", mask) +
           frame(last | more, "\x8c\x8a", mask),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <span>
 #include <utility>
 
 #include <leat/runtime/detail/text.hpp>
@@ -12,9 +13,12 @@
 namespace leat::websocket::detail {
 namespace {
 
+constexpr int mask_bit = 0x80;
 constexpr std::size_t longest_header = 14;
 constexpr std::size_t longest_character = 4;
 constexpr std::size_t longest_reason = 123;
+/// How much wslay is given at a time. A control frame is shorter.
+constexpr std::size_t wslay_portion = 128;
 
 constexpr Violation not_utf8{Close::invalid_data, Errc::malformed, "text is not UTF-8"};
 
@@ -39,6 +43,24 @@ std::size_t utf8_length(std::string_view text) {
     rest.remove_prefix(length);
   }
   return text.size() - rest.size();
+}
+
+/// Masks or unmasks, and gives the mask for the bytes that follow.
+Mask apply_mask(Mask mask, std::span<char> bytes) noexcept {
+  std::uint32_t key = 0;
+  std::memcpy(&key, mask.data(), sizeof(key));
+  const std::size_t words = bytes.size() / sizeof(key);
+  for (std::size_t index = 0; index < words; ++index) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, &bytes[index * sizeof(key)], sizeof(key));
+    word ^= key;
+    std::memcpy(&bytes[index * sizeof(key)], &word, sizeof(key));
+  }
+  for (char& byte : bytes.subspan(words * sizeof(key))) {
+    byte = static_cast<char>(byte ^ mask[0]);
+    mask = {mask[1], mask[2], mask[3], mask[0]};
+  }
+  return mask;
 }
 
 bool is_valid_code(int code) noexcept {
@@ -70,7 +92,11 @@ bool can_be_sent(const Close& close) {
 
 FrameCodec::FrameCodec(Role role, std::size_t message_size)
     : role_(role), message_size_(message_size) {
-  const wslay_frame_callbacks callbacks{write, read, take_mask};
+  restart_wslay();
+}
+
+void FrameCodec::restart_wslay() {
+  const wslay_frame_callbacks callbacks{write, read, nullptr};
   wslay_frame_context* context = nullptr;
   if (wslay_frame_context_init(&context, &callbacks, this) != 0) throw std::bad_alloc();
   context_.reset(context);
@@ -78,7 +104,13 @@ FrameCodec::FrameCodec(Role role, std::size_t message_size)
 
 std::optional<Incoming> FrameCodec::decode(std::string_view& input) {
   input_ = &input;
+  const std::string_view given = input;
   while (true) {
+    if (bypass_) {
+      if (input.empty()) return std::nullopt;
+      if (auto incoming = read_past_wslay(input)) return incoming;
+      continue;
+    }
     wslay_frame_iocb frame{};
     const ssize_t result = wslay_frame_recv(context_.get(), &frame);
     if (result == WSLAY_ERR_WANT_READ) return std::nullopt;
@@ -91,7 +123,33 @@ std::optional<Incoming> FrameCodec::decode(std::string_view& input) {
     auto incoming = wslay_is_ctrl_frame(frame.opcode) ? add_to_control(frame, piece)
                                                       : add_to_message(frame, piece);
     if (incoming) return incoming;
+    if (frame_left_ > wslay_portion) {
+      bypass_wslay(given.substr(0, given.size() - input.size()), piece);
+    }
   }
+}
+
+// In the middle of a frame wslay gives out all that it has taken, so both end with the same bytes.
+// It does not tell the mask, but that is the difference between them.
+void FrameCodec::bypass_wslay(std::string_view taken, std::string_view unmasked) {
+  Mask mask{};
+  if (std::min(taken.size(), unmasked.size()) < mask.size()) return;
+  std::transform(taken.end() - mask.size(), taken.end(), unmasked.end() - mask.size(), mask.begin(),
+                 [](char before, char after) { return static_cast<char>(before ^ after); });
+  restart_wslay();
+  bypass_ = mask;
+}
+
+std::optional<Incoming> FrameCodec::read_past_wslay(std::string_view& input) {
+  const std::string_view piece = input.substr(0, frame_left_);
+  input.remove_prefix(piece.size());
+  frame_left_ -= piece.size();
+  message_.data.append(piece);
+  if (role_ == Role::server) {
+    bypass_ = apply_mask(*bypass_, std::span(message_.data).last(piece.size()));
+  }
+  if (frame_left_ == 0) bypass_.reset();
+  return check_message();
 }
 
 std::optional<Violation> FrameCodec::begin_frame(const wslay_frame_iocb& frame) {
@@ -100,6 +158,7 @@ std::optional<Violation> FrameCodec::begin_frame(const wslay_frame_iocb& frame) 
     return malformed("frames from a client, and no others, must be masked");
   }
   frame_left_ = frame.payload_length;
+  is_last_frame_ = frame.fin != 0;
   switch (frame.opcode) {
     case WSLAY_PING:
     case WSLAY_PONG:
@@ -126,16 +185,18 @@ std::optional<Incoming> FrameCodec::add_to_message(const wslay_frame_iocb& frame
                                                    std::string_view piece) {
   // It grows with what arrives, so that announcing a large message reserves nothing.
   message_.data.append(piece);
-  const bool is_whole = frame.fin != 0 && frame_left_ == 0;
+  if (frame.payload_length == 0 && !is_last_frame_) return Filler{};
+  return check_message();
+}
+
+std::optional<Incoming> FrameCodec::check_message() {
+  const bool is_whole = is_last_frame_ && frame_left_ == 0;
   if (!message_.is_binary) {
     checked_ += utf8_length(std::string_view(message_.data).substr(checked_));
     const std::size_t unchecked = message_.data.size() - checked_;
     if (unchecked >= longest_character || (is_whole && unchecked > 0)) return not_utf8;
   }
-  if (!is_whole) {
-    if (frame.payload_length == 0) return Filler{};
-    return std::nullopt;
-  }
+  if (!is_whole) return std::nullopt;
   in_message_ = false;
   checked_ = 0;
   return std::exchange(message_, {});
@@ -152,18 +213,30 @@ std::optional<Incoming> FrameCodec::add_to_control(const wslay_frame_iocb& frame
 }
 
 std::string FrameCodec::encode(wslay_opcode opcode, std::string_view payload) {
-  if (role_ == Role::client && masks_.empty()) masks_ = random_bytes(256);
+  const Mask mask = role_ == Role::client ? next_mask() : Mask();
   output_.reserve(longest_header + payload.size());
   wslay_frame_iocb frame{};
   frame.fin = 1;
   frame.opcode = static_cast<std::uint8_t>(opcode);
-  frame.mask = role_ == Role::client;
   frame.data = reinterpret_cast<const std::uint8_t*>(payload.data());
   frame.payload_length = frame.data_length = payload.size();
   if (wslay_frame_send(context_.get(), &frame) < 0) {
     leat::detail::fail(Errc::misuse, "encode a WebSocket frame");
   }
+  if (role_ == Role::client) {
+    output_[1] = static_cast<char>(output_[1] | mask_bit);
+    output_.insert(output_.size() - payload.size(), mask.data(), mask.size());
+    apply_mask(mask, std::span(output_).last(payload.size()));
+  }
   return std::exchange(output_, {});
+}
+
+Mask FrameCodec::next_mask() {
+  if (masks_.empty()) masks_ = random_bytes(256);
+  Mask mask{};
+  masks_.copy(mask.data(), mask.size(), masks_.size() - mask.size());
+  masks_.resize(masks_.size() - mask.size());
+  return mask;
 }
 
 std::string FrameCodec::encode(const Close& close) {
@@ -175,7 +248,8 @@ std::string FrameCodec::encode(const Close& close) {
 ssize_t FrameCodec::read(std::uint8_t* room, std::size_t size, int /*flags*/, void* self) noexcept {
   std::string_view& input = *static_cast<FrameCodec*>(self)->input_;
   if (input.empty()) return -1;
-  const std::size_t taken = input.copy(reinterpret_cast<char*>(room), size);
+  const std::size_t taken =
+      input.copy(reinterpret_cast<char*>(room), std::min(size, wslay_portion));
   input.remove_prefix(taken);
   return static_cast<ssize_t>(taken);
 }
@@ -184,13 +258,6 @@ ssize_t FrameCodec::write(const std::uint8_t* bytes, std::size_t size, int /*fla
                           void* self) noexcept {
   static_cast<FrameCodec*>(self)->output_.append(reinterpret_cast<const char*>(bytes), size);
   return static_cast<ssize_t>(size);
-}
-
-int FrameCodec::take_mask(std::uint8_t* room, std::size_t size, void* self) noexcept {
-  std::string& masks = static_cast<FrameCodec*>(self)->masks_;
-  masks.copy(reinterpret_cast<char*>(room), size, masks.size() - size);
-  masks.resize(masks.size() - size);
-  return 0;
 }
 
 }  // namespace leat::websocket::detail

@@ -3,9 +3,13 @@
 // Turns bytes into messages and back, with no I/O. wslay reads and writes the frames. Its layer for
 // whole messages is not used, since that allocates for every empty fragment, refuses the close
 // codes from 1012, and answers a malformed frame with a close that has no code.
+//
+// wslay masks a byte at a time, which for a long frame costs more than the kernel's work. So
+// masking is done here, and so is the unmasking of all but the start of a long frame.
 
 #include <wslay/wslay.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,6 +24,8 @@
 namespace leat::websocket::detail {
 
 enum class Role : bool { server, client };
+
+using Mask = std::array<char, 4>;
 
 struct Ping {
   std::string payload;
@@ -64,14 +70,19 @@ class FrameCodec {
     }
   };
 
+  void restart_wslay();
+  void bypass_wslay(std::string_view taken, std::string_view unmasked);
+  std::optional<Incoming> read_past_wslay(std::string_view& input);
   std::optional<Violation> begin_frame(const wslay_frame_iocb& frame);
   std::optional<Incoming> add_to_message(const wslay_frame_iocb& frame, std::string_view piece);
   std::optional<Incoming> add_to_control(const wslay_frame_iocb& frame, std::string_view piece);
+  /// Gives the message once it is whole, or a fault in its text.
+  std::optional<Incoming> check_message();
+  Mask next_mask();
 
   // wslay's callbacks. They do not allocate, since an exception cannot pass through it.
   static ssize_t read(std::uint8_t* room, std::size_t size, int flags, void* self) noexcept;
   static ssize_t write(const std::uint8_t* bytes, std::size_t size, int flags, void* self) noexcept;
-  static int take_mask(std::uint8_t* room, std::size_t size, void* self) noexcept;
 
   Role role_;
   std::size_t message_size_;
@@ -80,6 +91,9 @@ class FrameCodec {
   std::string_view* input_ = nullptr;
   /// How much of the present frame's payload is still to come.
   std::uint64_t frame_left_ = 0;
+  bool is_last_frame_ = false;
+  /// Set while the rest of that payload goes past wslay, to the mask for its next bytes.
+  std::optional<Mask> bypass_;
   std::string control_;
   bool in_message_ = false;
   Message message_;
