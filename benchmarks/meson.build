@@ -30,6 +30,7 @@ endif
 executable('bench_http_load', 'load/http.cpp', dependencies: [harness_dep, leat_dep])
 
 subdir('https')
+subdir('postgres')
 subdir('redis')
 subdir('peers')
 subdir('tuning')

@@ -1,6 +1,19 @@
 """Every workload, in groups that can be run by name."""
 
-from . import compiling, files, http, https, latency, network, one_core, redis, rpc, two_cores, wide
+from . import (
+    compiling,
+    files,
+    http,
+    https,
+    latency,
+    network,
+    one_core,
+    postgres,
+    redis,
+    rpc,
+    two_cores,
+    wide,
+)
 
 GROUPS = {
     "one-core": one_core.WORKLOADS,
@@ -9,6 +22,7 @@ GROUPS = {
     "idle": network.IDLE,
     "http": http.WORKLOADS,
     "https": https.WORKLOADS,
+    "postgres": postgres.WORKLOADS,
     "redis": redis.WORKLOADS,
     "rpc": rpc.WORKLOADS,
     "files": files.WORKLOADS,

@@ -1,0 +1,3 @@
+if postgres_dep.found()
+  executable('bench_postgres', 'client.cpp', dependencies: [harness_dep, postgres_dep])
+endif
