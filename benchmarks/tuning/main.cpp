@@ -11,6 +11,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "postgres.hpp"
 #include "scenarios.hpp"
 #include "sockets.hpp"
 #include "tables.hpp"
@@ -90,6 +91,7 @@ int main(int argc, char** argv) try {
   wall->add_option("scenarios", wall_names)->capture_default_str()->check(is_scenario);
   const CLI::App* sockets = timed("sockets", "Calls a backend over TCP, on the wall clock");
   const CLI::App* sqlite = timed("sqlite", "Tunes threads that use SQLite");
+  const CLI::App* postgres = timed("postgres", "Tunes transactions on a contended table");
   const CLI::App* compute = timed("compute", "Tunes threads that only compute");
   std::string traced = "hiccup";
   CLI::App* trace = app.add_subcommand("trace", "Prints workers and throughput over time, as CSV");
@@ -103,6 +105,8 @@ int main(int argc, char** argv) try {
     tuning::print_sockets(Seconds(seconds));
   } else if (*sqlite) {
     tuning::print_sqlite(Seconds(seconds));
+  } else if (*postgres) {
+    tuning::print_postgres(Seconds(seconds));
   } else if (*compute) {
     tuning::print_compute(Seconds(seconds));
   } else if (*trace) {

@@ -7,6 +7,7 @@ executable(
   'backend.cpp',
   'database.cpp',
   'experiment.cpp',
+  'postgres.cpp',
   'scenarios.cpp',
   'sockets.cpp',
   'tables.cpp',
@@ -17,5 +18,5 @@ executable(
   'worlds/survey.cpp',
   'worlds/world.cpp',
   link_whole: tuning_main,
-  dependencies: [leat_dep, dependency('sqlite3')],
+  dependencies: [leat_dep, postgres_dep, dependency('sqlite3')],
 )

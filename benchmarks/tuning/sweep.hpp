@@ -1,0 +1,75 @@
+#pragma once
+
+// Runs a stage with a real handler and an endless backlog, on the wall clock.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <leat/io.hpp>
+
+#include "experiment.hpp"
+
+namespace tuning {
+
+struct Measured {
+  double rate = 0;
+  double late_rate = 0;     // Over the second half of the run,
+  double late_workers = 0;  // as is this mean.
+};
+
+inline leat::Task<Measured> watch(const leat::Stage<std::uint64_t>& stage, Seconds length) {
+  constexpr int looks = 50;
+  const auto rate_since = [&](leat::TimePoint time, std::uint64_t done) {
+    return static_cast<double>(stage.stats().done - done) / Seconds(leat::now() - time).count();
+  };
+  const leat::TimePoint start = leat::now();
+  co_await leat::sleep(length / 2);
+  const leat::TimePoint middle = leat::now();
+  const std::uint64_t done_by_middle = stage.stats().done;
+  double workers = 0;
+  for (int i = 0; i < looks; ++i) {
+    co_await leat::sleep(length / 2 / looks);
+    workers += static_cast<double>(stage.stats().workers) / looks;
+  }
+  co_return Measured{rate_since(start, 0), rate_since(middle, done_by_middle), workers};
+}
+
+template <class Handler>
+leat::Task<Measured> measure_backlog(leat::StageOptions options, Seconds length, Handler handler) {
+  leat::Stage<std::uint64_t> stage(options, std::move(handler));
+  stage.on_drop([](std::uint64_t /*item*/) {});
+  leat::Supervisor supervisor(stage);
+  const auto feed = [&]() -> leat::Task<> {
+    for (std::uint64_t item = 0;; ++item) co_await stage.inject(std::uint64_t{item});
+  };
+  const auto finished = co_await leat::when_any(watch(stage, length), supervisor.run(feed));
+  co_return *std::get<0>(finished);
+}
+
+/// Prints a row for each fixed count and each tuning. Guarded runs for ten times `length`.
+template <class Handler>
+void print_sweep(const leat::StageOptions& base, Seconds length, const Handler& handler) {
+  const auto print_row = [&](const std::string& name, Policy policy, Seconds time) {
+    leat::StageOptions options = base;
+    options.tuning = policy.tuning;
+    if (policy.fixed) options.min_workers = options.max_workers = *policy.fixed;
+    const Measured result = leat::run([&] { return measure_backlog(options, time, handler); });
+    fmt::print("| {} | {:.0f} | {:.0f} | {:.1f} |\n", name, result.rate, result.late_rate,
+               result.late_workers);
+    std::fflush(stdout);
+  };
+  fmt::print(
+      "| Policy | Items/s | Items/s, second half | Workers, second half |\n|---|---|---|---|\n");
+  for (std::size_t count = 1; count <= 64; count *= 2) {
+    print_row(fmt::format("fixed {}", count), fixed(count), length);
+  }
+  print_row("classic", classic, length);
+  print_row("guarded", guarded, 10 * length);
+}
+
+}  // namespace tuning
