@@ -41,11 +41,12 @@ Task<> store_in_batches(std::set<int> bad, std::size_t max_attempts) {
   const auto handle = [&](const redis::Entry& entry) -> Task<> {
     co_await store.call(number_of(entry));
   };
-  // Bad entries that happen to run last look like an outage, which any good one ends.
+  // Several bad entries that happen to run last look like an outage, which any good one ends.
+  // A single one needs no such help.
   const auto keep_adding = [&]() -> Task<> {
     for (int n = 100;; ++n) {
       co_await leat::sleep(50ms);
-      co_await broker.add(1, n);
+      if (bad.size() > 1) co_await broker.add(1, n);
     }
   };
   const auto settle = [&]() -> Task<> {

@@ -1,6 +1,7 @@
 // Consumers and servers that die.
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "fixture.hpp"
@@ -141,6 +142,37 @@ IO_TEST("a consumer may start before its server, and outlives the loss of its gr
     co_await until([&] { return seen.size() > 2; });
   });
   CHECK(seen == Strings{"0", "1", "2"});
+}
+
+IO_TEST("a producer on a busy client, and a consumer, follow the primary's name after a failover") {
+  Broker old;
+  const Server successor({"--replicaof", "127.0.0.1", old.server.port()});
+  redis::Client admin(successor.options());
+  std::string primary = old.server.options().address;
+  const redis::Options by_name{.address = "primary:0",
+                               .dial = [&] { return leat::TcpStream::connect(primary); }};
+  redis::Client shared(by_name);
+  redis::Consumer consumer(by_name, member("a"));
+  Strings seen;
+  const auto read = [&](int /*task*/) -> Task<> {
+    // A replica serves these, so they give the client no reason to leave it.
+    while (true) std::ignore = co_await leat::attempt(shared.call("GET", "key"));
+  };
+  const auto produce = [&]() -> Task<> {
+    redis::Producer replicated(shared, "jobs", {.replicas = 1});
+    for (int n = 0; n < 20; ++n) co_await replicated.add("n", n);
+    co_await admin.call("REPLICAOF", "NO", "ONE");
+    primary = successor.options().address;
+    co_await old.client.call("REPLICAOF", "127.0.0.1", successor.port());
+    redis::Producer producer(shared, "jobs");
+    for (int n = 20; n < 40; ++n) co_await producer.add("n", n);
+    co_await until([&] { return std::set(seen.begin(), seen.end()).size() == 40; });
+  };
+  co_await run_beside(consumer, note_in(seen), [&]() -> Task<> {
+    co_await leat::when_any(produce, leat::when_all(support::Ints(50), read));
+  });
+  const redis::Reply length = co_await admin.call("XLEN", "jobs");
+  CHECK(length.integer() == 40);
 }
 
 }  // namespace redis_test
