@@ -3,6 +3,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
+#include <optional>
+#include <random>
+#include <tuple>
 
 #include <climits>
 #include <fmt/format.h>
@@ -143,6 +147,58 @@ Task<Result<>> sync_file(Descriptor* file) {
   co_return synced;
 }
 
+/// What a `save` replaces.
+struct SaveTarget {
+  std::filesystem::path path;
+  /// Empty if there is no such file yet.
+  std::optional<struct stat> status;
+};
+
+SaveTarget find_save_target(const std::string& path) {
+  if (const detail::Error error = check_path("save", path)) error.raise();
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) {
+    if (errno != ENOENT) detail::errno_error("save", path).raise();
+    return {std::filesystem::absolute(path), std::nullopt};
+  }
+  if (!S_ISREG(status.st_mode)) {
+    detail::fail(Errc::misuse, fmt::format("save {} (it is no regular file)", path));
+  }
+  return {std::filesystem::canonical(path), status};
+}
+
+Task<> write_draft(const std::string& path, const SaveTarget& target, const std::string& bytes) {
+  // Private at first, since the file that it replaces may be.
+  const detail::Handle draft = co_await detail::Fallible(
+      open_handle(path, OpenMode::create_new, target.status ? 0600 : 0666));
+  if (target.status) {
+    // Only root may give a file away, and some file systems have no permissions.
+    std::ignore = fchown(draft->fd, target.status->st_uid, target.status->st_gid);
+    fchmod(draft->fd, target.status->st_mode & ACCESSPERMS);
+  }
+  co_await detail::Perform(draft.get(), detail::Action::write, Bytes(bytes));
+  co_await detail::Perform(draft.get(), detail::Action::sync);
+}
+
+Task<> save_file(std::string path, std::string bytes) {
+  const SaveTarget target = co_await blocking(find_save_target, path);
+  const std::string folder = target.path.parent_path();
+  std::random_device random;
+  const std::string draft = fmt::format("{}/.leat-{:08x}{:08x}", folder, random(), random());
+  Result<> saved = co_await attempt(write_draft(draft, target, bytes));
+  if (saved) saved = co_await attempt(File::rename(draft, target.path));
+  if (saved) {
+    saved = co_await sync_folder(folder);
+  } else {
+    // Not through the ring, which needs memory: the lack of that may be the failure.
+    unlink(draft.c_str());
+  }
+  if (saved) co_return;
+  // The kernel's errors would name the draft, which the caller does not know.
+  if (saved.error().category() != std::system_category()) saved.failure().raise();
+  detail::fail(saved.error(), fmt::format("save {}", path));
+}
+
 std::uint64_t seek_file(const Descriptor* file, std::uint64_t offset, int from) {
   const off_t position = lseek(detail::fd_for("seek", file), static_cast<off_t>(offset), from);
   if (position < 0) detail::errno_error("seek in", file->target()).raise();
@@ -179,6 +235,10 @@ detail::Fallible<> File::rename(detail::Path from, detail::Path to) {
 
 detail::Fallible<> File::remove(detail::Path path) {
   return detail::Fallible(remove_path(std::move(path.text)));
+}
+
+Task<> File::save(detail::Path path, std::string bytes) {
+  co_await shield(save_file(std::move(path.text), std::move(bytes)));
 }
 
 File File::adopt(int fd) {

@@ -278,6 +278,23 @@ TEST_CASE("a full disk is an error, and leaves no gap in the file") {
   });
 }
 
+TEST_CASE("a save that meets a full disk leaves the old content or the new, and no draft") {
+  const ScratchDirectory folder;
+  const std::string path = folder / "file";
+  const std::string fresh(std::string_view(cargo).substr(0, 1000));
+  under_turbulence({ENOSPC}, [&]() -> Task<> {
+    std::ofstream(path) << "old";
+    const std::size_t synced_before = faults::folders_synced();
+    const Result<> saved = co_await attempt(File::save(path, fresh));
+    File file = co_await File::open(path);
+    const std::string kept = co_await read_to_end(file);
+    CHECK((kept == fresh || (!saved && kept == "old")));
+    CHECK((saved ? faults::folders_synced() > synced_before
+                 : saved.error() == std::errc::no_space_on_device));
+    CHECK(std::distance(std::filesystem::directory_iterator(folder / "."), {}) == 1);
+  });
+}
+
 TEST_CASE("a reset at any call is an error that names the peer, and never looks like the end") {
   const CapturedLog log;
   under_turbulence({ECONNRESET}, []() -> Task<> {

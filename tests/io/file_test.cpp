@@ -52,6 +52,31 @@ IO_TEST("a file is a stream, and can be appended to, renamed and removed") {
   CHECK(!std::filesystem::exists(directory / "new"));
 }
 
+IO_TEST("save replaces a file whole, through a link, and keeps its permissions") {
+  namespace fs = std::filesystem;
+  const ScratchDirectory directory;
+  co_await File::save(directory / "f", "the old content");
+  fs::permissions(directory / "f", fs::perms(0660));
+  fs::create_symlink("f", directory / "link");
+  File before = co_await File::open(directory / "f");
+  co_await when_all(File::save(directory / "link", "new"), File::save(directory / "link", "new"));
+  File after = co_await File::open(directory / "f");
+  const std::string old_content = co_await read_to_end(before);
+  const std::string new_content = co_await read_to_end(after);
+  CHECK(old_content == "the old content");
+  CHECK(new_content == "new");
+  CHECK(fs::status(directory / "f").permissions() == fs::perms(0660));
+  CHECK(fs::is_symlink(directory / "link"));
+  CHECK(std::distance(fs::directory_iterator(directory / "."), {}) == 2);
+
+  const Result<> homeless = co_await attempt(File::save(directory / "none/f", "x"));
+  CHECK(homeless.error() == std::errc::no_such_file_or_directory);
+  CHECK(mentions(homeless.message(), "save " + directory / "none/f"));
+  REQUIRE(mkfifo((directory / "pipe").c_str(), 0600) == 0);
+  const Result<> irregular = co_await attempt(File::save(directory / "pipe", "x"));
+  CHECK(irregular.error() == Errc::misuse);
+}
+
 IO_TEST("a file's errors name the operation and the path") {
   const ScratchDirectory directory;
   const Result<File> missing = co_await attempt(File::open(directory / "none"));

@@ -54,6 +54,12 @@ class File : public detail::DescriptorStream {
   /// Removes a file or an empty directory.
   static detail::Fallible<> remove(detail::Path path);
 
+  /// Makes `bytes` the whole content of a file, and waits until that is on the disk. Readers find
+  /// all of the old content or all of the new, also after a failure or a crash. A file that exists
+  /// keeps its permissions and, where that is allowed, its owner; a link to one is followed.
+  /// A crash may leave a draft beside it, whose name begins with ".leat-".
+  static Task<> save(detail::Path path, std::string bytes);
+
   /// Takes over a descriptor.
   static File adopt(int fd);
 
