@@ -93,12 +93,23 @@ IO_TEST("a command that cannot start says why, and leaves nothing behind") {
   CHECK(missing.error() == std::errc::no_such_file_or_directory);
   CHECK(mentions(missing.message(), "start /no/such/program"));
   const auto homeless = co_await attempt(Command("true").folder("/no/such/folder").run());
-  CHECK(mentions(homeless.message(), "in /no/such/folder"));
+  CHECK(mentions(homeless.message(), "in /no/such/folder (there is no such folder)"));
   const File closed;
   const auto no_stream = co_await attempt(Command("true").errors(closed).run());
   CHECK(no_stream.error() == std::errc::bad_file_descriptor);
   CHECK(open_descriptors() == before);
   CHECK(has_no_child());
+}
+
+IO_TEST("a script that was saved with CRLF, or has no #! line, is refused with the cause") {
+  const ScratchDirectory directory;
+  for (const auto& [text, cause] : {std::pair("#!/bin/sh\r\ntrue\r\n", "ends in CRLF"),
+                                    std::pair("true\n", "needs a #! line")}) {
+    std::ofstream(directory / "script") << text;
+    chmod((directory / "script").c_str(), 0700);
+    const auto refused = co_await attempt(Command("./script").folder(directory / ".").run());
+    CHECK(mentions(refused.message(), cause));
+  }
 }
 
 IO_TEST("mistakes with a command are refused") {

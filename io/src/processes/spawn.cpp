@@ -3,8 +3,10 @@
 #include <spawn.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -48,14 +50,27 @@ void set_spawn_attributes(posix_spawnattr_t& attributes, ProcessGroup group) noe
       &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | own_group));
 }
 
+/// For the errors whose own text points away from the cause.
+std::string_view hint_for(const CommandSpec& spec, int error) {
+  if (error == ENOEXEC) return " (a script needs a #! line, since there is no shell)";
+  if (error != ENOENT) return "";
+  const std::filesystem::path folder = spec.folder.value_or(".");
+  const std::string& program = spec.arguments.front();
+  if (access(folder.c_str(), F_OK) != 0) return " (there is no such folder)";
+  if (program.find('/') != std::string::npos && access((folder / program).c_str(), F_OK) == 0) {
+    return " (its interpreter is missing, or its #! line ends in CRLF)";
+  }
+  return "";
+}
+
 }  // namespace
 
 pid_t spawn_process(const CommandSpec& spec, const ChildStreams& streams, ProcessGroup group) {
   const std::string& program = spec.arguments.front();
   const auto check = [&](int error) {
     if (error == 0) return;
-    fail(system_code(error), spec.folder ? fmt::format("start {} in {}", program, *spec.folder)
-                                         : fmt::format("start {}", program));
+    const std::string place = spec.folder ? " in " + *spec.folder : "";
+    fail(system_code(error), fmt::format("start {}{}{}", program, place, hint_for(spec, error)));
   };
 
   posix_spawn_file_actions_t actions;
