@@ -26,6 +26,11 @@ if http_dep.found()
       ],
       dependencies: [example_dep, http_dep, terminal_dep, tls_dep, websocket_dep],
     ),
+    'log_shipper': executable(
+      'log_shipper',
+      'log_shipper.cpp',
+      dependencies: [example_dep, http_dep, dependency('zlib', include_type: 'system')],
+    ),
   }
 endif
 
