@@ -1,6 +1,7 @@
 // Runs a command for each line of its input, as many at a time as prove to be fastest, and prints
-// what they print in the order of the lines. Try it with: find /usr/include -type f | parallel
-// sha256sum
+// what they print in the order of the lines. Empty lines are skipped, as by xargs.
+//
+//     find /usr/include -type f | parallel sha256sum
 
 #include <unistd.h>
 
@@ -73,6 +74,7 @@ class Parallel {
   leat::Task<> read_jobs() {
     auto lines = leat::lines(leat::standard_input());
     while (auto line = co_await lines.next()) {
+      if (line->empty()) continue;
       bar_.count_job();
       co_await run_.inject(std::move(*line));
     }

@@ -58,6 +58,10 @@ class Parallel(support.ExampleTest):
         result = support.run("echo", "-h", "--", "--help", "[a,b]", input=b"line")
         self.assertEqual(result.stdout, b"-h -- --help [a,b] line\n")
 
+    def test_a_list_from_windows_with_empty_lines_is_read(self):
+        result = support.run("echo", "got", input="a b\r\n\r\nc\r\n\r\n".encode("utf-8-sig"))
+        self.assertEqual(result.stdout, b"got a b\ngot c\n")
+
     def test_a_missing_command_is_refused(self):
         self.assert_refused(support.run(), "command is required")
         result = support.run("no-such-program", input=b"x\n")
