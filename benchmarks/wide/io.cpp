@@ -171,18 +171,74 @@ Task<Sample> file_open(const Job& job) {
   });
 }
 
-/// Saves a file safely: it is written, synced and renamed. Then it is removed.
 Task<Sample> file_save(const Job& job) {
   return in_a_crowd(job, [&job](Number i) -> Task<Number> {
     const std::string path = fmt::format("{}/saved-{}", job.args.at(1), i);
+    co_await leat::File::save(path, "saved");
+    co_await leat::File::remove(path);
+    co_return i;
+  });
+}
+
+Task<Sample> file_rename(const Job& job) {
+  return in_a_crowd(job, [&job](Number i) -> Task<Number> {
+    const std::string path = fmt::format("{}/renamed-{}", job.args.at(1), i);
     const std::string draft = path + ".new";
-    leat::File file = co_await leat::File::open(draft, leat::OpenMode::create_new);
-    co_await file.write("saved");
-    co_await file.sync();
+    const leat::File file = co_await leat::File::open(draft, leat::OpenMode::create_new);
     co_await leat::File::rename(draft, path);
     co_await leat::File::remove(path);
     co_return i;
   });
+}
+
+Task<Sample> any_stream(const Job& job) {
+  return over(job, std::pair<leat::AnyStream, leat::AnyStream>(leat::UnixStream::pair()));
+}
+
+Task<Sample> lines_generator(const Job& job) {
+  leat::File file = scratch_file(job);
+  std::string text;
+  for (Number i = 0; i < job.count; ++i) text += std::to_string(i) + '\n';
+  co_await file.write_at(0, text);
+  const Meter meter;
+  Number sum = 0;
+  auto lines = leat::lines(file);
+  while (const auto line = co_await lines.next()) sum += std::stoull(*line);
+  co_return meter.read(sum);
+}
+
+Task<Sample> command(const Job& job) {
+  return in_a_crowd(job, [](Number i) -> Task<Number> {
+    const leat::CommandResult result = co_await leat::Command("echo", std::to_string(i)).run();
+    co_return std::stoull(result.out);
+  });
+}
+
+Task<Sample> command_filter(const Job& job) {
+  return in_messages(job, [](std::string_view message) -> Task<> {
+    const leat::Command cat = leat::Command("cat").input_text(std::string(message));
+    const leat::CommandResult result = co_await cat.run();
+    expect(result.out == message);
+  });
+}
+
+/// Each script has a child of its own, and all are cancelled together once they have started.
+Task<Sample> command_cancel(const Job& job) {
+  Number started = 0;
+  Number sum = 0;
+  leat::Event all_started;
+  const auto run_script = [&](Number i) {
+    return leat::Command("sh", "-c", "sleep 60 & echo; wait")
+        .run([&, i](leat::Process& script) -> Task<> {
+          co_await script.output().receive();
+          sum += i;
+          if (++started == job.count) all_started.set();
+          co_await script.wait();
+        });
+  };
+  const Meter meter;
+  co_await leat::when_any(spawn_and_join(job.count, run_script), all_started.wait());
+  co_return meter.read(sum);
 }
 
 /// The name is in /etc/hosts, so no name server is asked.
@@ -238,6 +294,12 @@ const Workload io_workloads[] = {
     {"send_file", on_one_loop(send_file)},
     {"file-open", on_one_loop(file_open)},
     {"file-save", on_one_loop(file_save)},
+    {"file-rename", on_one_loop(file_rename)},
+    {"any-stream", on_one_loop(any_stream)},
+    {"lines-generator", on_one_loop(lines_generator)},
+    {"command", on_one_loop(command)},
+    {"command-filter", on_one_loop(command_filter)},
+    {"command-cancel", on_one_loop(command_cancel)},
     {"resolve", on_one_loop(resolve)},
     {"signals", on_one_loop(signals)},
     {"fd-watch", on_one_loop(fd_watch)},

@@ -61,10 +61,13 @@ def line_length(line: int) -> int:
     return line * 37 % (LONGEST_LINE + 1)
 
 
-def read_lines(trial: Trial) -> Sample:
+def lines_file(trial: Trial) -> Path:
     lines = (b"x" * line_length(line) + b"\n" for line in range(LINES))
-    path = cached(trial.scratch / "lines.txt", lines)
-    return sample_of(trial, [trial.program, "lines", trial.count, path])
+    return cached(trial.scratch / "lines.txt", lines)
+
+
+def read_lines(trial: Trial) -> Sample:
+    return sample_of(trial, [trial.program, "lines", trial.count, lines_file(trial)])
 
 
 FIO = Entrant("fio", "fio", "install Debian's fio", needs_uring=True, run=read_blocks_with_fio)
