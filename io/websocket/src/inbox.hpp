@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
-#include <deque>
+#include <list>
 #include <memory>
 #include <utility>
 
@@ -70,7 +70,8 @@ class Inbox {
     return charge < before || others == 0 || others + charge <= shared_->limit;
   }
 
-  std::deque<Message> messages_;
+  /// Usually empty, and then a list holds no memory.
+  std::list<Message> messages_;
   std::size_t weight_ = 0;
   std::size_t partial_size_ = 0;
   std::shared_ptr<SharedMemory> shared_;
