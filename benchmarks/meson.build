@@ -27,6 +27,9 @@ executable('bench_load', 'load/echo.cpp', 'load/paced.cpp', dependencies: harnes
 if http_dep.found()
   executable('bench_leat_http', 'leat/http.cpp', dependencies: [harness_dep, http_dep])
 endif
+if websocket_dep.found()
+  executable('bench_leat_ws', 'leat/websocket.cpp', dependencies: [harness_dep, websocket_dep])
+endif
 executable('bench_http_load', 'load/http.cpp', dependencies: [harness_dep, leat_dep])
 
 subdir('https')

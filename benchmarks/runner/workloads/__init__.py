@@ -13,6 +13,7 @@ from . import (
     redis,
     rpc,
     two_cores,
+    websocket,
     wide,
 )
 
@@ -24,6 +25,7 @@ GROUPS = {
     "http": http.WORKLOADS,
     "https": https.WORKLOADS,
     "postgres": postgres.WORKLOADS,
+    "websocket": websocket.WORKLOADS,
     "redis": redis.WORKLOADS,
     "rpc": rpc.WORKLOADS,
     "files": files.WORKLOADS,
