@@ -174,7 +174,7 @@ auto io_unit(leat::http::Server& server, leat::TcpListener& listener, const Opti
   if (options.cert) {
     const leat::tls::Server tls({.certificate_file = *options.cert,
                                  .key_file = options.key.value_or(""),
-                                 .alpn = {"http/1.1", "http/1.0"}});
+                                 .alpn = {"h2", "http/1.1", "http/1.0"}});
     return tls.serve(listener, everywhere,
                      [&server](leat::tls::Stream& stream) { return server.serve_stream(stream); });
   }
