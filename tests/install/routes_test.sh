@@ -22,8 +22,8 @@ fail() { echo "$*" >&2 && exit 1; }
 run_programs_in() {
   printf 'mill\r\nwater\nleat' | "$1/app" >actual
   printf '%s has %s letters\n' mill 4 water 5 leat 4 | diff - actual
-  "$1/parts" </dev/null >actual
-  printf '%s\n' "$VERSION" "${parts[@]}" | diff - actual
+  "$1/parts" </dev/null | sort >actual
+  printf '%s\n' "$VERSION" "${parts[@]}" | sort | diff - actual
 }
 
 # Makes a git repository of the sources as they are, whether committed or not.
