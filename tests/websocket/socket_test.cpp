@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <thread>
 
 #include "site.hpp"
 #ifdef HAS_TLS
@@ -110,6 +111,44 @@ IO_TEST("a server that stops sends what was queued, and then 1001, with or witho
     co_await with_server(ws::Endpoint(greet), user);
   }
   CHECK(log.lines.empty());
+}
+
+IO_TEST("a program that sends and ends at once loses nothing") {
+  for (const std::string& sent : {std::string("short"), flood()}) {
+    Trace received;
+    leat::Event over;
+    const auto record = [&](ws::Socket& socket) -> leat::Task<> {
+      while (received.size() < 2) {
+        const leat::Result<std::string> data = co_await leat::attempt(next_data(socket));
+        received.push_back(!data ? data.message() : *data == sent ? "whole" : *data);
+      }
+      over.set();
+    };
+    const auto program = [&](const std::string& url) -> leat::Task<> {
+      ws::Socket socket = co_await connect_directly(url);
+      co_await socket.send(sent);
+    };
+    const auto user = [&](const std::string& url, auto stop) -> leat::Task<> {
+      co_await leat::blocking([&] { std::thread([&] { leat::run(program, url); }).join(); });
+      co_await over.wait();
+      co_await stop(1h);
+    };
+    co_await with_server(ws::Endpoint(record), user);
+    CHECK(received == Trace{"whole", "(end)"});
+  }
+}
+
+IO_TEST("a socket refuses calls from another loop") {
+  const auto user = [](const std::string& url, auto stop) -> leat::Task<> {
+    ws::Socket socket = co_await connect_directly(url);
+    std::error_code error;
+    const auto misuse = [&] { leat::run([&] { return socket.send("stray"); }); };
+    std::thread([&] { error = error_of(misuse); }).join();
+    CHECK(error == leat::Errc::misuse);
+    co_await socket.close();
+    co_await stop(1h);
+  };
+  return with_server(ws::Endpoint(echo_messages), user);
 }
 
 TEST_SUITE_END();

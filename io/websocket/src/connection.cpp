@@ -27,11 +27,16 @@ constexpr Duration time_to_leave = 100ms;
 
 /// Lets a client's writer finish sending after the connection is gone.
 struct SharedStream {
-  auto write(Bytes bytes) { return stream->write(bytes); }
+  [[nodiscard]] Task<> write(Bytes bytes) const {
+    const std::string close = std::exchange(*late_close, {});
+    co_await stream->write(bytes);
+    if (!close.empty()) co_await stream->write(close);
+  }
   [[nodiscard]] int native_handle() const noexcept { return stream->native_handle(); }
   [[nodiscard]] std::optional<Address> peer_address() const { return stream->peer_address(); }
 
   std::shared_ptr<AnyStream> stream;
+  std::shared_ptr<std::string> late_close;
 };
 
 void wake_all(Event& event) noexcept {
@@ -72,7 +77,8 @@ Connection::Connection(AnyStream&& stream, const Limits& limits, std::string sub
       codec_(role_, limits.message_size),
       inbox_(nullptr),
       stream_(std::make_shared<AnyStream>(std::move(stream))),
-      out_(std::in_place, SharedStream{stream_}) {}
+      late_close_(std::make_shared<std::string>()),
+      out_(std::in_place, SharedStream{stream_, late_close_}) {}
 
 Task<> Connection::run() {
   const auto ran = co_await attempt(
@@ -163,7 +169,10 @@ void Connection::abandon() noexcept {
     try {
       start_closing(answer_.value_or(Close()));
       // Now, since the loop may be about to end.
-      if (!close_is_queued_) close_is_queued_ = try_write(codec_.encode(*own_close_));
+      std::string frame = codec_.encode(*own_close_);
+      if (!std::exchange(close_is_queued_, true) && !try_write(frame)) {
+        *late_close_ = std::move(frame);
+      }
       return;
     } catch (const std::exception&) {
       // With no memory for a close, the connection is dropped.

@@ -100,8 +100,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const void* const loop_ = leat::detail::this_thread.home;
   FrameCodec codec_;
   Inbox inbox_;
-  /// These two are gone once the connection has ended.
+  /// The stream and the writer are gone once the connection has ended.
   std::shared_ptr<AnyStream> stream_;
+  /// A destroyed client's close that found the writer full. It follows what has gathered there.
+  std::shared_ptr<std::string> late_close_;
   std::optional<Writer> out_;
   leat::detail::BackgroundReader background_;
 
