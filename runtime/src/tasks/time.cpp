@@ -67,9 +67,9 @@ bool Sleep::start() noexcept {
     fiber.schedule();
     return false;
   }
+  arm(relative_ ? Delay(given).after(now()) : deadline());
   fiber_ = &fiber;
   fiber.park(*this);
-  arm(relative_ ? Delay(given).after(now()) : deadline());
   return false;
 }
 

@@ -26,7 +26,7 @@ class [[nodiscard("write co_await")]] Sleep final : public Operation<Sleep>, Wai
  public:
   // Until it starts, the timer's deadline holds the time that was given.
   explicit Sleep(Delay delay) noexcept : Timer(TimePoint(delay.length)), relative_(true) {}
-  explicit Sleep(Instant until) noexcept : Timer(until.time) {}
+  explicit Sleep(Instant until) noexcept : Timer(until.time), relative_(false) {}
 
   bool start() noexcept;
 
@@ -35,8 +35,11 @@ class [[nodiscard("write co_await")]] Sleep final : public Operation<Sleep>, Wai
   void cancel(Fiber& fiber) noexcept override;
   [[nodiscard]] std::string_view describe() const noexcept override;
 
-  Fiber* fiber_ = nullptr;
-  bool relative_ = false;
+  // Before and after it starts. This is in the frame of every task that sleeps, so its size counts.
+  union {
+    bool relative_;
+    Fiber* fiber_;
+  };
 };
 
 }  // namespace detail
