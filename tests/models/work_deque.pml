@@ -5,8 +5,8 @@
  * loop steals, and sleeps when it finds nothing. No item is taken twice or before it is written,
  * none is left behind by a pop that says "empty", and the thief never sleeps on while one waits.
  *
- * Thieves take the lock in turn, so one stands for them all. Growing is not modelled: it happens
- * under the lock. */
+ * Thieves take the lock in turn, so one stands for them all. Making room is not modelled: it
+ * happens under the lock. */
 
 #define THREADS 2
 #define OWNER 0

@@ -40,15 +40,28 @@ class alignas(64) WorkDeque {
 
   /// False if `make_room` must come before the next push.
   [[nodiscard]] bool has_room() const noexcept {
-    return tail_.load(std::memory_order_relaxed) < end_of_room_;
+    return tail_.load(std::memory_order_relaxed) < capacity_;
   }
 
-  /// False if there is no memory for it.
+  /// Moves the items to the front of the array, or of a larger one if they fill half of it.
+  /// False if there is no memory for that.
   bool make_room() noexcept {
-    measure_room();
-    if (has_room()) return true;
-    if (!grow()) return false;
-    measure_room();
+    std::vector<T*> larger;
+    const std::int64_t count =
+        tail_.load(std::memory_order_relaxed) - head_.load(std::memory_order_relaxed);
+    try {
+      // While a thief is at work, the count may be one short.
+      if (2 * (count + 1) >= capacity_) larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    const SpinLock::Held held(lock_);
+    const std::int64_t head = head_.load(std::memory_order_relaxed);
+    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
+    std::copy(slots_.begin() + head, slots_.begin() + tail,
+              larger.empty() ? slots_.begin() : larger.begin());
+    if (!larger.empty()) slots_.swap(larger);
+    start_at_front(tail - head);
     return true;
   }
 
@@ -102,8 +115,7 @@ class alignas(64) WorkDeque {
     const SpinLock::Held held(lock_);
     if (!looks_empty()) return;
     slots_ = std::vector<T*>();
-    mask_ = -1;
-    end_of_room_ = 0;
+    start_at_front(0);
   }
 
   // For any other thread.
@@ -124,30 +136,13 @@ class alignas(64) WorkDeque {
   }
 
  private:
-  T*& slot(std::int64_t index) noexcept { return slots_[static_cast<std::size_t>(index & mask_)]; }
+  T*& slot(std::int64_t index) noexcept { return slots_[static_cast<std::size_t>(index)]; }
 
-  void measure_room() noexcept {
-    // One slot stays free, since a thief raises the head before it reads its item. Acquire orders
-    // the reads of earlier thieves before the next push.
-    end_of_room_ = head_.load(std::memory_order_acquire) + mask_;
-  }
-
-  bool grow() noexcept {
-    std::vector<T*> larger;
-    try {
-      larger.resize(std::max<std::size_t>(64, 2 * slots_.size()));
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
-    const std::int64_t mask = std::ssize(larger) - 1;
-    const SpinLock::Held held(lock_);
-    const std::int64_t tail = tail_.load(std::memory_order_relaxed);
-    for (std::int64_t index = head_.load(std::memory_order_relaxed); index < tail; ++index) {
-      larger[static_cast<std::size_t>(index & mask)] = slot(index);
-    }
-    slots_.swap(larger);
-    mask_ = mask;
-    return true;
+  /// Needs the lock.
+  void start_at_front(std::int64_t count) noexcept {
+    head_.store(0, std::memory_order_relaxed);
+    tail_.store(count, std::memory_order_relaxed);
+    capacity_ = std::ssize(slots_);
   }
 
   /// True if it used a barrier.
@@ -187,11 +182,10 @@ class alignas(64) WorkDeque {
 
   std::atomic<std::int64_t> head_{0};
   std::atomic<std::int64_t> tail_{0};
-  /// The owner changes these two under the lock. The size is a power of two.
+  /// The owner changes these two under the lock. It is no ring, since steals are rare, and moving
+  /// the items back now and then costs less than wrapping every index.
   std::vector<T*> slots_;
-  std::int64_t mask_ = -1;
-  /// The owner may push until the tail is here, without looking at the head again.
-  std::int64_t end_of_room_ = 0;
+  std::int64_t capacity_ = 0;
   /// Changed under the lock. It starts set, so that a program which never pushes costs its idle
   /// loops no barrier on every thread.
   std::atomic<bool> contended_{true};
