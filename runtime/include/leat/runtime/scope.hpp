@@ -29,7 +29,7 @@ class Scope {
   /// Makes a `T` from `args`, as `std::make_unique` does, for the scope's tasks to share. It is
   /// destroyed after the last of them, however the scope ends. Later objects are destroyed first.
   template <class T, class... Args>
-  [[nodiscard]] T& make(Args&&... args) {
+  T& make(Args&&... args) {
     static_assert(std::is_object_v<T> && std::is_constructible_v<T, Args...>,
                   "make<T>(args...) calls T(args...), and there is no such constructor");
     auto owned = std::make_unique<detail::OwnedValue<std::remove_const_t<T>>>();
