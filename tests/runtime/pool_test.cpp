@@ -164,3 +164,40 @@ SIMULATED_TEST("a lease that retry keeps is discarded if the last attempt fails"
   lease = co_await pool.acquire();
   CHECK(*lease == 2);
 }
+
+SIMULATED_TEST("a lease is discarded with an operand that is stopped before it starts") {
+  using Lease = leat::Pool<int>::Lease;
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  const auto read_reply = [](Lease) -> leat::Task<> { co_return; };
+  const auto capture = [](Lease lease) { return [lease = std::move(lease)] {}; };
+  const auto fail = [] { throw std::runtime_error("no"); };
+  const auto win = [] {};
+
+  Lease lease = co_await pool.acquire();
+  (void)co_await leat::when_any(win, read_reply(std::move(lease)));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 2);
+  (void)co_await leat::when_any(win, capture(std::move(lease)));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 3);
+  (void)co_await leat::attempt(leat::when_any(fail, read_reply(std::move(lease))));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 4);
+  (void)co_await leat::attempt(leat::when_all(fail, read_reply(std::move(lease))));
+  lease = co_await pool.acquire();
+  CHECK(*lease == 5);
+
+  // The winner keeps its item.
+  (void)co_await leat::when_any(capture(std::move(lease)), forever());
+  lease = co_await pool.acquire();
+  CHECK(*lease == 5);
+}
+
+SIMULATED_TEST("a lease is discarded with the result of a when_all that fails") {
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  (void)co_await leat::attempt(leat::when_all(pool.acquire(), throw_after(1s, "no")));
+  const auto lease = co_await pool.acquire();
+  CHECK(*lease == 2);
+}

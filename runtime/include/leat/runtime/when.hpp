@@ -87,7 +87,10 @@ class [[nodiscard("write co_await")]] WhenAll : public Operation<WhenAll<Ops...>
 
    private:
     // Nobody will take the results, and this may be the operand of something that lasts longer.
-    void on_joined() noexcept override { operands_.reset(); }
+    void on_joined() noexcept override {
+      const Teardown teardown(this->teardown_reason());
+      operands_.reset();
+    }
 
     Operands& operands_;
   };
@@ -96,13 +99,24 @@ class [[nodiscard("write co_await")]] WhenAll : public Operation<WhenAll<Ops...>
   std::optional<Running> fork_;
 };
 
+/// Destroys the operands of a race whose results nobody will take. What they hold must learn that
+/// it was cut off, even if they never started.
+template <class... Ops, std::size_t... indices>
+void drop_unwanted(Fork<Ops&...>& race, std::index_sequence<indices...> /*all*/,
+                   std::optional<Ops>&... operands) noexcept {
+  const Teardown teardown(race.teardown_reason());
+  ((race.error() || !race.template branch<indices>().succeeded() ? operands.reset() : void()), ...);
+}
+
 template <class... Ops>
-Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(Ops... operations) {
+Task<Result<std::tuple<std::optional<StoredValueOf<Ops>>...>>> run_any(
+    std::optional<Ops>... operations) {
   // Otherwise a branch that is ready could be sent to the run queue, and be overtaken.
   co_await TopUpBudget();
 
-  Fork<Ops&...> fork({.race = true}, operations...);
+  Fork<Ops&...> fork({.race = true}, *operations...);
   co_await fork;
+  drop_unwanted(fork, std::index_sequence_for<Ops...>(), operations...);
   if (fork.error()) co_return fork.error();
   co_return std::apply(
       [](auto&... each) {
@@ -189,8 +203,8 @@ auto when_all(R&& range, F&& fn) {
 template <class... As>
 auto when_any(As&&... operations) {
   static_assert(sizeof...(As) > 0, "when_any needs at least one operation");
-  return detail::fallible_of<As...>(
-      detail::run_any(detail::to_operation(std::forward<As>(operations))...));
+  return detail::fallible_of<As...>(detail::run_any<detail::OperationOf<As>...>(
+      detail::to_operation(std::forward<As>(operations))...));
 }
 
 }  // namespace leat

@@ -19,6 +19,7 @@
 
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/operation.hpp>
+#include <leat/runtime/unwinding.hpp>
 
 namespace leat::detail {
 
@@ -132,6 +133,10 @@ class Group : public Wait {
   /// Whether cancellation has stopped a member.
   [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
   [[nodiscard]] const Error& error() const noexcept { return error_; }
+  /// For destroying what the members leave behind, when they have failed or been cut short.
+  [[nodiscard]] Teardown::Reason teardown_reason() const noexcept {
+    return error_ ? Teardown::Reason::failure : Teardown::Reason::cancellation;
+  }
   /// All but those from `spawn` that wait for their first turn.
   List<Fiber>& members() noexcept {
     list_starting();

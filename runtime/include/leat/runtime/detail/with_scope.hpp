@@ -47,11 +47,7 @@ class ScopeFork final : public Fork<Launch<BodyCall<Body, S>>> {
   void on_joined() noexcept override {
     if (std::is_trivially_destructible_v<Body> && !scope_.state_.owns_any()) return;
     std::optional<Teardown> teardown;
-    if (this->error()) {
-      teardown.emplace(Teardown::Reason::failure);
-    } else if (this->cut_short()) {
-      teardown.emplace(Teardown::Reason::cancellation);
-    }
+    if (this->error() || this->cut_short()) teardown.emplace(this->teardown_reason());
     scope_.state_.destroy_owned();
     body_.reset();
   }
