@@ -18,25 +18,23 @@ void TimerWheel::add(Timer& timer) noexcept {
     due_.push_back(timer);
     return;
   }
-  const Place place = place_of(tick);
-  slot_at(place).push_back(timer);
-  occupied_slots_[place.level] |= std::uint64_t{1} << place.slot;
-  occupied_levels_ |= 1U << place.level;
+  const unsigned slot = slot_of(tick);
+  slots_[slot].push_back(timer);
+  occupy(slot);
 }
 
 void TimerWheel::remove(Timer& timer) noexcept {
   const List<Timer>* const emptied = List<Timer>::remove(timer);
   if (emptied == nullptr || emptied == &due_) return;
-  const auto index = static_cast<unsigned>(emptied - slots_.data());
-  vacate({index / slot_count, index % slot_count});
+  vacate(static_cast<unsigned>(emptied - slots_.data()));
 }
 
 std::optional<TimePoint> TimerWheel::next_event() const noexcept {
   std::uint64_t tick = current_;
   if (due_.empty()) {
-    const std::optional<Place> place = first_occupied();
-    if (!place) return std::nullopt;
-    tick = first_tick_of(*place);
+    const std::optional<unsigned> slot = first_occupied();
+    if (!slot) return std::nullopt;
+    tick = first_tick_of(*slot);
   }
   const std::uint64_t time = std::min(tick << tick_bits_, nanoseconds_of(TimePoint::max()));
   return TimePoint(Duration(static_cast<Duration::rep>(time)));
@@ -45,12 +43,12 @@ std::optional<TimePoint> TimerWheel::next_event() const noexcept {
 void TimerWheel::advance(TimePoint time) noexcept {
   const std::uint64_t target = nanoseconds_of(time) >> tick_bits_;
   expire_due();
-  while (const std::optional<Place> place = first_occupied()) {
-    const std::uint64_t tick = first_tick_of(*place);
+  while (const std::optional<unsigned> slot = first_occupied()) {
+    const std::uint64_t tick = first_tick_of(*slot);
     if (tick > target) break;
     current_ = tick;
-    vacate(*place);
-    add_again(slot_at(*place));
+    vacate(*slot);
+    add_again(slots_[*slot]);
     expire_due();
   }
   current_ = std::max(current_, target);
@@ -73,27 +71,35 @@ std::uint64_t TimerWheel::tick_of(const Timer& timer) const noexcept {
   return (nanoseconds_of(timer.deadline()) + almost_a_tick) >> tick_bits_;
 }
 
-TimerWheel::Place TimerWheel::place_of(std::uint64_t tick) const noexcept {
+unsigned TimerWheel::slot_of(std::uint64_t tick) const noexcept {
   const auto highest_difference = static_cast<unsigned>(63 - std::countl_zero(tick ^ current_));
   const unsigned level = highest_difference / digit_bits;
-  return {level, static_cast<unsigned>(tick >> (level * digit_bits)) % slot_count};
+  const unsigned digit = static_cast<unsigned>(tick >> (level * digit_bits)) % slots_in_a_level;
+  return level * slots_in_a_level + digit;
 }
 
-std::optional<TimerWheel::Place> TimerWheel::first_occupied() const noexcept {
-  if (occupied_levels_ == 0) return std::nullopt;
-  const auto level = static_cast<unsigned>(std::countr_zero(occupied_levels_));
-  return Place{level, static_cast<unsigned>(std::countr_zero(occupied_slots_[level]))};
+std::optional<unsigned> TimerWheel::first_occupied() const noexcept {
+  if (occupied_words_ == 0) return std::nullopt;
+  const auto word = static_cast<unsigned>(std::countr_zero(occupied_words_));
+  return word * word_bits + static_cast<unsigned>(std::countr_zero(occupied_slots_[word]));
 }
 
-std::uint64_t TimerWheel::first_tick_of(Place place) const noexcept {
-  const unsigned shift = place.level * digit_bits;
-  const std::uint64_t higher_digits = (current_ >> shift) / slot_count * slot_count;
-  return (higher_digits + place.slot) << shift;
+std::uint64_t TimerWheel::first_tick_of(unsigned slot) const noexcept {
+  const unsigned shift = slot / slots_in_a_level * digit_bits;
+  const std::uint64_t higher_digits = (current_ >> shift) / slots_in_a_level * slots_in_a_level;
+  return (higher_digits + slot % slots_in_a_level) << shift;
 }
 
-void TimerWheel::vacate(Place place) noexcept {
-  occupied_slots_[place.level] &= ~(std::uint64_t{1} << place.slot);
-  if (occupied_slots_[place.level] == 0) occupied_levels_ &= ~(1U << place.level);
+void TimerWheel::occupy(unsigned slot) noexcept {
+  const unsigned word = slot / word_bits;
+  occupied_slots_[word] |= std::uint64_t{1} << (slot % word_bits);
+  occupied_words_ |= std::uint64_t{1} << word;
+}
+
+void TimerWheel::vacate(unsigned slot) noexcept {
+  const unsigned word = slot / word_bits;
+  occupied_slots_[word] &= ~(std::uint64_t{1} << (slot % word_bits));
+  if (occupied_slots_[word] == 0) occupied_words_ &= ~(std::uint64_t{1} << word);
 }
 
 void TimerWheel::expire_due() noexcept {

@@ -3,13 +3,12 @@
 // A hierarchical timing wheel: adding and removing a timer take constant time, which suits timeouts
 // that hardly ever fire.
 //
-// Read a tick as digits in base 64. A timer sits at the level of the highest digit in which its
+// Read a tick as digits in base 256. A timer sits at the level of the highest digit in which its
 // tick differs from the current one, in the slot of its own digit there. When time reaches a slot,
 // its timers are added again, and so fall to a lower level or are due. Timers of one tick expire in
 // the order in which they were added.
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -32,34 +31,30 @@ class TimerWheel {
   void advance(TimePoint time) noexcept;
 
  private:
-  static constexpr unsigned digit_bits = 6;
-  static constexpr unsigned slot_count = 1U << digit_bits;
-  static constexpr unsigned level_count = 11;
-
-  struct Place {
-    unsigned level;
-    unsigned slot;
-  };
+  // Each fall to a lower level is a cache miss, so the levels are wide.
+  static constexpr unsigned digit_bits = 8;
+  static constexpr unsigned slots_in_a_level = 1U << digit_bits;
+  /// Slots are numbered through the levels from the lowest, which is the order that they fall due.
+  static constexpr unsigned slot_count = 64 / digit_bits * slots_in_a_level;
+  static constexpr unsigned word_bits = 64;
 
   [[nodiscard]] std::uint64_t tick_of(const Timer& timer) const noexcept;
-  [[nodiscard]] Place place_of(std::uint64_t tick) const noexcept;
-  [[nodiscard]] std::optional<Place> first_occupied() const noexcept;
-  [[nodiscard]] std::uint64_t first_tick_of(Place place) const noexcept;
-  List<Timer>& slot_at(Place place) noexcept {
-    return slots_[place.level * slot_count + place.slot];
-  }
-  void vacate(Place place) noexcept;
+  [[nodiscard]] unsigned slot_of(std::uint64_t tick) const noexcept;
+  [[nodiscard]] std::optional<unsigned> first_occupied() const noexcept;
+  [[nodiscard]] std::uint64_t first_tick_of(unsigned slot) const noexcept;
+  void occupy(unsigned slot) noexcept;
+  void vacate(unsigned slot) noexcept;
   /// Empties a slot that has timers.
   void add_again(List<Timer>& timers) noexcept;
   void expire_due() noexcept;
 
   unsigned tick_bits_;
   std::uint64_t current_ = 0;
-  /// A bit for each level, and then for each slot, that has a timer.
-  std::uint32_t occupied_levels_ = 0;
-  std::array<std::uint64_t, level_count> occupied_slots_{};
+  /// A bit for each slot that has a timer, and one for each word of those that is not zero.
+  std::array<std::uint64_t, slot_count / word_bits> occupied_slots_{};
+  std::uint64_t occupied_words_ = 0;
   List<Timer> due_;
-  std::array<List<Timer>, std::size_t{level_count} * slot_count> slots_;
+  std::array<List<Timer>, slot_count> slots_;
 };
 
 }  // namespace leat::detail
