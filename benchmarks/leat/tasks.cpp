@@ -14,6 +14,18 @@ Task<Sample> call(const Job& job) {
   co_return meter.read(sum);
 }
 
+[[gnu::noinline]] leat::Generator<Number> numbers(Number count) {
+  for (Number i = 0; i < count; ++i) co_yield i;
+}
+
+Task<Sample> generator(const Job& job) {
+  const Meter meter;
+  Number sum = 0;
+  auto items = numbers(job.count);
+  while (const auto item = co_await items.next()) sum += *item;
+  co_return meter.read(sum);
+}
+
 Task<Sample> spawn(const Job& job) {
   const Meter meter;
   Number sum = 0;
@@ -64,7 +76,7 @@ Task<Sample> timeout(const Job& job) {
 const Workload task_workloads[] = {
     {"call", on_one_loop(call)},       {"spawn", on_one_loop(spawn)},
     {"yield", on_one_loop(yield)},     {"timers", on_one_loop(timers)},
-    {"timeout", on_one_loop(timeout)},
+    {"timeout", on_one_loop(timeout)}, {"generator", on_one_loop(generator)},
 };
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_future.hpp>
 #include <boost/cobalt/channel.hpp>
+#include <boost/cobalt/generator.hpp>
 #include <boost/cobalt/op.hpp>
 #include <boost/cobalt/promise.hpp>
 #include <boost/cobalt/spawn.hpp>
@@ -67,6 +68,21 @@ Body call(Number count) {
   const Meter meter;
   Number sum = 0;
   for (Number i = 0; i < count; ++i) sum += co_await identity(i);
+  co_return meter.read(sum);
+}
+
+[[gnu::noinline]] cobalt::generator<Number> numbers(Number count) {
+  // This makes it lazy. An eager one goes through the executor for each item, which is slower.
+  co_await cobalt::this_coro::initial;
+  for (Number i = 0; i < count; ++i) co_yield i;
+  co_return 0;
+}
+
+Body generator(Number count) {
+  const Meter meter;
+  Number sum = 0;
+  auto items = numbers(count);
+  while (items) sum += co_await items;
   co_return meter.read(sum);
 }
 
@@ -212,7 +228,7 @@ const Workload workloads[] = {
     {"yield", on_one_loop(yield)},        {"ping-pong", on_one_loop(ping_pong)},
     {"channel", on_one_loop(channel<1>)}, {"channel-4x4", on_one_loop(channel<4>)},
     {"timers", on_one_loop(timers)},      {"timeout", on_one_loop(timeout)},
-    {"parked", on_one_loop(parked)},
+    {"parked", on_one_loop(parked)},      {"generator", on_one_loop(generator)},
 };
 
 }  // namespace

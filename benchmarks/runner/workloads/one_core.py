@@ -23,6 +23,12 @@ WORKLOADS = [
         others=(COBALT, TOKIO),
     ),
     Workload(
+        "generator",
+        "an item from a generator that is not inlined",
+        in_process("generator"),
+        (Faster(LEAT, 2, (COBALT,)),),
+    ),
+    Workload(
         "spawn",
         "a trivial task, joined in batches of 1,000",
         in_process("spawn"),
