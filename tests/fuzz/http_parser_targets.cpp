@@ -2,6 +2,9 @@
 #include <cctype>
 #include <filesystem>
 
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+
 #include "http1/parser.hpp"
 #include "http_inputs.hpp"
 
@@ -36,6 +39,26 @@ void expect_unambiguous(const parser::Head& head, std::string text) {
          (at == nowhere ? 0 : std::stoull(text.substr(at + length.size()))));
 }
 
+/// Beast takes the head too, and finds the same in it.
+void expect_beast_agrees(const parser::Head& head, std::string_view text) {
+  namespace beast = boost::beast::http;
+  // Beast also refuses a Connection header that is not a list of tokens.
+  const bool has_options = inner::find_field(head.fields, "Connection") ||
+                           inner::find_field(head.fields, "Proxy-Connection");
+  beast::request_parser<beast::empty_body> other;
+  other.header_limit(UINT32_MAX);
+  other.body_limit(UINT64_MAX);
+  boost::beast::error_code error;
+  const std::size_t size = other.put(boost::asio::const_buffer(text.data(), text.size()), error);
+  if (error == beast::error::bad_value && has_options) return;
+  expect(!error && size == head.size);
+  const auto same = [](auto a, std::string_view b) { return std::ranges::equal(a, b); };
+  expect(same(other.get().method_string(), head.method));
+  expect(same(other.get().target(), head.target.text()));
+  expect(other.chunked() == !head.content_length);
+  expect(other.content_length().value_or(0) == head.content_length.value_or(0));
+}
+
 void judge_head(std::string_view bytes, Dice& dice) {
   const leat::http::Limits limits = choose_limits(dice);
   const parser::Head whole = parser::parse_head(bytes, limits);
@@ -43,6 +66,7 @@ void judge_head(std::string_view bytes, Dice& dice) {
   if (accepted) {
     expect(whole.size <= limits.header_size && whole.content_length <= limits.body_size);
     expect_unambiguous(whole, std::string(bytes.substr(0, whole.size)));
+    expect_beast_agrees(whole, bytes.substr(0, whole.size));
   }
   if (whole.incomplete())
     expect(bytes.size() < limits.header_size && bytes.find("\r\n\r\n") == nowhere);

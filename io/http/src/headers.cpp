@@ -8,17 +8,13 @@
 namespace leat::http {
 namespace {
 
-bool is_control(char c) noexcept {
-  return (static_cast<unsigned char>(c) < ' ' && c != '\t') || c == '\x7f';
-}
-
 /// A string of its own, since `value` may be a view of the headers that are about to change.
 std::string checked_line(std::string_view name, std::string_view value) {
   if (!detail::is_token(name)) {
     leat::detail::fail(Errc::malformed,
                        fmt::format("set the header {:?} (its name is not a token)", name));
   }
-  if (std::any_of(value.begin(), value.end(), is_control)) {
+  if (!detail::value_characters.has_all(value)) {
     leat::detail::fail(
         Errc::malformed,
         fmt::format("set the header {} (its value holds a control character)", name));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -25,16 +26,44 @@ constexpr bool is_one_of(char c, std::string_view set) noexcept {
   return set.find(c) != std::string_view::npos;
 }
 
+constexpr bool is_control(char c) noexcept {
+  return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+}
+
+/// A test of characters that is worked out at compile time.
+class CharacterSet {
+ public:
+  consteval explicit CharacterSet(bool (*includes)(char)) {
+    for (std::size_t code = 0; code < members_.size(); ++code) {
+      members_[code] = includes(static_cast<char>(code));
+    }
+  }
+
+  [[nodiscard]] constexpr bool has(char c) const noexcept {
+    return members_[static_cast<unsigned char>(c)];
+  }
+  [[nodiscard]] constexpr bool has_all(std::string_view text) const noexcept {
+    return std::all_of(text.begin(), text.end(), [this](char c) { return has(c); });
+  }
+
+ private:
+  std::array<bool, 256> members_{};
+};
+
+inline constexpr CharacterSet token_characters([](char c) {
+  return is_alphanumeric(c) || is_one_of(c, "!#$%&'*+-.^_`|~");
+});
+inline constexpr CharacterSet value_characters([](char c) { return !is_control(c) || c == '\t'; });
+inline constexpr CharacterSet blanks([](char c) { return is_one_of(c, " \t\r\n"); });
+
 constexpr bool is_token(std::string_view text) noexcept {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
-    return is_alphanumeric(c) || is_one_of(c, "!#$%&'*+-.^_`|~");
-  });
+  return !text.empty() && token_characters.has_all(text);
 }
 
 constexpr std::string_view trim(std::string_view text) noexcept {
-  const std::size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") - first + 1);
+  while (!text.empty() && blanks.has(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blanks.has(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 /// Removes and gives what comes before the first `separator`, or all if there is none.
@@ -55,7 +84,6 @@ inline std::optional<std::uint64_t> to_number(std::string_view text, int base = 
 /// Removes and gives the first of `fields`, which are header lines that are known to be valid.
 constexpr Header take_field(std::string_view& fields) noexcept {
   std::string_view line = take_until(fields, '\n');
-  line.remove_suffix(1);
   const std::string_view name = take_until(line, ':');
   return {name, trim(line)};
 }
@@ -63,8 +91,11 @@ constexpr Header take_field(std::string_view& fields) noexcept {
 constexpr std::optional<std::string_view> find_field(std::string_view fields,
                                                      std::string_view name) noexcept {
   while (!fields.empty()) {
-    const Header field = take_field(fields);
-    if (equal_ignoring_case(field.name, name)) return field.value;
+    const std::string_view line = take_until(fields, '\n');
+    if (line.size() <= name.size() || line[name.size()] != ':') continue;
+    if (equal_ignoring_case(line.substr(0, name.size()), name) && !is_one_of(':', name)) {
+      return trim(line.substr(name.size() + 1));
+    }
   }
   return std::nullopt;
 }

@@ -69,25 +69,26 @@ std::size_t end_of_authority(std::string_view text) noexcept {
   const std::size_t slashes = text.find('/');
   if (slashes == std::string_view::npos || !text.substr(slashes).starts_with("//")) return 0;
   if (slashes > 0 && text[slashes - 1] != ':') return 0;
-  return std::min(text.find_first_of("/?", slashes + 2), text.size());
+  return std::min({text.find('/', slashes + 2), text.find('?', slashes + 2), text.size()});
 }
 
 /// Makes a URL of what people write for one, as browsers do.
 std::string tidy_url(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
+  static constexpr detail::CharacterSet plain([](char c) {
+    return detail::is_alphanumeric(c) || detail::is_one_of(c, "/.?=&-_~!$'()*+,;:@");
+  });
+  text = detail::trim(text);
   text = text.substr(0, text.find('#'));
 
   const std::size_t path = end_of_authority(text);
+  if (plain.has_all(text.substr(path))) return std::string(text);
   std::string tidy(text.substr(0, path));
   tidy.reserve(text.size());
   for (std::size_t i = path; i < text.size(); ++i) {
     const char c = text[i];
     const bool begins_escape =
         c == '%' && i + 2 < text.size() && detail::to_number(text.substr(i + 1, 2), 16);
-    if (detail::is_alphanumeric(c) || detail::is_one_of(c, "/.?=&-_~!$'()*+,;:@") ||
-        begins_escape) {
+    if (plain.has(c) || begins_escape) {
       tidy += c;
     } else {
       tidy += detail::percent_encode({&c, 1});

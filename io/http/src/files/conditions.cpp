@@ -1,6 +1,7 @@
 #include "conditions.hpp"
 
 #include "date.hpp"
+#include "server/exchange.hpp"
 #include "text.hpp"
 
 namespace leat::http::detail {
@@ -26,6 +27,16 @@ std::optional<bool> lists_tag(const Request& request, std::string_view name, std
 std::optional<std::time_t> date_in(const Request& request, std::string_view name) {
   const auto value = request.header(name);
   return value ? parse_date(*value) : std::nullopt;
+}
+
+/// Most requests have no condition and no range, which one pass over their headers shows.
+bool is_plain(const Request& request) noexcept {
+  for (std::string_view fields = Exchange::of(request).head().fields; !fields.empty();) {
+    const std::string_view line = take_until(fields, '\n');
+    if (equal_ignoring_case(line.substr(0, 3), "If-")) return false;
+    if (equal_ignoring_case(line.substr(0, 6), "Range:")) return false;
+  }
+  return true;
 }
 
 bool precondition_holds(const Request& request, const Version& version) {
@@ -72,9 +83,10 @@ std::optional<Selection> select_range(std::string_view range, std::uint64_t size
 }  // namespace
 
 Selection select(const Request& request, const Version& version) {
+  const Selection whole{.length = version.size};
+  if (is_plain(request)) return whole;
   if (!precondition_holds(request, version)) return {.status = 412};
   if (client_has(request, version)) return {.status = 304};
-  const Selection whole{.length = version.size};
   const auto range = request.header("Range");
   if (!range || request.method() != "GET" || !range_applies(request, version)) return whole;
   return select_range(*range, version.size).value_or(whole);

@@ -130,10 +130,11 @@ Body contents(Opened opened, Selection part) {
 }
 
 Headers headers_for(std::string_view name, const detail::Version& version, Selection part) {
-  Headers headers{{"ETag", version.tag}};
+  Headers headers;
+  if (part.status != 304) headers.add("Content-Type", detail::content_type_of(name));
+  headers.add("ETag", version.tag);
   if (version.modified) headers.add("Last-Modified", detail::format_date(*version.modified));
   if (part.status == 304) return headers;
-  headers.add("Content-Type", detail::content_type_of(name));
   headers.add("X-Content-Type-Options", "nosniff");
   headers.add("Accept-Ranges", "bytes");
   if (part.status == 206) {

@@ -1,16 +1,28 @@
-#include "beast_parser.hpp"
+#include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
+
+#include "head_scanner.hpp"
 #include "parser.hpp"
 #include "text.hpp"
 
 namespace leat::http::detail::http1 {
 namespace {
 
-class ChunkParser final : public ChunkDecoder, BeastParser<true> {
+namespace beast = boost::beast::http;
+using boost::beast::error_code;
+using Text = boost::beast::string_view;
+
+std::string_view view(Text text) noexcept {
+  return {text.data(), text.size()};
+}
+
+class ChunkParser final : public ChunkDecoder, beast::basic_parser<true> {
  public:
   explicit ChunkParser(const Limits& limits)
       : longest_framing_(limits.header_size), allowance_(limits.body_size) {
-    // This is the only way into Beast's state for chunks. It spares other messages a lasting
-    // parser.
+    header_limit(UINT32_MAX);
+    body_limit(UINT64_MAX);
+    // This is the only way into Beast's state for chunks.
     error_code error;
     feed("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n", error);
     trailers_.clear();
@@ -43,6 +55,15 @@ class ChunkParser final : public ChunkDecoder, BeastParser<true> {
   }
 
  private:
+  std::size_t feed(std::string_view bytes, error_code& error) {
+    // Beast 1.74 asserts that five bytes of the last chunk are at hand.
+    if (left_in_chunk_ == 0 && bytes.starts_with('0') && bytes.size() < 5) {
+      error = beast::error::need_more;
+      return 0;
+    }
+    return put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
+  }
+
   /// An older Beast looks only for CRLF in the trailers, and would wait until the time limit.
   void check_line_ends(std::string_view framing) noexcept {
     for (; checked_ < framing.size(); ++checked_) {
@@ -54,8 +75,15 @@ class ChunkParser final : public ChunkDecoder, BeastParser<true> {
   void on_field_impl(beast::field, Text name, Text value, error_code&) override {
     append_field(trailers_, {view(name), view(value)});
   }
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(beast::field field, Text name, Text value,
+                             error_code& error) override {
+    on_field_impl(field, name, value, error);
+  }
+#endif
 
   void on_chunk_header_impl(std::uint64_t size, Text extensions, error_code&) override {
+    left_in_chunk_ = size;
     // Beast allows it inside quotes, where another server would see the end of the line.
     if (is_one_of('\n', view(extensions))) step_.refusal = {400, "a chunk's size line holds an LF"};
     // Extensions count, or tiny chunks could carry any amount of them.
@@ -68,8 +96,16 @@ class ChunkParser final : public ChunkDecoder, BeastParser<true> {
 
   std::size_t on_chunk_body_impl(std::uint64_t, Text data, error_code&) override {
     step_.data = view(data);
+    left_in_chunk_ -= data.size();
     return data.size();
   }
+
+  void on_request_impl(beast::verb, Text, Text, int, error_code&) override {}
+  void on_response_impl(int, Text, int, error_code&) override {}
+  void on_header_impl(error_code&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
+  std::size_t on_body_impl(Text, error_code&) override { return 0; }
+  void on_finish_impl(error_code&) override {}
 
   std::size_t longest_framing_;
   /// The bytes that have been used since the last of the body's own.
@@ -77,6 +113,7 @@ class ChunkParser final : public ChunkDecoder, BeastParser<true> {
   /// How many of the bytes that wait to be used are known to hold no bare LF.
   std::size_t checked_ = 0;
   std::uint64_t allowance_;
+  std::uint64_t left_in_chunk_ = 0;
   Step step_;
   std::string trailers_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Bytes in, verdicts out: nothing here waits, and nothing of Beast shows.
+// Bytes in, verdicts out: nothing here waits.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,7 +1,6 @@
-// Beast checks the syntax. It also lets through some requests whose framing two servers could read
-// differently, and those are refused here.
+// Beyond bad syntax, this refuses any request whose framing two servers could read differently.
 
-#include "beast_parser.hpp"
+#include "head_scanner.hpp"
 #include "parser.hpp"
 #include "text.hpp"
 
@@ -9,6 +8,10 @@ namespace leat::http::detail::http1 {
 namespace {
 
 constexpr Refusal bad_request_line{400, "the request line is malformed"};
+constexpr Refusal request_line_too_long{414, "the request line is longer than the limit"};
+constexpr Refusal other_version{505, "a request line must name HTTP/1.0 or HTTP/1.1"};
+
+constexpr CharacterSet target_characters([](char c) { return !is_control(c) && c != ' '; });
 
 bool names_other_version(std::string_view bytes) noexcept {
   const std::string_view line = take_until(bytes, '\r');
@@ -18,44 +21,26 @@ bool names_other_version(std::string_view bytes) noexcept {
          to_number(version);
 }
 
-/// Why `bytes`, which are cut to the limit, are not a whole head. Nothing if they may become one.
-Refusal diagnose(const error_code& error, std::string_view bytes, const Limits& limits) {
-  if (has_bare_line_feed(bytes)) return bare_line_feed;
-  if (error == beast::error::need_more) {
-    // Beast waits for eight bytes of a version, even past the end of the head.
-    if (bytes.find("\r\n\r\n") != std::string_view::npos) return bad_request_line;
-    if (bytes.size() < limits.header_size) return {};
-    if (!is_one_of('\n', bytes)) return {414, "the request line is longer than the limit"};
-    return head_too_large;
-  }
-  if (error == beast::error::bad_version && names_other_version(bytes)) {
-    return {505, "a request line must name HTTP/1.0 or HTTP/1.1"};
-  }
-  if (error == beast::error::bad_method || error == beast::error::bad_target ||
-      error == beast::error::bad_version) {
-    return bad_request_line;
-  }
-  return refusal_of_fields(error);
-}
-
-class RequestParser final : public BeastParser<true> {
+class RequestParser {
  public:
-  explicit RequestParser(Head& head) : head_(head) {}
+  RequestParser(Head& head, std::string_view bytes, const Limits& limits) noexcept
+      : head_(head), limits_(limits), bytes_(bytes.substr(0, limits.header_size)) {}
 
-  void parse(std::string_view bytes, const Limits& limits) {
-    bytes_ = bytes.substr(0, limits.header_size);
-    error_code error;
-    const std::size_t size = feed(bytes_, error);
-    if (error) {
-      head_.refusal = diagnose(error, bytes_, limits);
+  void parse() {
+    if (!take_request_line()) return stop(bad_request_line);
+    const auto fields = scanner_.take_fields([this](Header field) { on_field(field); });
+    if (!fields) return stop(bad_field);
+    head_.size = scanner_.size_taken();
+    if (scanner_.has_folded_field()) {
+      head_.refusal = {400, "a header goes on over a second line"};
       return;
     }
-    head_.size = size;
-    if (!has_folded_field_) head_.fields = fields_of(bytes_.substr(0, size));
+    head_.fields = *fields;
     if (!head_.target.authority().empty()) head_.replace_host(head_.target.authority());
-    head_.keep_alive = keep_alive();
-    head_.may_upgrade = upgrade() && !head_.is_http_1_0 && head_.content_length == 0U;
-    check_whole(limits);
+    head_.keep_alive = options_.keeps_alive(head_.is_http_1_0);
+    head_.may_upgrade = options_.upgrades() && !head_.is_http_1_0 && head_.content_length == 0U;
+    if (!has_host_ && !head_.is_http_1_0) refuse(400, "HTTP/1.1 needs a Host header");
+    if (head_.content_length > limits_.body_size) refuse(body_too_large);
   }
 
  private:
@@ -64,25 +49,50 @@ class RequestParser final : public BeastParser<true> {
   }
   void refuse(int status, std::string_view reason) noexcept { refuse({status, reason}); }
 
-  void on_request_impl(beast::verb verb, Text method, Text target, int version,
-                       error_code&) override {
-    head_.method = view(method);
-    head_.is_http_1_0 = version == 10;
-    if (verb == beast::verb::connect) refuse(not_a_proxy);
-    const std::string_view fault = head_.target.parse(view(target));
-    if (!fault.empty()) refuse(400, fault);
-    if (view(target) == "*" && verb != beast::verb::options) refuse(400, "only OPTIONS takes *");
+  /// The bytes are not a whole head. That is no refusal if they may become one.
+  void stop(const Refusal& fault) noexcept {
+    if (has_bare_line_feed(bytes_)) {
+      head_.refusal = bare_line_feed;
+    } else if (!scanner_.needs_more() && !is_within_version()) {
+      head_.refusal = names_other_version(bytes_) ? other_version : fault;
+    } else if (bytes_.size() < limits_.header_size) {
+      head_.refusal = {};
+    } else {
+      head_.refusal = is_one_of('\n', bytes_) ? head_too_large : request_line_too_long;
+    }
   }
 
-  void on_field_impl(beast::field field, Text name, Text value, error_code&) override {
-    if (is_folded(view(name), view(value), bytes_)) {
-      has_folded_field_ = true;
-      refuse(400, "a header goes on over a second line");
-    }
-    if (field == beast::field::host) on_host(view(value));
-    if (field == beast::field::content_length) on_content_length(view(value));
-    if (field == beast::field::transfer_encoding) on_transfer_encoding(view(value));
-    if (field == beast::field::expect && !head_.is_http_1_0) on_expect(view(value));
+  /// Whether the bytes end in the version, all of which is needed to say what is wrong with it.
+  [[nodiscard]] bool is_within_version() const noexcept {
+    constexpr std::size_t version_size = 8;
+    const std::string_view last_word = bytes_.substr(bytes_.rfind(' ') + 1);
+    return !is_one_of('\r', bytes_) && last_word.starts_with("HTTP/") &&
+           last_word.size() < version_size;
+  }
+
+  bool take_request_line() {
+    const std::string_view method = scanner_.take(token_characters);
+    if (method.empty() || !scanner_.skip(' ')) return false;
+    const std::string_view target = scanner_.take(target_characters);
+    if (target.empty() || !scanner_.skip(' ')) return false;
+    if (!scanner_.take_version() || !scanner_.skip(crlf)) return false;
+
+    head_.method = method;
+    head_.is_http_1_0 = scanner_.is_http_1_0();
+    if (method == "CONNECT") refuse(not_a_proxy);
+    const std::string_view fault = head_.target.parse(target);
+    if (!fault.empty()) refuse(400, fault);
+    if (target == "*" && method != "OPTIONS") refuse(400, "only OPTIONS takes *");
+    return true;
+  }
+
+  void on_field(Header field) noexcept {
+    const auto is = [&](std::string_view name) { return equal_ignoring_case(field.name, name); };
+    if (is("Host")) on_host(field.value);
+    if (is("Connection")) options_.add(field.value);
+    if (is("Content-Length")) on_content_length(field.value);
+    if (is("Transfer-Encoding")) on_transfer_encoding(field.value);
+    if (is("Expect") && !head_.is_http_1_0) on_expect(field.value);
   }
 
   void on_host(std::string_view value) noexcept {
@@ -92,7 +102,7 @@ class RequestParser final : public BeastParser<true> {
 
   void on_content_length(std::string_view value) noexcept {
     note_framing();
-    const auto length = to_number(value);
+    const auto length = to_length(value);
     if (!length) refuse(400, "Content-Length is not one number");
     head_.content_length = length.value_or(0);
   }
@@ -117,23 +127,21 @@ class RequestParser final : public BeastParser<true> {
     if (!head_.expects_continue) refuse(unmet_expectation);
   }
 
-  void check_whole(const Limits& limits) noexcept {
-    if (!has_host_ && !head_.is_http_1_0) refuse(400, "HTTP/1.1 needs a Host header");
-    if (head_.content_length > limits.body_size) refuse(body_too_large);
-  }
-
   Head& head_;
-  std::string_view bytes_;
+  const Limits& limits_;
+  /// Cut to the limit.
+  const std::string_view bytes_;
+  HeadScanner scanner_{bytes_};
+  ConnectionOptions options_;
   bool has_host_ = false;
   bool has_framing_ = false;
-  bool has_folded_field_ = false;
 };
 
 }  // namespace
 
 Head parse_head(std::string_view bytes, const Limits& limits) {
   Head head;
-  RequestParser(head).parse(bytes, limits);
+  RequestParser(head, bytes, limits).parse();
   return head;
 }
 

@@ -1,4 +1,4 @@
-#include "beast_parser.hpp"
+#include "head_scanner.hpp"
 #include "parser.hpp"
 #include "text.hpp"
 
@@ -6,8 +6,7 @@ namespace leat::http::detail::http1 {
 namespace {
 
 constexpr Refusal bad_status_line{400, "the answer does not begin with an HTTP/1 status line"};
-/// The size of "HTTP/1.1 200".
-constexpr std::size_t end_of_status = 12;
+constexpr CharacterSet status_digits([](char c) { return c >= '0' && c <= '9'; });
 
 /// Puts each header that goes on over several lines on one, as a client must.
 std::string unfold(std::string_view fields) {
@@ -24,78 +23,74 @@ std::string unfold(std::string_view fields) {
   return lines;
 }
 
-class ResponseParser final : public BeastParser<false> {
+class ResponseParser {
  public:
-  explicit ResponseParser(StatusHead& head) : head_(head) {
-    // Whether a body follows depends on the request, so that is for the caller to say.
-    skip(true);
-  }
+  ResponseParser(StatusHead& head, std::string_view bytes, std::size_t header_size) noexcept
+      : head_(head), header_size_(header_size), bytes_(bytes.substr(0, header_size)) {}
 
-  void parse(std::string_view bytes, std::size_t header_size) {
-    bytes_ = bytes.substr(0, header_size);
-    error_code error;
-    const std::size_t size = feed(bytes_, error);
-    if (error) {
-      head_.refusal = diagnose(error, header_size);
-      return;
-    }
-    head_.size = size;
-    const std::string_view fields = fields_of(bytes_.substr(0, size));
-    head_.headers = Headers(ValidLines{has_folded_field_ ? unfold(fields) : std::string(fields)});
-    head_.keep_alive = keep_alive();
+  void parse() {
+    if (!take_status_line()) return stop(bad_status_line);
+    const auto fields = scanner_.take_fields([this](Header field) { on_field(field); });
+    if (!fields) return stop(bad_field);
+    head_.size = scanner_.size_taken();
+    head_.headers =
+        Headers(ValidLines{scanner_.has_folded_field() ? unfold(*fields) : std::string(*fields)});
+    head_.keep_alive = options_.keeps_alive(scanner_.is_http_1_0());
     if (head_.chunked && head_.content_length) head_.refusal = bad_framing;
     if (head_.status < 100) head_.refusal = bad_status_line;
   }
 
  private:
-  [[nodiscard]] Refusal diagnose(const error_code& error, std::size_t header_size) const noexcept {
-    if (!std::string_view("HTTP/1.").starts_with(bytes_.substr(0, 7))) return bad_status_line;
-    if (has_bare_line_feed(bytes_)) return bare_line_feed;
-    if (error != beast::error::need_more) {
-      return head_.status == 0 ? bad_status_line : refusal_of_fields(error);
+  /// The bytes are not a whole head. That is no refusal if they may become one.
+  void stop(const Refusal& fault) noexcept {
+    if (bytes_.starts_with("HTTP/1.") && has_bare_line_feed(bytes_)) {
+      head_.refusal = bare_line_feed;
+    } else if (!scanner_.needs_more()) {
+      head_.refusal = fault;
+    } else {
+      head_.refusal = bytes_.size() < header_size_ ? Refusal() : head_too_large;
     }
-    if (bytes_.find("\r\n\r\n") != std::string_view::npos) return bad_status_line;
-    return bytes_.size() < header_size ? Refusal() : head_too_large;
   }
 
-  void on_response_impl(int status, Text, int version, error_code&) override {
-    head_.status = status;
-    is_http_1_0_ = version == 10;
+  bool take_status_line() noexcept {
+    if (!scanner_.take_version() || !scanner_.skip(' ')) return false;
+    const std::string_view status = scanner_.take(status_digits);
+    if (status.size() != 3) return false;
+    head_.status = static_cast<int>(to_number(status).value_or(0));
+    // Some servers leave out the space along with the reason.
+    if (scanner_.skip(' ')) scanner_.take(value_characters);
+    return scanner_.skip(crlf);
   }
 
-  void on_field_impl(beast::field field, Text name, Text value, error_code&) override {
-    has_folded_field_ = has_folded_field_ || is_folded(view(name), view(value), bytes_);
-    if (field == beast::field::content_length) {
-      const auto length = to_number(view(value));
+  void on_field(Header field) noexcept {
+    const auto is = [&](std::string_view name) { return equal_ignoring_case(field.name, name); };
+    if (is("Connection") || is("Proxy-Connection")) {
+      options_.add(field.value);
+    } else if (is("Content-Length")) {
+      const auto length = to_length(field.value);
       if (!length || head_.content_length.value_or(*length) != length) head_.refusal = bad_framing;
       head_.content_length = length;
-    } else if (field == beast::field::transfer_encoding) {
+    } else if (is("Transfer-Encoding")) {
       const bool is_second = std::exchange(head_.chunked, true);
-      if (is_second || is_http_1_0_ || !equal_ignoring_case(view(value), "chunked")) {
+      if (is_second || scanner_.is_http_1_0() || !equal_ignoring_case(field.value, "chunked")) {
         head_.refusal = bad_framing;
       }
     }
   }
 
   StatusHead& head_;
-  std::string_view bytes_;
-  bool is_http_1_0_ = false;
-  bool has_folded_field_ = false;
+  const std::size_t header_size_;
+  /// Cut to that size.
+  const std::string_view bytes_;
+  HeadScanner scanner_{bytes_};
+  ConnectionOptions options_;
 };
 
 }  // namespace
 
 StatusHead parse_status_head(std::string_view bytes, std::size_t header_size) {
   StatusHead head;
-  if (bytes.size() <= end_of_status || bytes[end_of_status] != '\r') {
-    ResponseParser(head).parse(bytes, header_size);
-    return head;
-  }
-  // Some servers leave out the space along with the reason, and Beast insists on it.
-  const std::string mended = std::string(bytes.substr(0, header_size))
-                                 .insert(std::min(end_of_status, header_size), 1, ' ');
-  ResponseParser(head).parse(mended, std::max(header_size, header_size + 1));
-  if (head.size > 0) --head.size;
+  ResponseParser(head, bytes, header_size).parse();
   return head;
 }
 

@@ -9,9 +9,11 @@ namespace leat::http::detail::http1 {
 namespace {
 
 using Arrival = Input::Arrival;
+using Work = ClientWatch::Work;
 
-Task<> produce(ServerExchange& exchange, const Body& body, const Reply& reply) {
-  ClientWatch watch(exchange, exchange.send_body(body, reply), ClientWatch::Work::is_cancelled);
+// A frame of its own, without which that of `exchange` would be too large for the pool.
+Task<> watched(ServerExchange& exchange, Task<> work, Work if_left) {
+  ClientWatch watch(exchange, std::move(work), if_left);
   co_await watch.run();
   watch.check();
 }
@@ -64,13 +66,8 @@ Task<ServerConnection::Next> ServerConnection::exchange() {
   ServerExchange exchange(service_, head, wire_);
   Request request(exchange);
   std::optional<Response> response;
-  {
-    using Work = ClientWatch::Work;
-    ClientWatch watch(exchange, exchange.ask(request, response),
-                      exchange.only_reads() ? Work::is_cancelled : Work::runs_on);
-    co_await watch.run();
-    watch.check();
-  }
+  co_await watched(exchange, exchange.ask(request, response),
+                   exchange.only_reads() ? Work::is_cancelled : Work::runs_on);
   if (exchange.client_has_left()) co_return Next::reset;
 
   const Body& body = response->content();
@@ -87,7 +84,7 @@ Task<ServerConnection::Next> ServerConnection::exchange() {
       co_return co_await hand_over(exchange, *takeover);
     }
   } else if (body.is_streamed()) {
-    co_await produce(exchange, body, reply);
+    co_await watched(exchange, exchange.send_body(body, reply), Work::is_cancelled);
   } else if (wire_.output.has_room_for(body.bytes().size())) {
     wire_.output.append(body.bytes());
     exchange.outcome.body_size = body.bytes().size();

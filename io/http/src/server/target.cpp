@@ -103,9 +103,9 @@ std::string_view Target::unescaped(std::string_view part) const noexcept {
 }
 
 bool is_host(std::string_view text) noexcept {
-  return std::all_of(text.begin(), text.end(), [](char c) {
-    return is_alphanumeric(c) || c == '.' || c == ':' || is_one_of(c, "-_[]~%!$&'()*+,;=");
-  });
+  static constexpr CharacterSet allowed(
+      [](char c) { return is_alphanumeric(c) || is_one_of(c, ".:-_[]~%!$&'()*+,;="); });
+  return allowed.has_all(text);
 }
 
 std::optional<std::string> normalize(std::string_view path) {
