@@ -25,7 +25,9 @@ if rpc_dep.found()
 endif
 executable('bench_load', 'load/echo.cpp', 'load/paced.cpp', dependencies: harness_dep)
 if http_dep.found()
-  executable('bench_leat_http', 'leat/http.cpp', dependencies: [harness_dep, http_dep])
+  # In this order, or the linker takes the harness's unoptimised std::string.
+  executable('bench_leat_http', 'leat/http.cpp', dependencies: [http_dep, harness_dep])
+  executable('bench_fetch', 'leat/fetch.cpp', dependencies: http_dep)
 endif
 if websocket_dep.found()
   executable('bench_leat_ws', 'leat/websocket.cpp', dependencies: [harness_dep, websocket_dep])

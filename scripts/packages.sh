@@ -145,5 +145,8 @@ peer_packages=(
 
 foreign_peer_packages=(
   fio
+  libcurl4-openssl-dev
   librust-tokio-dev
+  libyaml-0-2  # For h2o, which is only unpacked.
+  nghttp2-client
 )

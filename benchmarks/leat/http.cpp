@@ -1,6 +1,6 @@
 #include <leat/http.hpp>
 
-#include "harness.hpp"
+#include "common.hpp"
 
 namespace bench {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 namespace http = leat::http;
 
 /// An argument names a folder to serve.
-leat::Task<> serve(const Job& job) {
+Task<> serve(const Job& job) {
   http::Router router;
   router.get("/hello", [](http::Request&) { return http::Response("Hello, World!"); });
   if (!job.args.empty()) router.get("/{path...}", http::StaticFiles(job.args[0]));
@@ -22,6 +22,30 @@ const Workload hello("http", [](const Job& job) {
   leat::run(serve, std::cref(job));
   return Sample();
 });
+
+/// Gives the size of all the bodies.
+Task<Number> fetch(const http::Client& client, const std::string& url, Number count) {
+  Number bytes = 0;
+  co_await spawn_and_join(in_flight, [&](Number /*index*/) -> Task<> {
+    while (count > 0) {
+      --count;
+      const http::Response response = co_await client.get(url);
+      response.check();
+      bytes += response.body().size();
+    }
+  });
+  co_return bytes;
+}
+
+/// The argument is a URL.
+Task<Sample> as_client(const Job& job) {
+  const http::Client client({.proxy = ""});
+  co_await fetch(client, job.args.at(0), 10 * in_flight);
+  const Meter meter;
+  co_return meter.read(co_await fetch(client, job.args.at(0), job.count));
+}
+
+const Workload client("http-client", on_one_loop(as_client));
 
 }  // namespace
 }  // namespace bench

@@ -30,8 +30,15 @@ if tbb_dep.found()
 endif
 
 if add_languages('c', required: false, native: false)
-  executable('bench_c_epoll', 'c/epoll_echo.c')
-  executable('bench_c_uring', 'c/uring_echo.c', dependencies: uring_dep)
+  executable('bench_c_epoll', 'c/epoll.c')
+  executable('bench_c_uring', 'c/uring.c', dependencies: uring_dep)
+  executable('bench_c_epoll_http', 'c/epoll.c', c_args: '-DCANNED_HTTP')
+  executable('bench_c_uring_http', 'c/uring.c', c_args: '-DCANNED_HTTP', dependencies: uring_dep)
+endif
+
+curl_dep = dependency('libcurl', required: false, include_type: 'system')
+if curl_dep.found()
+  executable('bench_curl', 'curl/client.cpp', dependencies: [harness_dep, curl_dep])
 endif
 
 go = find_program('go', required: false)

@@ -53,6 +53,8 @@ def select(names: list[str]) -> list[Workload]:
 def obstacle(workload: Workload, entrant: Entrant, programs: dict[str, Path]) -> str | None:
     if workload.cores + bool(workload.client) > len(CORES):
         return f"{workload.name}, which needs more cores"
+    if workload.client and workload.client not in programs:
+        return f"{workload.name}, which needs {workload.client}"
     if entrant.program not in programs:
         return f"{entrant.name}: {entrant.source}"
     if entrant.needs_uring and not uring_works():

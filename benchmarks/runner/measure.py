@@ -41,7 +41,7 @@ class Bench:
                         sample = self.run(workload, entrant, counts[entrant.name])
                         samples[entrant.name].append(sample)
         values = {
-            name: [sample[workload.metric] / counts[name] for sample in taken]
+            name: [workload.cost(sample, counts[name]) for sample in taken]
             for name, taken in samples.items()
         }
         timed = samples if workload.table == "latency" else {}

@@ -90,7 +90,7 @@ class Workload:
     run: Callable[[Trial], Sample]
     targets: tuple[Faster | AtMost, ...]
     others: tuple[Entrant, ...] = ()  # Measured and shown, though no target names them.
-    metric: Literal["wall_ns", "cpu_ns", "bytes"] = "wall_ns"  # Divided by the count.
+    metric: Literal["wall_ns", "cpu_ns", "bytes", "p99_ns"] = "wall_ns"
     checksum: Callable[[int], int] = sum_of_indices  # Of the count, modulo 2**64.
     count: int | None = None  # None lets each entrant do as many as fill the time of a run.
     cores: int = 1
@@ -102,6 +102,10 @@ class Workload:
     def entrants(self) -> list[Entrant]:
         named = [each for target in self.targets for each in (target.subject, *target.peers)]
         return list({each.name: each for each in (*named, *self.others)}.values())
+
+    def cost(self, sample: Sample, count: int) -> float:
+        """Of one operation."""
+        return sample[self.metric] / (1 if self.metric == "p99_ns" else count)
 
     @property
     def unit(self) -> str:

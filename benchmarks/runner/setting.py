@@ -10,11 +10,18 @@ from pathlib import Path
 from .build import introspect
 from .results import Setting
 
-LIBRARIES = {"asio": "Asio", "boost": "Boost", "tbb": "oneTBB", "liburing": "liburing"}
+LIBRARIES = {
+    "asio": "Asio",
+    "boost": "Boost",
+    "tbb": "oneTBB",
+    "libcurl": "libcurl",
+    "liburing": "liburing",
+}
 TOOLS = {
     "Go": ["go", "version"],
     "Rust": ["rustc", "--version"],
     "fio": ["fio", "--version"],
+    "h2o": ["h2o", "--version"],
     "nginx": ["nginx", "-v"],
 }
 

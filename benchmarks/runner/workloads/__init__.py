@@ -22,7 +22,7 @@ GROUPS = {
     "two-cores": two_cores.WORKLOADS,
     "echo": network.ECHO,
     "idle": network.IDLE,
-    "http": http.WORKLOADS,
+    "http": [*http.WORKLOADS, latency.HELLO_TAIL],
     "https": https.WORKLOADS,
     "postgres": postgres.WORKLOADS,
     "websocket": websocket.WORKLOADS,

@@ -1,12 +1,11 @@
 import tempfile
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
 from ..entrants import LEAT_EPOLL, LEAT_URING, NGINX
 from ..model import Faster, Sample, Trial, Workload
-from ..processes import client_sample, output_of, server
-from .http import nginx
+from ..processes import CORES, client_sample, output_of, server
+from ..web_servers import Server, nginx
 
 CLIENT = "bench_https_load"
 NGINX_CONFIG = Path(__file__).parents[2] / "https" / "nginx.conf"
@@ -25,9 +24,9 @@ def beside_nginx(name: str, title: str, load: str, connections: int, count: int)
         with tempfile.TemporaryDirectory() as folder:
             identity = Path(folder, "identity.pem")
             identity.write_text(output_of(trial, SELF_SIGNED.split()))
-            running: AbstractContextManager[tuple[int, int]]
+            running: Server
             if trial.entrant is NGINX:
-                running = nginx(trial, Path(folder), NGINX_CONFIG)
+                running = nginx(CORES[: trial.cores], Path(folder), NGINX_CONFIG)
             else:
                 running = server(trial, "https", identity)
             with running as (process, port):

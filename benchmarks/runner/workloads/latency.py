@@ -1,26 +1,23 @@
 """Servers under open-loop load. All get the same rates, which are shares of leat's capacity."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 from ..build import uring_works
 from ..entrants import ASIO, GO, LEAT_EPOLL, LEAT_URING, NGINX
-from ..model import Entrant, Sample, Trial, Workload
-from ..processes import client_sample, listening, server
+from ..model import Entrant, Faster, Sample, Trial, Workload
+from ..processes import CORES, listening, server
+from ..web_servers import Server, nginx
 from . import http
 
-CLIENT = "bench_load"
-CONNECTIONS = 64
+CLIENT = http.PACED_CLIENT
 CAPACITY_RUNS = 3
 FILE_SERVERS = tuple(http.LEATS)
 WEB_SERVERS = tuple(replace(leat, program="web_server") for leat in http.LEATS)
 ECHO_SERVERS = tuple(replace(leat, program="staged_echo_leat") for leat in (LEAT_URING, LEAT_EPOLL))
 ASIO_ECHO = replace(ASIO, program="staged_echo_asio")
-
-Server = AbstractContextManager[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -30,17 +27,13 @@ class Service:
     body: bytes
 
     def load(self, trial: Trial, rate: float) -> Sample:
-        folder = trial.scratch.resolve() / "www"
-        folder.mkdir(exist_ok=True)
-        (folder / "body").write_bytes(self.body)
-        with self.start(trial, folder) as (process, port):
-            command = [trial.programs[CLIENT], "paced", trial.count, process, port, CONNECTIONS]
-            return client_sample(trial, [*command, rate, self.request, folder / "body"])
+        body = http.put(trial, "body", self.body)
+        return http.paced(trial, self.start(trial, body.parent), self.request, body, rate)
 
 
 def start_web(trial: Trial, folder: Path) -> Server:
     if trial.entrant is NGINX:
-        return http.nginx(trial, folder)
+        return nginx(CORES[: trial.cores], folder)
     if trial.entrant in WEB_SERVERS:
         return listening(trial, [trial.program, "--port", 0, "--root", folder])
     return server(trial, "http", folder)
@@ -52,12 +45,8 @@ def start_echo(trial: Trial, _: Path) -> Server:
     )
 
 
-def web(path: str, body: bytes) -> Service:
-    return Service(start_web, f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", body)
-
-
 def static_files(size: int) -> Service:
-    return web("/body", bytes(index % 251 for index in range(size)))
+    return Service(start_web, http.get("body"), bytes(index % 251 for index in range(size)))
 
 
 def under_load(
@@ -95,14 +84,22 @@ def under_load(
     return [at(50), at(90)]
 
 
-HELLO = web("/hello", b"Hello, World!")
+HELLO = Service(start_web, http.get("hello"), http.HELLO)
+FILE = static_files(4096)
 LINE = "x" * 63 + "\n"
 ECHO = Service(start_echo, LINE, LINE.encode())
 
+HELLO_TAIL = replace(
+    under_load("", "", HELLO, 30_000, FILE_SERVERS, ())[0],
+    name="http-p99",
+    title="/hello at half of capacity, 99th percentile",
+    targets=tuple(Faster(leat, 1, (NGINX,)) for leat in FILE_SERVERS),
+    metric="p99_ns",
+    table="peers",
+)
+
 WORKLOADS = [
     *under_load("web-hello", "/hello", HELLO, 30_000, WEB_SERVERS, (NGINX, GO)),
-    *under_load(
-        "web-file", "a file of 4 KiB", static_files(4096), 10_000, WEB_SERVERS, (NGINX, GO)
-    ),
+    *under_load("web-file", "a file of 4 KiB", FILE, 10_000, WEB_SERVERS, (NGINX, GO)),
     *under_load("staged-echo", "a line of 64 B", ECHO, 30_000, ECHO_SERVERS, (ASIO_ECHO, GO)),
 ]

@@ -1,5 +1,5 @@
-// The least that an echo server on io_uring can do: each connection alternates between a receive
-// and a send on its own buffer, and the loop makes one system call a turn. Needs Linux 6.1.
+// The least that a server on io_uring can do: each connection alternates between a receive into
+// its own buffer and a send, and the loop makes one system call a turn. Needs Linux 6.1.
 
 #include <errno.h>
 #include <liburing.h>
@@ -7,9 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "answer.h"
 #include "listen.h"
 
-enum { ring_entries = 4096, buffer_size = 16384 };
+enum { ring_entries = 4096 };
 
 struct Connection {
   int fd;
@@ -35,7 +36,8 @@ static void start_receive(struct Connection* connection) {
 }
 
 static void start_send(struct Connection* connection, size_t size) {
-  io_uring_prep_send(next_entry(connection), connection->fd, connection->buffer, size,
+  const struct Bytes reply = answer((struct Bytes){connection->buffer, size});
+  io_uring_prep_send(next_entry(connection), connection->fd, reply.data, reply.size,
                      MSG_NOSIGNAL | MSG_WAITALL);
   connection->sending = true;
 }
