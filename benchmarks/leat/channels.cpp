@@ -16,22 +16,27 @@ Task<> consume(Channel& in, Number count, Number& sum) {
   }
 }
 
+Task<> relay(Channel& in, Channel& out, Number count) {
+  for (Number i = 0; i < count; ++i) {
+    const auto x = co_await in.receive();
+    co_await out.send(*x);
+  }
+}
+
+Task<> ask(Channel& out, Channel& in, Number count, Number& sum) {
+  for (Number i = 0; i < count; ++i) {
+    co_await out.send(i);
+    const auto x = co_await in.receive();
+    sum += *x;
+  }
+}
+
 Task<Sample> ping_pong(const Job& job) {
   Channel ping(1);
   Channel pong(1);
   const Meter meter;
   Number sum = 0;
-  co_await leat::with_scope([&](Scope& scope) -> Task<> {
-    scope.spawn([&]() -> Task<> {
-      while (const auto x = co_await ping.receive()) co_await pong.send(*x);
-    });
-    for (Number i = 0; i < job.count; ++i) {
-      co_await ping.send(i);
-      const auto x = co_await pong.receive();
-      sum += *x;
-    }
-    ping.close();
-  });
+  co_await leat::when_all(relay(ping, pong, job.count), ask(ping, pong, job.count, sum));
   co_return meter.read(sum);
 }
 
