@@ -1,4 +1,4 @@
-"""Runs the program of docs/http-client.md against nginx's limit_req, of which it is told nothing."""
+"""Runs the program of docs/http-client.md against the limit_req of nginx."""
 
 import argparse
 import os
