@@ -118,6 +118,8 @@ class Descriptor {
   bool torn = false;
   /// For io_uring: whether the latest read emptied the socket.
   bool drained = false;
+  /// For io_uring: whether the latest read took a block or more, and seems to have left input.
+  bool has_backlog = false;
   /// The peer of a TCP connection, or what a listener or a UDP socket is bound to.
   Address address;
   std::unique_ptr<std::string> name;

@@ -1,8 +1,9 @@
 // The true Proactor: the kernel does the I/O of sockets and files. Entries gather during a turn of
 // the loop, and one system call submits them and fetches completions.
 //
-// A read of a file's stream, or a call on a pipe, is first tried at once, which is faster whenever
-// it succeeds: each such request would otherwise cost its task a whole turn of the loop.
+// A read of a file's stream or of a socket with a backlog, or a call on a pipe, is first tried at
+// once, which is faster whenever it succeeds: each such request would otherwise cost its task a
+// whole turn of the loop.
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -180,6 +181,11 @@ int UringDriver::accept(Request& request) noexcept {
 int UringDriver::receive(Request& request) noexcept {
   const bool own_room = request.action == Action::read;
   if (!own_room && !buffers_.usable()) return perform(request);
+  if (Descriptor& socket = *request.descriptor; socket.has_backlog) {
+    const int result = perform(request);
+    socket.has_backlog = result >= int{block_size};
+    if (result != -EAGAIN) return result;
+  }
   return queue(request, [&](io_uring_sqe* entry, int fd) {
     io_uring_prep_recv(entry, fd, own_room ? request.rest() : nullptr, request.step_size(), 0);
     if (request.descriptor->drained) entry->ioprio = IORING_RECVSEND_POLL_FIRST;
@@ -245,6 +251,7 @@ int UringDriver::finish_receive(Request& request, const Uring::Completion& compl
   const int result = completion.result;
   const bool emptied = result > 0 && (completion.flags & IORING_CQE_F_SOCK_NONEMPTY) == 0;
   const bool polled_first = std::exchange(socket.drained, emptied && ring_.can_poll_first());
+  socket.has_backlog = result >= int{block_size} && !emptied;
 
   if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {
     const auto id = static_cast<std::uint16_t>(completion.flags >> IORING_CQE_BUFFER_SHIFT);
