@@ -256,6 +256,26 @@ TEST_CASE_FIXTURE(Site, "a file that is kept in memory is never served once it h
   CHECK(with("If-None-Match: " + tag).status == 304);
 }
 
+TEST_CASE_FIXTURE(Site, "requests share a check of a file only if they came before it") {
+  std::this_thread::sleep_for(150ms);
+  const http::StaticFiles files(root);
+  const auto fetch = [&]() -> leat::Task<std::string> {
+    const http::Request given("GET", "/digits.txt");
+    const http::Response response = co_await files(given);
+    co_return response.body();
+  };
+  const auto change_and_fetch = [&]() -> leat::Task<std::string> {
+    co_await leat::yield();
+    write("root/digits.txt", "new");
+    co_return co_await fetch();
+  };
+  leat::run([&]() -> leat::Task<> {
+    co_await fetch();
+    const auto bodies = co_await leat::when_all(fetch(), change_and_fetch());
+    CHECK(std::get<1>(bodies) == "new");
+  });
+}
+
 TEST_CASE_FIXTURE(Site, "a date that a build has fixed, or one in the future, validates nothing") {
   const auto release = [&](std::string_view text, std::time_t time) {
     write("next", text);

@@ -43,7 +43,8 @@ bool FileCache::admits(const Opened& file, const struct stat& status) noexcept {
   return has_settled(status) && is_local(file);
 }
 
-void FileCache::keep(const std::string& path, std::shared_ptr<const CachedFile> file) {
+void FileCache::keep(const std::string& path, CachedFile file) {
+  auto entry = std::make_shared<Entry>(std::move(file));
   const Clock::time_point time = Clock::now();
   decltype(files_) expired;
   const std::lock_guard guard(mutex_);
@@ -51,19 +52,29 @@ void FileCache::keep(const std::string& path, std::shared_ptr<const CachedFile> 
     expired.swap(files_);
     expiry_ = time + lifetime;
   }
-  if (files_.size() < most_files) files_.insert_or_assign(path, std::move(file));
+  if (files_.size() < most_files) files_.insert_or_assign(path, std::move(entry));
 }
 
-std::shared_ptr<const CachedFile> FileCache::find(const std::string& path) {
-  std::shared_ptr<const CachedFile> file;
-  {
-    const std::lock_guard guard(mutex_);
-    const auto found = files_.find(path);
-    if (found == files_.end() || Clock::now() >= expiry_) return nullptr;
-    file = found->second;
+FileCache::Candidate FileCache::find(const std::string& path) {
+  Candidate candidate;
+  const std::lock_guard guard(mutex_);
+  const auto found = files_.find(path);
+  if (found != files_.end() && Clock::now() < expiry_) {
+    candidate.entry_ = found->second;
+    candidate.checks_before_ = found->second->checks;
   }
+  return candidate;
+}
+
+const CachedFile* FileCache::confirm(const std::string& path, const Candidate& found) const {
+  if (!found) return nullptr;
+  Entry& entry = *found.entry_;
+  if (entry.passed_check > found.checks_before_) return &entry.file;
+  const std::uint64_t check = ++entry.checks;
   const std::optional<struct stat> status = root_.status_without_links(path);
-  return status && is_same(*status, file->status) ? std::move(file) : nullptr;
+  if (!status || !is_same(*status, entry.file.status)) return nullptr;
+  entry.passed_check = check;
+  return &entry.file;
 }
 
 }  // namespace leat::http::detail

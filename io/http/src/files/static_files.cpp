@@ -8,6 +8,7 @@
 
 #include <leat/http/static_files.hpp>
 #include <leat/runtime/blocking.hpp>
+#include <leat/runtime/sleep.hpp>
 
 #include "cache.hpp"
 #include "conditions.hpp"
@@ -177,14 +178,23 @@ Response respond_from_memory(const Request& request, std::string_view name,
 
 /// The file that `path` asks for, as `Root::open` takes it. Empty if it is not to be served.
 std::optional<std::string> name_of(const Request& request, std::string_view path) {
-  const detail::Target& target = detail::Exchange::of(request).head().target;
-  if (came_with_escaped_slash(target, path)) return std::nullopt;
+  const detail::Exchange& exchange = detail::Exchange::of(request);
+  const detail::Target& target = exchange.head().target;
+  if (!exchange.only_reads() || came_with_escaped_slash(target, path)) return std::nullopt;
   if (path == target.path()) path = target.unescaped(target.path());
   // The caller may have taken the path from anywhere.
   auto name = detail::normalize(path);
   if (!name || is_hidden(*name) || detail::is_one_of('\0', *name)) return std::nullopt;
   if (name->ends_with('/')) *name += "index.html";
   return name;
+}
+
+/// For a request to which `name_of` gives nothing.
+Response refusal_of(const Request& request) {
+  if (detail::Exchange::of(request).only_reads()) return Response::error(404);
+  Response response = Response::error(405);
+  response.add_header("Allow", "GET, HEAD");
+  return response;
 }
 
 }  // namespace
@@ -195,31 +205,24 @@ class detail::Site {
   explicit Site(const std::string& root) : root_(root) {}
 
   Task<Response> respond(const Request& request, std::optional<std::string> name) {
-    co_await leat::detail::Checkpoint();
-    std::optional<Response> response = respond_at_once(request, name);
-    if (response) co_return std::move(*response);
+    if (!name) co_return refusal_of(request);
+    const FileCache::Candidate found = cache_.find(*name);
+    // The other requests that are at hand find the file too, and then one check does for all.
+    if (found) co_await yield();
+    if (const CachedFile* cached = cache_.confirm(*name, found)) {
+      co_return respond_from_memory(request, *name, *cached);
+    }
     co_return co_await blocking([&] { return open_and_respond(request, *name); });
   }
 
   Response blocking_respond(const Request& request, const std::optional<std::string>& name) {
-    std::optional<Response> response = respond_at_once(request, name);
-    return response ? std::move(*response) : open_and_respond(request, *name);
+    if (!name) return refusal_of(request);
+    const FileCache::Candidate found = cache_.find(*name);
+    const CachedFile* cached = cache_.confirm(*name, found);
+    return cached ? respond_from_memory(request, *name, *cached) : open_and_respond(request, *name);
   }
 
  private:
-  /// Empty if the file has to be opened.
-  std::optional<Response> respond_at_once(const Request& request,
-                                          const std::optional<std::string>& name) {
-    if (!Exchange::of(request).only_reads()) {
-      Response response = Response::error(405);
-      response.add_header("Allow", "GET, HEAD");
-      return response;
-    }
-    if (!name) return Response::error(404);
-    if (const auto cached = cache_.find(*name)) return respond_from_memory(request, *name, *cached);
-    return std::nullopt;
-  }
-
   Response open_and_respond(const Request& request, const std::string& name) {
     Opened file = root_.open(name);
     if (file.error() != 0) return response_to_error(file.error(), name);
@@ -235,10 +238,10 @@ class detail::Site {
       return respond_from_disk(request, name, std::move(file), version);
     }
     const Selection whole{.length = version.size};
-    const auto cached = std::make_shared<const CachedFile>(
-        CachedFile{status, version, headers_for(name, version, whole), read_now(file, whole)});
-    cache_.keep(name, cached);
-    return respond_from_memory(request, name, *cached);
+    CachedFile cached{status, version, headers_for(name, version, whole), read_now(file, whole)};
+    Response response = respond_from_memory(request, name, cached);
+    cache_.keep(name, std::move(cached));
+    return response;
   }
 
   Root root_;
