@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include <leat/postgres.hpp>
@@ -55,6 +56,13 @@ std::optional<Order> parse_order(const std::string& text) {
   // PostgreSQL's text cannot hold a NUL.
   if (order.item.find('\0') != std::string::npos) return std::nullopt;
   return order;
+}
+
+std::int64_t parse_cents(const std::string& text) {
+  const Json cents = Json::parse(text).at("cents");
+  // The JSON library would silently round a fraction, or wrap a huge number around.
+  if (cents.is_number_integer() && cents.get<std::int64_t>() >= 0) return cents.get<std::int64_t>();
+  throw std::runtime_error("the price is not a whole number of cents: " + cents.dump());
 }
 
 class Shop {
@@ -107,7 +115,7 @@ class Shop {
   Task<Response> place(const Order& order) {
     const Response quote = co_await pricing_.call(order);
     if (quote.status() == 404) co_return Response::error(422, "there is no such item");
-    const auto cents = Json::parse(quote.body()).at("cents").get<std::int64_t>();
+    const std::int64_t cents = parse_cents(quote.body());
     const auto id = co_await leat::timeout(options_.timeout, store(order, cents));
 
     const Json stored{

@@ -66,7 +66,8 @@ class Pricing(http.server.BaseHTTPRequestHandler):
         if self.server.dice.random() < self.server.trouble:
             time.sleep(self.server.dice.uniform(0, 2 * TIMEOUT))
             status = self.server.dice.choice([200, 200, 500, 503])
-        body = json.dumps({"cents": price_of(**order)}).encode()
+        cents = {"fraction": 1.5, "huge": 2**63}.get(order["item"], price_of(**order))
+        body = json.dumps({"cents": cents}).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -133,7 +134,7 @@ class Orders(support.ServerPromises, support.ExampleTest):
         asyncio.run(watch())
         self.assertEqual(sql("select * from orders"), [tuple(expected.values())])
 
-    def test_what_is_no_order_is_refused(self):
+    def test_nothing_is_stored_without_a_sound_order_and_a_sound_price(self):
         server = self.serve()
         for body in (b"", b"[]", b"{}", b'{"item": "tea"}', b'{"item": "\xff"}', b"[" * 1024):
             self.assertEqual(ask(server, "POST", "/orders", body)[0], 400, body)
@@ -142,6 +143,8 @@ class Orders(support.ServerPromises, support.ExampleTest):
         self.assertEqual(order(server, "a\0b")[0], 400)
         self.assertEqual(order(server, "x" * 2000)[0], 413)
         self.assertEqual(order(server, "unknown")[0], 422)
+        for item in ("fraction", "huge"):
+            self.assertEqual(order(server, item)[0], 503)
         self.assertEqual(sql("select * from orders"), [])
 
     def test_a_bad_url_or_database_is_refused_before_it_listens(self):
