@@ -16,8 +16,10 @@ namespace {
 
 constexpr std::uint64_t products = 8;
 
+/// Anew for each run, since the dead versions of a row slow down its updates.
 leat::Task<> make_tables(leat::postgres::Client& db) {
   co_await db.execute(
+      "drop table if exists stock, sales;"
       "create table stock (product bigint primary key, amount bigint);"
       "create table sales (id bigint, product bigint)");
   co_await db.execute("insert into stock select generate_series(0, $1 - 1), 0", products);
@@ -53,9 +55,10 @@ void print_postgres(Seconds length) {
   // Far more than the table can use, so that it is the stage that has to find the limit.
   constexpr std::size_t connections = 128;
   leat::postgres::Client db("", {.connections = connections});
-  leat::run([&] { return make_tables(db); });
   leat::run([&] { return warm_up(db, connections); });
-  print_sweep({.name = "sell"}, length, [&](std::uint64_t sale) { return sell(db, sale); });
+  print_sweep(
+      {.name = "sell"}, length, [&](std::uint64_t sale) { return sell(db, sale); },
+      [&] { leat::run([&] { return make_tables(db); }); });
 }
 
 }  // namespace tuning

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -51,10 +52,15 @@ leat::Task<Measured> measure_backlog(leat::StageOptions options, Seconds length,
   co_return *std::get<0>(finished);
 }
 
-/// Prints a row for each fixed count and each tuning. Guarded runs for ten times `length`.
+/// Prints a row for each fixed count and each tuning. Guarded runs for ten times `length`, and then
+/// so does the best fixed count, since a backend may slow down over a long run. `reset` is called
+/// before each run.
 template <class Handler>
-void print_sweep(const leat::StageOptions& base, Seconds length, const Handler& handler) {
+void print_sweep(
+    const leat::StageOptions& base, Seconds length, const Handler& handler,
+    const std::function<void()>& reset = [] {}) {
   const auto print_row = [&](const std::string& name, Policy policy, Seconds time) {
+    reset();
     leat::StageOptions options = base;
     options.tuning = policy.tuning;
     if (policy.fixed) options.min_workers = options.max_workers = *policy.fixed;
@@ -62,14 +68,21 @@ void print_sweep(const leat::StageOptions& base, Seconds length, const Handler& 
     fmt::print("| {} | {:.0f} | {:.0f} | {:.1f} |\n", name, result.rate, result.late_rate,
                result.late_workers);
     std::fflush(stdout);
+    return result.rate;
   };
   fmt::print(
       "| Policy | Items/s | Items/s, second half | Workers, second half |\n|---|---|---|---|\n");
+  std::size_t best_count = 1;
+  double best_rate = 0;
   for (std::size_t count = 1; count <= 64; count *= 2) {
-    print_row(fmt::format("fixed {}", count), fixed(count), length);
+    const double rate = print_row(fmt::format("fixed {}", count), fixed(count), length);
+    if (rate <= best_rate) continue;
+    best_rate = rate;
+    best_count = count;
   }
   print_row("classic", classic, length);
   print_row("guarded", guarded, 10 * length);
+  print_row(fmt::format("fixed {}, for as long", best_count), fixed(best_count), 10 * length);
 }
 
 }  // namespace tuning
