@@ -64,10 +64,8 @@ class RequestParser {
 
   /// Whether the bytes end in the version, all of which is needed to say what is wrong with it.
   [[nodiscard]] bool is_within_version() const noexcept {
-    constexpr std::size_t version_size = 8;
-    const std::string_view last_word = bytes_.substr(bytes_.rfind(' ') + 1);
-    return !is_one_of('\r', bytes_) && last_word.starts_with("HTTP/") &&
-           last_word.size() < version_size;
+    return from_version_.starts_with("HTTP/") && from_version_.size() < sizeof("HTTP/1.1") - 1 &&
+           !is_one_of('\r', from_version_);
   }
 
   bool take_request_line() {
@@ -75,6 +73,7 @@ class RequestParser {
     if (method.empty() || !scanner_.skip(' ')) return false;
     const std::string_view target = scanner_.take(target_characters);
     if (target.empty() || !scanner_.skip(' ')) return false;
+    from_version_ = bytes_.substr(scanner_.size_taken());
     if (!scanner_.take_version() || !scanner_.skip(crlf)) return false;
 
     head_.method = method;
@@ -132,6 +131,7 @@ class RequestParser {
   /// Cut to the limit.
   const std::string_view bytes_;
   HeadScanner scanner_{bytes_};
+  std::string_view from_version_;
   ConnectionOptions options_;
   bool has_host_ = false;
   bool has_framing_ = false;
