@@ -56,9 +56,10 @@ class RawPeer {
   leat::Task<int> status();
   /// Reads to the end of the stream, and gives the code of the last GOAWAY.
   leat::Task<std::optional<std::uint32_t>> farewell();
+  /// Empty once the connection has ended.
+  leat::Task<std::optional<Frame>> next_frame();
 
  private:
-  leat::Task<std::optional<Frame>> next_frame();
   leat::Task<bool> fill(std::size_t size);
   std::string decode(std::string_view block);
 

@@ -12,6 +12,11 @@ using leat::Task;
 
 namespace {
 
+/// Before 1.67, nghttp2 resets only the stream of a header with a capital letter.
+bool capital_ends_connection() {
+  return nghttp2_version(0x014300) != nullptr;
+}
+
 /// A server that has handlers which wait for ever, and counts those that run.
 struct Http2Site {
   explicit Http2Site(const http::Limits& limits = {}) : server(routes(), limits) {}
@@ -137,7 +142,7 @@ TEST_CASE("what HTTP/1.1 refuses, HTTP/2 refuses with the same status and on tha
   CHECK(site.status_of(request_frame(1, "GET", "/upgrade")) == 426);
 }
 
-TEST_CASE("a malformed request is reset before any handler sees it") {
+TEST_CASE("a malformed request is refused before any handler sees it") {
   const std::vector<Fields> faults{{{"a", "b\r\nc: d"}},
                                    {{"Upper", "case"}},
                                    {{"a:b", "c"}},
@@ -147,8 +152,13 @@ TEST_CASE("a malformed request is reset before any handler sees it") {
     Http2Site site;
     site.run([&](RawPeer& peer, leat::MemoryStream&) -> Task<> {
       co_await peer.send(request_frame(1, "POST", "/wait", end_stream, fault));
-      const Frame reset = co_await peer.next(NGHTTP2_RST_STREAM);
-      CHECK(reset.number_at(0) == NGHTTP2_PROTOCOL_ERROR);
+      // Whether the stream ends or the connection does depends on the version of nghttp2.
+      Frame refusal;
+      do {
+        const std::optional<Frame> next = co_await peer.next_frame();
+        refusal = next.value();
+      } while (refusal.type != NGHTTP2_RST_STREAM && refusal.type != NGHTTP2_GOAWAY);
+      CHECK(refusal.number_at(refusal.type == NGHTTP2_GOAWAY ? 4 : 0) == NGHTTP2_PROTOCOL_ERROR);
     });
     CHECK(site.most_running == 0);
   }
@@ -235,7 +245,8 @@ TEST_CASE("a flood of any kind of frame ends its connection at once") {
   const auto provoked_reset = [](auto id) {
     return request_frame(id, "GET", "/wait", end_stream, {{"A", "b"}});
   };
-  CHECK(site.verdict_on(repeated(51, provoked_reset)) == calm_down);
+  CHECK(site.verdict_on(repeated(51, provoked_reset)) ==
+        (capital_ends_connection() ? std::uint32_t{NGHTTP2_PROTOCOL_ERROR} : calm_down));
 
   const auto no_end = [](auto) { return frame(NGHTTP2_CONTINUATION, 0, 1); };
   CHECK(site.verdict_on(frame(NGHTTP2_HEADERS, 0, 1) + repeated(9, no_end)) > NGHTTP2_NO_ERROR);

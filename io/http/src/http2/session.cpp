@@ -70,6 +70,13 @@ struct Session::Callbacks {
     }
   }
 
+  // Without this, nghttp2 1.67 and later drop the header and pass the rest of the message on.
+  static int invalid_header(nghttp2_session* /*native*/, const nghttp2_frame* /*frame*/,
+                            nghttp2_rcbuf* /*name*/, nghttp2_rcbuf* /*value*/,
+                            std::uint8_t /*flags*/, void* /*session*/) noexcept {
+    return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+  }
+
   static void data(Session& self, std::uint8_t /*flags*/, std::int32_t id,
                    const std::uint8_t* bytes, std::size_t size) {
     self.received_ += size;
@@ -133,6 +140,7 @@ struct Session::Callbacks {
     check_memory(nghttp2_session_callbacks_new(&all));
     nghttp2_session_callbacks_set_on_begin_headers_callback(all, for_c<begin_headers>());
     nghttp2_session_callbacks_set_on_header_callback(all, for_c<header>());
+    nghttp2_session_callbacks_set_on_invalid_header_callback2(all, invalid_header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(all, for_c<data>());
     nghttp2_session_callbacks_set_on_frame_recv_callback(all, for_c<frame_received>());
     nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(all, for_c<invalid_frame>());
@@ -157,6 +165,10 @@ Session::Session(Side side, std::size_t header_size, std::int32_t stream_window,
   nghttp2_option_set_max_continuations(options, most_block_size_ / frame_size);
   // The server has a limit of its own on resets, which follows virtual time too.
   nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#if NGHTTP2_VERSION_NUM >= 0x014300
+  // `FrameAllowance` does this job, and grows with an honest peer's traffic.
+  nghttp2_option_set_glitch_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#endif
   // Some servers pad their values, which HTTP/1.1 allows.
   nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options,
                                                                    side == Side::client ? 1 : 0);
