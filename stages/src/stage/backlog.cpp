@@ -17,7 +17,7 @@ constexpr int callers_share = 8;
 
 /// Whether a worker is better spent on a later call. `service` is zero while it is not known.
 bool is_late(const CallRequest& call, TimePoint time, Duration service) noexcept {
-  const Duration allowed = call.deadline - *call.since;
+  const Duration allowed = call.deadline - *call.made;
   const Duration left = call.deadline - time;
   // Where the work takes most of the time allowed, half of that is too little.
   if (left < service + (service / 2)) return true;
@@ -111,8 +111,8 @@ void Backlog::admit_while_there_is_room() noexcept {
 void Backlog::pass_over_late_calls(Duration service) noexcept {
   std::optional<TimePoint> time;
   while (CallRequest* call = queue_->first_call()) {
-    if (!call->may_be_passed_over) return;
-    if (!time) time = now();
+    if (!call->made) return;
+    if (!time) time = recent_time();
     if (!is_late(*call, *time, service)) return;
     queue_->withdraw(*call);
     call->set_state(CallState::passed_over);

@@ -212,7 +212,7 @@ std::size_t StageCore::ready_in(const Queue::Counts& queue) const noexcept {
   return is_pausing() ? ready_with_retries(ready) : ready;
 }
 
-StageCore::Demand StageCore::demand() const noexcept {
+[[gnu::flatten]] StageCore::Demand StageCore::demand() const noexcept {
   const Queue::Counts queue = backlog_.counts();
   const std::size_t ready = ready_in(queue);
   std::size_t waiting = ready;
@@ -292,14 +292,14 @@ void StageCore::count_fast_path() noexcept {
   stage_.fast_pushes_ = fast_pushes_allowed_ = allowed_fast_pushes(present);
   if (weighs_)
     stage_.fast_bytes_ = options_.max_bytes - std::min(options_.max_bytes, backlog_.bytes());
-  stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes(present);
+  if (handler_.is_coroutine) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
 }
 
 void StageCore::track_batch() noexcept {
   if (home_ != nullptr && batcher_->track(backlog_.counts().ready)) news_.seen |= fact::batch_begun;
 }
 
-void StageCore::tell_supervisor(const Demand& demand, bool by_supervisor) noexcept {
+[[gnu::flatten]] void StageCore::tell_supervisor(const Demand& demand, bool by_supervisor) noexcept {
   Facts facts = facts_of(demand);
   if (backlog_.had_arrival() && (facts & fact::backlog) != 0) {
     facts |= fact::arrival_in_backlog;
@@ -341,13 +341,13 @@ std::size_t StageCore::allowed_fast_pushes(const Demand& demand) const noexcept 
   return (news_.watch & fact::arrival_in_backlog) != 0 ? 0 : allowed;
 }
 
-std::size_t StageCore::allowed_fast_takes(const Demand& demand) const noexcept {
+std::size_t StageCore::allowed_fast_takes() const noexcept {
   const bool uneventful = phase_ == Phase::running && backlog_.injectors().empty() &&
                           workers_.retiring() == 0 && workers_.active() <= limit() && !permits_ &&
                           (news_.watch & fact::change) == 0;
   if (!uneventful || weighs_ || is_pausing()) return 0;
   const bool sampled = samples_.enabled() && workers_.suspended() > 0;
-  return sampled ? std::min(demand.queue.plain, samples_.skippable()) : demand.queue.plain;
+  return std::min(backlog_.plain_items(), sampled ? samples_.skippable() : SIZE_MAX);
 }
 
 }  // namespace leat::detail

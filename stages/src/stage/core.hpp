@@ -190,7 +190,7 @@ class StageCore {
   void track_batch() noexcept;
   void tell_supervisor(const Demand& demand, bool by_supervisor) noexcept;
   [[nodiscard]] std::size_t allowed_fast_pushes(const Demand& demand) const noexcept;
-  [[nodiscard]] std::size_t allowed_fast_takes(const Demand& demand) const noexcept;
+  [[nodiscard]] std::size_t allowed_fast_takes() const noexcept;
 
   // intake.cpp
   [[nodiscard]] bool is_open() const noexcept;

@@ -21,7 +21,7 @@ constexpr std::size_t samples_in_a_stride = 8;
 
 }  // namespace
 
-StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
+[[gnu::flatten]] StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
   const std::size_t room = must_yield ? 0 : room_ahead();
   const Locked locked(*this);
   end_handling(worker);

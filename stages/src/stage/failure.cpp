@@ -20,7 +20,7 @@ class Resolution {
 
   /// Sets aside the failed inputs that get another attempt.
   void postpone_what_may_run_again() {
-    if (const Overloaded* refusal = as_overloaded(worker_.failure)) return after_refusal(*refusal);
+    if (worker_.refusal != nullptr) return after_refusal(*worker_.refusal);
     // What a generator has yielded cannot be taken back.
     if (options_.attempts == 1 || worker_.yielded) return;
     if (worker_.failing > 1 && !worker_.timeout) return split();

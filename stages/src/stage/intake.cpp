@@ -62,10 +62,10 @@ bool StageCore::start(StageRequest& request) {
     call.caller = &this_fiber();
     // Any stage hands the deadline on to those that its handler calls.
     call.deadline = nearest_deadline(*call.caller);
-    call.may_be_passed_over = call.deadline != TimePoint::max() &&
-                              options_.tuning == Tuning::guarded && options_.max_workers > 1 &&
-                              !options_.ordered && !handler_.batched;
-    if (call.may_be_passed_over) call.since = now();
+    const bool may_be_passed_over = call.deadline != TimePoint::max() &&
+                                    options_.tuning == Tuning::guarded &&
+                                    options_.max_workers > 1 && !options_.ordered && !handler_.batched;
+    if (may_be_passed_over) call.made = recent_time();
     // A call is its handler's work, and more workers may well make more of them at once.
     return enter(request);
   }

@@ -33,7 +33,8 @@ ThreadUse thread_use() noexcept {
 }  // namespace
 
 std::optional<double> ProcessorUse::run(Worker& worker) {
-  if (now() < next_measurement_) {
+  // Even reading the clock is too dear for each quick item, and those have few stamps.
+  if (worker.inputs.stamps.empty() || now() < next_measurement_) {
     worker.handle();
     return std::nullopt;
   }

@@ -97,25 +97,36 @@ class [[nodiscard]] Handle : public Operation<Handle> {
   WaitDetector detector_;
 };
 
-/// Runs the handler as a fiber of its own, which its caller or the stage's timeout can cancel.
-Task<> handle_cancellably(WorkerRecord& worker) {
+/// The call that the worker handles, if that is one and not part of a batch.
+const CallRequest* only_call(const WorkerRecord& worker) noexcept {
   const auto& calls = worker.worker().inputs.calls;
-  const CallRequest* const call =
-      calls.empty() || worker.stage().handler().batched ? nullptr : calls.front().request;
-  std::optional<CallersValues> values;
-  if (call != nullptr) values.emplace(*call);
-  worker.worker().timeout = nullptr;
-  Handle handle(worker);
-  Fork fork({.always_returns = true}, handle);
-  const AttemptTimer timer(worker, fork);
-  // So that the calls which the handler makes are known to be as urgent as this one.
-  if (call != nullptr) fork.expect_cancellation(call->deadline);
-  worker.interruptible = &fork;
-  if (worker.interrupted) fork.cancel_members();
-  co_await fork;
-  worker.interruptible = nullptr;
-  if (fork.error()) fork.error().raise();
+  return calls.empty() || worker.stage().handler().batched ? nullptr : calls.front().request;
 }
+
+/// Runs the handler as a fiber of its own, which its caller or the stage's timeout can cancel.
+class [[nodiscard]] HandleCancellably : public Operation<HandleCancellably> {
+ public:
+  explicit HandleCancellably(WorkerRecord& worker)
+      : worker_(worker), values_(only_call(worker)), handle_(worker), timer_(worker, fork_) {
+    // So that the calls which the handler makes are known to be as urgent as this one.
+    if (const CallRequest* call = only_call(worker)) fork_.expect_cancellation(call->deadline);
+    worker.worker().timeout = nullptr;
+    worker.interruptible = &fork_;
+    if (worker.interrupted) fork_.cancel_members();
+  }
+  ~HandleCancellably() { worker_.interruptible = nullptr; }
+
+  bool begin() noexcept { return fork_.begin(); }
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(fork_.error()); }
+  Error error() noexcept { return fork_.error(); }
+
+ private:
+  WorkerRecord& worker_;
+  CallersValues values_;
+  Handle handle_;
+  Fork<Handle&> fork_{{.always_returns = true}, handle_};
+  AttemptTimer timer_;
+};
 
 /// Deals with a plain handler's failures, and runs it over the inputs after each. True if it has
 /// stopped at one for which `on_error` has to be awaited.
@@ -167,10 +178,10 @@ Task<> work_on_loop(WorkerRecord& record) {
       co_await blocking([&record] { handle_on_thread(record); });
     } else if (!stage.handler().is_coroutine) {
       worker.handle();
-    } else if (!has_timeout && (worker.inputs.calls.empty() || stage.handler().batched)) {
+    } else if (!has_timeout && only_call(record) == nullptr) {
       co_await Handle(record);
     } else {
-      co_await handle_cancellably(record);
+      co_await HandleCancellably(record);
     }
     while (worker.failing > 0 && get_past_failures(record)) {
       co_await worker.report_failure_async();

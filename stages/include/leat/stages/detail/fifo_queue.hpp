@@ -18,10 +18,9 @@ namespace leat::detail {
 template <class In>
 class FifoQueue final : public Queue {
  public:
-  Counts counts() noexcept override {
-    std::size_t plain = before_first_call();
-    if (!stamps_.empty()) plain = std::min<std::size_t>(plain, stamps_.front().position - popped_);
-    return {size(), size(), size(), plain};
+  std::size_t plain_items() noexcept override {
+    if (stamps_.empty()) return before_first_call();
+    return std::min<std::size_t>(before_first_call(), stamps_.front().position - popped_);
   }
 
   std::optional<TimePoint> oldest() noexcept override {
@@ -43,19 +42,19 @@ class FifoQueue final : public Queue {
   void push(CallRequest& call) noexcept override {
     call.position = pushed();
     calls_.push_back(call);
-    ++call_count_;
+    add_items(1);
     add_bytes(call.weight.value_or(0));
   }
 
   void withdraw(CallRequest& call) noexcept override {
     static_cast<QueueEntry&>(call).unlink();
-    --call_count_;
+    remove_items(1);
     remove_bytes(call.weight.value_or(0));
   }
 
   void take(Inputs& inputs, Portion portion) override {
     ItemBuffer<In>& taken = inputs.items<In>();
-    const std::size_t most = std::min(portion.items, size());
+    const std::size_t most = std::min(portion.items, counts().size);
     taken.reserve(most);
     while (taken.size() < most) {
       if (CallRequest* call = first_call()) {
@@ -94,7 +93,10 @@ class FifoQueue final : public Queue {
 
   // For the fast path, which deals only in items that are neither calls nor stamped.
 
-  void push_plain(In& item) { items_.push(std::move(item)); }
+  void push_plain(In& item) {
+    items_.push(std::move(item));
+    add_items(1);
+  }
 
   void push_weighed(In& item, std::size_t weight) {
     weights_.make_room();
@@ -109,6 +111,7 @@ class FifoQueue final : public Queue {
   {
     items_.append(items.items().first(count));
     items.pop(count);
+    add_items(count);
   }
 
   void take_plain(ItemBuffer<In>& taken) {
@@ -122,7 +125,6 @@ class FifoQueue final : public Queue {
     TimePoint time;
   };
 
-  [[nodiscard]] std::size_t size() const noexcept { return items_.size() + call_count_; }
   [[nodiscard]] std::uint64_t pushed() const noexcept { return popped_ + items_.size(); }
 
   [[nodiscard]] std::size_t before_first_call() noexcept {
@@ -134,6 +136,7 @@ class FifoQueue final : public Queue {
   void pop() noexcept {
     items_.pop();
     ++popped_;
+    remove_items(1);
   }
 
   void pop_weight() noexcept {
@@ -159,6 +162,7 @@ class FifoQueue final : public Queue {
         taken.append(run);
         items_.pop(run.size());
         popped_ += run.size();
+        remove_items(run.size());
       } else {
         take_plain(taken);
       }
@@ -171,7 +175,6 @@ class FifoQueue final : public Queue {
   /// One for each of `items_`, in a stage that weighs them.
   Ring<std::size_t> weights_;
   List<QueueEntry> calls_;
-  std::size_t call_count_ = 0;
 };
 
 }  // namespace leat::detail

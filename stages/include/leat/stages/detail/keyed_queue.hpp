@@ -38,8 +38,6 @@ class KeyedQueue final : public Queue {
     while (!arrivals_.empty()) delete &static_cast<Item&>(arrivals_.pop_front());
   }
 
-  Counts counts() noexcept override { return {size_, ready_, ready_key_count_, 0}; }
-
   std::optional<TimePoint> oldest() noexcept override {
     return arrivals_.empty() ? std::nullopt : arrivals_.front().stamp;
   }
@@ -68,7 +66,7 @@ class KeyedQueue final : public Queue {
   void take(Inputs& inputs, Portion portion) override {
     const std::size_t most = portion.items;
     ItemBuffer<In>& taken = inputs.items<In>();
-    taken.reserve(std::min(most, ready_));
+    taken.reserve(std::min(most, tally_.ready));
     while (taken.size() < most && !ready_keys_.empty()) {
       KeyState& key = ready_keys_.front();
       if (!portion.fits(weight_at(key.entries.front()))) return;
@@ -142,12 +140,13 @@ class KeyedQueue final : public Queue {
 
   /// Takes a key out of the counts, and puts it back once it has changed, even if that throws.
   auto changing(KeyState& key) noexcept {
-    size_ -= key.size;
-    if (!key.held) ready_ -= key.size;
+    tally_.size -= key.size;
+    if (!key.held) tally_.ready -= key.size;
     return OnExit([this, &key] {
-      size_ += key.size;
-      if (!key.held) ready_ += key.size;
+      tally_.size += key.size;
+      if (!key.held) tally_.ready += key.size;
       refile(key);
+      set_counts(tally_);
     });
   }
 
@@ -155,10 +154,10 @@ class KeyedQueue final : public Queue {
     const bool ready = !key.held && key.size > 0;
     if (ready && !key.linked()) {
       ready_keys_.push_back(key);
-      ++ready_key_count_;
+      ++tally_.independent;
     } else if (!ready && key.linked()) {
       key.unlink();
-      --ready_key_count_;
+      --tally_.independent;
     }
     if (key.held || key.size > 0) return;
     auto node = keys_.extract(*key.key);
@@ -237,9 +236,7 @@ class KeyedQueue final : public Queue {
   std::vector<typename Keys::node_type> spares_;
   List<KeyState> ready_keys_;
   List<Arrival> arrivals_;
-  std::size_t ready_key_count_ = 0;
-  std::size_t size_ = 0;
-  std::size_t ready_ = 0;
+  Counts tally_{};
 };
 
 }  // namespace leat::detail

@@ -77,8 +77,6 @@ class Queue {
     std::size_t ready;
     /// How many of those could run at the same time.
     std::size_t independent;
-    /// How many at the front a worker may take by the fast path.
-    std::size_t plain;
   };
 
   Queue() = default;
@@ -86,7 +84,9 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
-  [[nodiscard]] virtual Counts counts() noexcept = 0;
+  [[nodiscard]] Counts counts() const noexcept { return {size_, size_ - held_up_, size_ - behind_}; }
+  /// How many at the front a worker may take by the fast path.
+  [[nodiscard]] virtual std::size_t plain_items() noexcept { return 0; }
   /// The weight of its items. Either all of them have one, or none has.
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   /// The earliest stamp of an item that is not a call. Every item must have one.
@@ -110,10 +110,23 @@ class Queue {
   virtual void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept = 0;
 
  protected:
+  // These are kept here, and not asked for, since the stage reads them after every change.
+  void add_items(std::size_t count) noexcept { size_ += count; }
+  void remove_items(std::size_t count) noexcept { size_ -= count; }
+  /// For a queue in which some items wait for others.
+  void set_counts(Counts counts) noexcept {
+    size_ = counts.size;
+    held_up_ = counts.size - counts.ready;
+    behind_ = counts.size - counts.independent;
+  }
   void add_bytes(std::size_t weight) noexcept { bytes_ += weight; }
   void remove_bytes(std::size_t weight) noexcept { bytes_ -= weight; }
 
  private:
+  std::size_t size_ = 0;
+  /// The items that are not ready, and those that are not independent.
+  std::size_t held_up_ = 0;
+  std::size_t behind_ = 0;
   std::size_t bytes_ = 0;
 };
 

@@ -95,9 +95,10 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
 
   Fiber* caller = nullptr;
   WorkerRecord* worker = nullptr;
-  /// When a timeout around the call will cancel it. If it may be passed over, `since` is set too.
+  /// When a timeout around the call will cancel it. 
   TimePoint deadline = TimePoint::max();
-  bool may_be_passed_over = false;
+  /// About when it was made, if it may be passed over.
+  std::optional<TimePoint> made;
   /// Written by the worker alone, as are `error` and the result while the call runs.
   bool succeeded = false;
   bool is_postponed = false;
@@ -124,12 +125,13 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
   std::atomic<bool> one_has_arrived_{false};
 };
 
-/// Gives a worker the task-local values of a caller, for its own lifetime.
+/// Gives a worker the task-local values of a caller, if there is one, for its own lifetime.
 class [[nodiscard]] CallersValues {
  public:
-  explicit CallersValues(const CallRequest& call) noexcept {
+  explicit CallersValues(const CallRequest* call) noexcept {
+    if (call == nullptr) return;
     // The caller waits until it is answered, so its context stays as it is.
-    const TaskContext* const callers = call.caller->context();
+    const TaskContext* const callers = call->caller->context();
     const TaskContext& workers = *current_context();
     if (callers != nullptr ? callers->values != workers.values : workers.values != nullptr) {
       change_.emplace(TaskContext{values_of(callers), workers.owner});

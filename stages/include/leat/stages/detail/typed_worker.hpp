@@ -83,8 +83,7 @@ class TypedWorker final : public Worker {
       } else {
         for (Calls calls = calls_from(position()); !items_.empty() && failing == 0;) {
           const Calls call = take_call(calls, position());
-          std::optional<CallersValues> values;
-          if (!call.empty()) values.emplace(*call.front().request);
+          const CallersValues values(call.empty() ? nullptr : call.front().request);
           handle_first(1, call);
         }
       }
@@ -109,6 +108,8 @@ class TypedWorker final : public Worker {
           }
           succeed(inputs.calls);
           interrupted = 0;
+        } catch (const Overloaded& overloaded) {
+          fail(count, &overloaded);
         } catch (...) {
           fail(count);
         }
@@ -267,14 +268,20 @@ class TypedWorker final : public Worker {
       } else {
         invoke();
       }
+    } catch (const Overloaded& overloaded) {
+      return fail_and_consume(count, &overloaded);
     } catch (...) {
-      const OnExit even_if_interrupted([this, count] { consume(count - failing); });
-      fail(count);
-      return false;
+      return fail_and_consume(count);
     }
     succeed(calls);
     consume(count);
     return true;
+  }
+
+  bool fail_and_consume(std::size_t count, const Overloaded* overloaded = nullptr) {
+    const OnExit even_if_interrupted([this, count] { consume(count - failing); });
+    fail(count, overloaded);
+    return false;
   }
 
   template <class Result>
@@ -317,8 +324,8 @@ class TypedWorker final : public Worker {
   }
 
   /// Called while the exception of the first `count` items is being handled. Rethrows it if it
-  /// is no failure of theirs.
-  [[gnu::noinline]] void fail(std::size_t count) {
+  /// is no failure of theirs. The caller tells its type, which would otherwise take a rethrow.
+  [[gnu::noinline]] void fail(std::size_t count, const Overloaded* overloaded = nullptr) {
     const std::exception_ptr exception = std::current_exception();
     if (is_passing_on_ || stage_.is_interruption(exception)) {
       interrupted = count;
@@ -326,6 +333,7 @@ class TypedWorker final : public Worker {
       throw;
     }
     note_failure(count, exception);
+    refusal = overloaded;
   }
 
   void note_failure(std::size_t count, const std::exception_ptr& exception) noexcept {
@@ -333,6 +341,7 @@ class TypedWorker final : public Worker {
     failed += count;
     failing = count;
     failure = exception;
+    refusal = nullptr;
     may_continue = false;
   }
 

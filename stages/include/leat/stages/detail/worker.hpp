@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/task.hpp>
 #include <leat/stages/detail/queue.hpp>
 #include <leat/stages/options.hpp>
@@ -100,6 +101,8 @@ class Worker {
   /// The failure that has yet to be dealt with, and how many of the first inputs have it.
   std::exception_ptr failure;
   std::size_t failing = 0;
+  /// The same failure, if it is of this type.
+  const Overloaded* refusal = nullptr;
   /// Set once the attempt has run out of time.
   std::exception_ptr timeout;
   /// Whether a generator has given an output for these inputs.
