@@ -72,10 +72,9 @@ class Backlog {
   void add_bytes(std::size_t weight) noexcept { begun_bytes_ += weight; }
   void remove_bytes(std::size_t weight) noexcept { begun_bytes_ -= weight; }
 
-  /// How many items the fast path may push into a queue of `size`.
-  [[nodiscard]] std::size_t plain_pushes(std::size_t size) const noexcept {
-    if (keyed_ || sheds_) return 0;
-    return std::min<std::size_t>(room(size), next_stamp_ - std::min(next_stamp_, accepted_));
+  /// How many items the fast path may push before one needs a key or a stamp.
+  [[nodiscard]] std::size_t plain_pushes() const noexcept {
+    return keyed_ ? 0 : next_stamp_ - std::min(next_stamp_, accepted_);
   }
   void count_pushes(std::size_t count) noexcept { accepted_ += count; }
   /// Whether an item has entered, or begun to wait for room, since this was last asked.

@@ -266,12 +266,16 @@ bool StageCore::can_wake_worker() const noexcept {
 }
 
 void StageCore::count_fast_path() noexcept {
-  backlog_.count_pushes(std::exchange(fast_pushes_allowed_, stage_.fast_pushes_) -
-                        stage_.fast_pushes_);
+  const std::size_t pushed =
+      std::exchange(fast_pushes_allowed_, stage_.fast_pushes_) - stage_.fast_pushes_;
+  backlog_.count_pushes(pushed);
+  quiet_arrivals_ -= pushed;
+  if (fast_takes_allowed_ == stage_.fast_takes_) return;
   const std::size_t taken =
       std::exchange(fast_takes_allowed_, stage_.fast_takes_) - stage_.fast_takes_;
   totals_.done += taken;
   samples_.skip(taken);
+  backlog_.add_bytes(std::exchange(stage_.fast_taken_bytes_, 0));
 }
 
 [[gnu::flatten]] void StageCore::settle(bool by_supervisor) noexcept {
@@ -289,10 +293,28 @@ void StageCore::count_fast_path() noexcept {
     workers_.wake_one(heavy ? Workers::Place::another_loop : Workers::Place::this_loop);
   }
   tell_supervisor(present, by_supervisor);
-  stage_.fast_pushes_ = fast_pushes_allowed_ = allowed_fast_pushes(present);
-  if (weighs_)
-    stage_.fast_bytes_ = options_.max_bytes - std::min(options_.max_bytes, backlog_.bytes());
+  allow_quiet_arrivals(count_quiet_arrivals(present));
   if (handler_.is_coroutine) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
+}
+
+void StageCore::settle_arrival() noexcept {
+  if (quiet_arrivals_ == 0) return settle(false);
+  // It is no news, or it would not be quiet.
+  backlog_.had_arrival();
+  allow_quiet_arrivals(quiet_arrivals_ - 1);
+}
+
+void StageCore::allow_quiet_arrivals(std::size_t count) noexcept {
+  quiet_arrivals_ = count;
+  count = std::min(count, backlog_.plain_pushes());
+  if (weighs_) {
+    // The fast path weighs only as the item's type says. Near a bound it leaves that to the core,
+    // since an item that does not fit would be weighed twice.
+    const std::size_t bytes = backlog_.bytes();
+    if (weigher_ || !handler_.weights_vary || bytes > options_.max_bytes / 2) count = 0;
+    stage_.fast_bytes_ = options_.max_bytes - std::min(options_.max_bytes, bytes);
+  }
+  stage_.fast_pushes_ = fast_pushes_allowed_ = count;
 }
 
 void StageCore::track_batch() noexcept {
@@ -314,21 +336,17 @@ void StageCore::track_batch() noexcept {
   if ((news_.seen & news_.watch) != 0 && !std::exchange(news_.woken, true)) news_.wake->set();
 }
 
-/// How many pushes would wake no worker, and make no fact true that the supervisor watches for.
-std::size_t StageCore::allowed_fast_pushes(const Demand& demand) const noexcept {
-  if (phase_ != Phase::running || permits_ || (news_.watch & fact::change) != 0) return 0;
-  std::size_t allowed = backlog_.plain_pushes(demand.queue.size);
-  if (sealed_ || is_pausing()) return 0;
-  if (weighs_) {
-    // The fast path weighs only as the item's type says. Near a bound it leaves that to the core,
-    // since an item that does not fit would be weighed twice.
-    const bool has_own_rule = weigher_ || (batcher_ && batcher_->bytes() != SIZE_MAX);
-    if (has_own_rule || !handler_.weights_vary || !backlog_.injectors().empty() ||
-        backlog_.bytes() > options_.max_bytes / 2) {
-      return 0;
-    }
+/// How many arrivals would wake no worker, and make no fact true that the supervisor watches for.
+std::size_t StageCore::count_quiet_arrivals(const Demand& demand) const noexcept {
+  if (phase_ != Phase::running || permits_ || (news_.watch & fact::change) != 0 || sealed_ ||
+      is_pausing() || backlog_.sheds() || !backlog_.injectors().empty()) {
+    return 0;
   }
-  if (batcher_) return std::min(allowed, batcher_->uneventful_pushes(demand.queue.size));
+  std::size_t allowed = backlog_.room(demand.queue.size);
+  if (batcher_) {
+    const bool only_counts = !backlog_.has_keys() && batcher_->bytes() == SIZE_MAX;
+    return only_counts ? std::min(allowed, batcher_->uneventful_pushes(demand.queue.size)) : 0;
+  }
   if (can_wake_worker()) allowed = std::min(allowed, spoken_for() - demand.ready);
 
   Facts of_a_backlog = fact::backlog | fact::arrival_in_backlog;
@@ -345,7 +363,7 @@ std::size_t StageCore::allowed_fast_takes() const noexcept {
   const bool uneventful = phase_ == Phase::running && backlog_.injectors().empty() &&
                           workers_.retiring() == 0 && workers_.active() <= limit() && !permits_ &&
                           (news_.watch & fact::change) == 0;
-  if (!uneventful || weighs_ || is_pausing()) return 0;
+  if (!uneventful || is_pausing()) return 0;
   const bool sampled = samples_.enabled() && workers_.suspended() > 0;
   return std::min(backlog_.plain_items(), sampled ? samples_.skippable() : SIZE_MAX);
 }

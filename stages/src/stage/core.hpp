@@ -187,9 +187,11 @@ class StageCore {
   [[nodiscard]] bool can_wake_worker() const noexcept;
   void count_fast_path() noexcept;
   void settle(bool by_supervisor) noexcept;
+  void settle_arrival() noexcept;
+  void allow_quiet_arrivals(std::size_t count) noexcept;
   void track_batch() noexcept;
   void tell_supervisor(const Demand& demand, bool by_supervisor) noexcept;
-  [[nodiscard]] std::size_t allowed_fast_pushes(const Demand& demand) const noexcept;
+  [[nodiscard]] std::size_t count_quiet_arrivals(const Demand& demand) const noexcept;
   [[nodiscard]] std::size_t allowed_fast_takes() const noexcept;
 
   // intake.cpp
@@ -250,6 +252,8 @@ class StageCore {
   std::optional<std::size_t> permits_;
   /// Whether the last worker to finish was held up by waiting for room in a stage.
   bool lately_held_up_ = false;
+  /// How many more items may arrive with no consequence to draw.
+  std::size_t quiet_arrivals_ = 0;
   /// What the fast path was last allowed.
   std::size_t fast_pushes_allowed_ = 0;
   std::size_t fast_takes_allowed_ = 0;
@@ -294,7 +298,10 @@ class [[nodiscard]] StageCore::Locked {
   }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
-  ~Locked() { core_.settle(by_ == By::supervisor); }
+  ~Locked() { only_an_arrival_ ? core_.settle_arrival() : core_.settle(by_ == By::supervisor); }
+
+  /// Says that one item has entered the queue and nothing else has changed, which is less to settle.
+  void note_only_an_arrival() noexcept { only_an_arrival_ = true; }
 
   // For the supervisor, when it has to see several stages at one instant.
 
@@ -325,6 +332,7 @@ class [[nodiscard]] StageCore::Locked {
   StageCore& core_;
   Guard guard_;
   By by_;
+  bool only_an_arrival_ = false;
 };
 
 }  // namespace leat::detail

@@ -93,10 +93,7 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
   WorkerRecord::Assignment& assignment = record.assignment_ = {.handling = count};
   worker.inputs.count = count;
   worker.failed = worker.interrupted = worker.postponed = worker.output_bytes = 0;
-  if (weighs_) {
-    for (const std::size_t weight : worker.inputs.weights) assignment.bytes += weight;
-    backlog_.add_bytes(assignment.bytes);
-  }
+  if (weighs_) backlog_.add_bytes(worker.inputs.bytes());
   if (hold_off_.holds() && count > 0) {
     assignment.is_probe = true;
     hold_off_.begin_probe(now());
@@ -121,7 +118,7 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     for (const TimePoint stamp : worker.inputs.stamps) meter_.add_wait(*assignment.started - stamp);
   }
   worker.may_continue = !assignment.started && worker.inputs.calls.empty() && !batcher_ &&
-                        !sequencer_ && !backlog_.has_keys() && !weighs_ &&
+                        !sequencer_ && !backlog_.has_keys() &&
                         record.chain_ == nullptr && !timeout_error_;
 
   if (on_threads()) {
@@ -153,7 +150,7 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
       worker.postponed > 0 || (record.chain_ != nullptr && !record.chain_->retries.empty());
   if (is_pausing()) track_overload(record, unhandled > 0);
   if (weighs_) {
-    backlog_.remove_bytes(assignment.bytes);
+    backlog_.remove_bytes(worker.inputs.bytes());
     assignment.bytes = worker.output_bytes + worker.outputs_left() * handler_.output_size;
     backlog_.add_bytes(assignment.bytes);
   }

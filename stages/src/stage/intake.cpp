@@ -30,22 +30,24 @@ std::optional<std::size_t> StageCore::weigh(const void* item) const {
 
 AnyStage::Offer StageCore::offer(void* item, std::optional<std::size_t>& weight) {
   if (!weight) weight = weigh(item);
-  const Locked locked(*this);
+  Locked locked(*this);
   if (!is_open()) return AnyStage::Offer::refused;
   if (!backlog_.has_room(weight)) return AnyStage::Offer::full;
   backlog_.push(item, weight);
+  locked.note_only_an_arrival();
   return AnyStage::Offer::accepted;
 }
 
 bool StageCore::try_inject(void* item) {
   const std::optional<std::size_t> weight = weigh(item);
-  const Locked locked(*this);
+  Locked locked(*this);
   if (!is_open()) why_not_open().raise();
   if (!backlog_.has_room(weight)) {
     ++totals_.refused;
     return false;
   }
   backlog_.push(item, weight);
+  locked.note_only_an_arrival();
   return true;
 }
 
@@ -77,7 +79,7 @@ bool StageCore::start(StageRequest& request) {
 
 /// True if the request has finished.
 bool StageCore::enter(StageRequest& request) {
-  const Locked locked(*this);
+  Locked locked(*this);
   if (!is_open()) {
     request.error = why_not_open();
     return true;
@@ -94,10 +96,11 @@ bool StageCore::enter(StageRequest& request) {
 
   if (!may_enter) {
     backlog_.wait_for_room(request);
-  } else if (backlog_.accept(request) && request.is_call) {
-    this_fiber().park(request);
   } else {
-    return true;
+    if (!backlog_.accept(request)) return true;
+    if (!depends) locked.note_only_an_arrival();
+    if (!request.is_call) return true;
+    this_fiber().park(request);
   }
   if (depends) dependents_.push_back(request);
   return false;

@@ -81,7 +81,7 @@ class WorkerRecord final : public Waiter, public TaskOwner {
     bool overloaded = false;
     bool was_given_delay = false;
     bool is_probe = false;
-    /// The weight of its inputs, and later of its outputs.
+    /// The weight of its outputs.
     std::size_t bytes = 0;
   };
 

@@ -32,6 +32,9 @@ constexpr double unfinished_factor = 1.6;
 constexpr double root = 0.25;
 /// Times shorter than this part of the typical one count as that, since they only add noise.
 constexpr double shortest_part = 16;
+/// The same goes for times under this. They are the loop's own turn and not a backend's latency,
+/// and grow with the workers even while more of those make each item cheaper.
+constexpr Seconds shortest_time{25e-6};
 
 /// A handler seems to hang once one that began this many typical times later has succeeded. The
 /// slow tenth of a bimodal backend takes twelve.
@@ -123,7 +126,7 @@ void Cohorts::end(const Sample& sample) noexcept {
 }
 
 void Cohorts::Cohort::add_time(Seconds time, Seconds typical, double count) noexcept {
-  const Seconds counted = std::max({time, typical / shortest_part, Seconds(Duration(1))});
+  const Seconds counted = std::max({time, typical / shortest_part, shortest_time});
   const double value = std::pow(counted.count(), root);
   timed += count;
   roots += count * value;

@@ -6,8 +6,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <leat/runtime/detail/lock.hpp>
@@ -95,13 +97,18 @@ class AnyStage {
   }
 
   /// Counts a worker's item as done, and gives it the next. False if that needs the core.
+  /// `weight` is empty, or has that of the item, which it replaces too.
   template <class In>
-  bool take_fast(ItemBuffer<In>& taken) {
+  bool take_fast(ItemBuffer<In>& taken, std::span<std::size_t> weight) {
     taken.reserve(1);
     const Guard guard(lock_);
     if (fast_takes_ == 0) return false;
     fifo<In>().take_plain(taken);
     --fast_takes_;
+    if (!weight.empty()) {
+      fast_taken_bytes_ -= std::exchange(weight.front(), fifo<In>().pop_weight());
+      fast_taken_bytes_ += weight.front();
+    }
     return true;
   }
 
@@ -164,6 +171,8 @@ class AnyStage {
   std::size_t fast_takes_ = 0;
   /// What the fast pushes may weigh together, if the weights of items vary.
   std::size_t fast_bytes_ = 0;
+  /// By how much the fast takes have changed what the workers hold. A fall wraps round.
+  std::size_t fast_taken_bytes_ = 0;
   Queue& fifo_;
   AnyStage* next_ = nullptr;
   std::vector<AnyStage*> next_stages_;

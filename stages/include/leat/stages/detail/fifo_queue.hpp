@@ -119,6 +119,14 @@ class FifoQueue final : public Queue {
     pop();
   }
 
+  /// For the item that was taken last, in a stage that weighs them.
+  std::size_t pop_weight() noexcept {
+    const std::size_t weight = weights_.front();
+    weights_.pop();
+    remove_bytes(weight);
+    return weight;
+  }
+
  private:
   struct Stamp {
     std::uint64_t position;
@@ -139,11 +147,6 @@ class FifoQueue final : public Queue {
     remove_items(1);
   }
 
-  void pop_weight() noexcept {
-    remove_bytes(weights_.front());
-    weights_.pop();
-  }
-
   void take_weighed(Inputs& inputs) {
     inputs.weights.reserve(inputs.items<In>().room());
     if (!stamps_.empty() && stamps_.front().position == popped_) {
@@ -151,8 +154,7 @@ class FifoQueue final : public Queue {
       stamps_.pop();
     }
     take_plain(inputs.items<In>());
-    inputs.weights.push_back(weights_.front());
-    pop_weight();
+    inputs.weights.push_back(pop_weight());
   }
 
   void move_up_to(std::uint64_t end, ItemBuffer<In>& taken) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,10 @@ struct Inputs {
     items<In>().push(std::move(*static_cast<In*>(call.item)));
     calls.push_back({items<In>().size() - 1, &call});
     if (call.weight) weights.push_back(*call.weight);
+  }
+
+  [[nodiscard]] std::size_t bytes() const noexcept {
+    return std::accumulate(weights.begin(), weights.end(), std::size_t{0});
   }
 
   /// The worker's `ItemBuffer<In>`. An item leaves it once the handler is done with that.

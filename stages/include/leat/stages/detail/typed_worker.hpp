@@ -353,9 +353,10 @@ class TypedWorker final : public Worker {
         if (stage_.next() == nullptr || !stage_.next()->push_fast(results().front())) return false;
         results().pop();
         results().reserve(1);
+        output_bytes = 0;
       }
     }
-    return stage_.take_fast(items_);
+    return stage_.take_fast(items_, inputs.weights);
   }
 
   AnyStage& stage_;
