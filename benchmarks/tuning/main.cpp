@@ -28,7 +28,9 @@ class WorldsCommand {
     const std::map<std::string, Setup> setups{{"one-stage", Setup::one_stage},
                                               {"several-stages", Setup::several_stages},
                                               {"no-cancellation", Setup::no_cancellation},
-                                              {"threads", Setup::threads}};
+                                              {"threads", Setup::threads},
+                                              {"overload-noted", Setup::overload_noted},
+                                              {"overload-thrown", Setup::overload_thrown}};
     CLI::App& command = *app.add_subcommand("worlds", "Runs random worlds, and prints the worst");
     command.add_option("--first", first_, "The first seed")->capture_default_str();
     command.add_option("--seeds", seeds_)->capture_default_str()->check(CLI::Range(1, 1'000'000));

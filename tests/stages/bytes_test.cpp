@@ -128,3 +128,20 @@ SIMULATED_TEST("a cycle is admitted over max_bytes") {
   co_await supervisor.run(there.inject(5));
   CHECK(back.stats().done == 63);
 }
+
+SIMULATED_TEST("a batch takes no weightless item after one that is too heavy, and bytes end at 0") {
+  std::vector<Ints> batches;
+  const auto keep = [&](std::span<int> items) { batches.emplace_back(items.begin(), items.end()); };
+  leat::Stage<int> batching(fixed(1), leat::batched({.size = 10, .bytes = 100}, keep));
+  leat::Stage<int> waiting({}, takes(1ms));
+  const auto weight = [](int item) { return static_cast<std::size_t>(item); };
+  batching.weigh_by(weight);
+  waiting.weigh_by(weight);
+  leat::Supervisor supervisor(batching, waiting);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (const int item : Ints{500, 0, 60, 40, 1}) co_await batching.inject(item);
+    co_await feed(waiting, 5000);
+  });
+  CHECK(batches == std::vector<Ints>{{500}, {0, 60, 40}, {1}});
+  CHECK(waiting.stats().bytes == 0);
+}

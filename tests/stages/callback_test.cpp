@@ -89,3 +89,18 @@ SIMULATED_TEST("no on_drain runs when everything is stopped") {
     CHECK_FALSE(ran);
   }
 }
+
+SIMULATED_TEST("the items of a batch that on_error never saw go to on_drop") {
+  Ints dropped;
+  leat::Stage<int> stage(fixed(1), leat::batched({.size = 4}, [](std::span<int> /*items*/) {
+                           throw std::runtime_error("bad");
+                         }));
+  stage.on_error([](std::exception_ptr /*error*/, int& item) -> leat::Task<> {
+    if (item == 1) co_await leat::sleep(1h);
+  });
+  stage.on_drop(collect(dropped));
+  leat::Supervisor supervisor(stage);
+  (void)co_await leat::timeout(1s, supervisor.run(feed(stage, 4)));
+  CHECK(dropped == Ints{2, 3});
+  CHECK(is_balanced(stage.stats()));
+}

@@ -133,3 +133,16 @@ SIMULATED_TEST("a call is answered while the other outputs of its batch wait for
   });
   CHECK(slow.stats().done == 3);
 }
+
+SIMULATED_TEST("late calls make way for other keys, and each key keeps its order") {
+  constexpr int keys = 500;
+  Ints last(keys, -1);
+  leat::Stage<int> stage(fixed(10), [&](int item) {
+    CHECK(std::exchange(last[static_cast<std::size_t>(item % keys)], item) < item);
+    return leat::sleep(30ms);
+  });
+  stage.key_by([](int item) { return item % keys; });
+  leat::Supervisor supervisor(stage);
+  CHECK(co_await supervisor.run(call_steadily(stage, 3000, 1ms, 200ms)) >= 900);
+  CHECK(is_balanced(stage.stats()));
+}

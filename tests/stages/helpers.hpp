@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <exception>
 #include <numeric>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ inline auto collect(Ints& items) {
 }
 
 inline void ignore(int /*item*/) {}
+
+inline void ignore_error(const std::exception_ptr& /*error*/) {}
 
 inline int identity(int item) {
   return item;

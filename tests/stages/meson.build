@@ -15,6 +15,7 @@ stages_test = executable(
   'inject_test.cpp',
   'key_test.cpp',
   'order_test.cpp',
+  'overload_test.cpp',
   'per_worker_test.cpp',
   'pipeline_test.cpp',
   'report_test.cpp',

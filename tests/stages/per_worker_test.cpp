@@ -81,3 +81,18 @@ SIMULATED_TEST("factories that all fail, however slowly, stop everything") {
   const auto outcome = co_await leat::attempt(supervisor.run(feed(stage, 3)));
   CHECK(outcome.message() == "cannot connect");
 }
+
+SIMULATED_TEST("a factory that hangs does not hold up the end of the run") {
+  int made = 0;
+  using Handler = decltype(takes(1ms));
+  leat::Stage<int> stage({}, leat::per_worker([&]() -> leat::Task<Handler> {
+                           if (++made == 2) co_await leat::sleep(24h);
+                           co_return takes(1ms);
+                         }));
+  const Stopwatch watch;
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(feed(stage, 100));
+  CHECK(made >= 2);
+  CHECK(stage.stats().done == 100);
+  CHECK(watch.elapsed() < 1s);
+}

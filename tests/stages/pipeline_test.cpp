@@ -147,3 +147,18 @@ TEST_CASE("progress has a line for each stage, and a bar and the time left if th
   report.stages[1].rate = 5;
   CHECK(leat::detail::progress_lines(report, 100).back().ends_with("50 of 100, 0:10 left"));
 }
+
+SIMULATED_TEST(
+    "when a pipeline is stopped, the item that it took from its source goes to on_drop") {
+  int taken = 0;
+  Ints dropped;
+  const auto numbers = [&]() -> leat::Generator<int> {
+    while (true) co_yield taken++;
+  };
+  (void)co_await leat::timeout(
+      1s, leat::pipeline(numbers())
+              .then(fixed(1, 2), takes(1h), [&](auto& stage) { stage.on_drop(collect(dropped)); })
+              .run());
+  CHECK(taken == 4);
+  CHECK(dropped == Ints{1, 2, 3});
+}

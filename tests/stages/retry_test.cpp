@@ -7,8 +7,6 @@
 
 namespace {
 
-void ignore_error(const std::exception_ptr& /*error*/) {}
-
 auto keep_code(std::error_code& code) {
   return [&code](const std::exception_ptr& error) { code = leat::detail::Error(error).code(); };
 }
@@ -153,81 +151,31 @@ TEST_CASE("options that could not keep their promise are refused") {
   CHECK(says(misuse_in([&] { leat::Stage<Token>({.max_bytes = 0}, consume); }), "max_bytes"));
 }
 
-SIMULATED_TEST("a stage probes an outage with few items, loses none, and regains its pace") {
-  const leat::TimePoint back_at = leat::now() + 2min;
-  int refused = 0;
-  leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
-    co_await leat::sleep(10ms);
-    if (leat::now() >= back_at) co_return;
-    ++refused;
-    throw leat::Overloaded();
-  });
-  leat::Supervisor supervisor(stage);
-  co_await supervisor.run(feed(stage, 5000));
-  CHECK(refused < 40);
-  CHECK(stage.stats().done == 5000);
-  CHECK(leat::now() - back_at < 30s);
-}
-
-SIMULATED_TEST("against a limit on the rate, a stage gets 90% of it with few refusals") {
-  constexpr double rate = 200;
-  double tokens = 10;
-  leat::TimePoint last = leat::now();
-  leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
-    const std::chrono::duration<double> passed = leat::now() - std::exchange(last, leat::now());
-    tokens = std::min(10.0, tokens + rate * passed.count());
-    const bool allowed = tokens >= 1;
-    if (allowed) --tokens;
-    co_await leat::sleep(allowed ? 20ms : 2ms);
-    if (!allowed) throw leat::Overloaded();
-  });
-  const Stopwatch watch;
-  leat::Supervisor supervisor(stage);
-  co_await supervisor.run(feed(stage, 18000));
-  CHECK(watch.elapsed() < 100s);
-  CHECK(stage.stats().retries < 900);
-}
-
-SIMULATED_TEST("note_overload holds the stage off for its delay, and fails nothing") {
-  leat::note_overload(1h);
-  const Stopwatch watch;
-  std::vector<leat::Duration> starts;
-  leat::Stage<int> stage(fixed(1), [&](int item) -> leat::Task<> {
-    starts.push_back(watch.elapsed());
-    if (item != 1) leat::note_overload(2s);
-    co_return;
-  });
-  leat::Supervisor supervisor(stage);
-  co_await supervisor.run(feed(stage, 3));
-  CHECK(starts == std::vector<leat::Duration>{0s, 2s, 2s});
-  CHECK(watch.elapsed() == 2s);
-  CHECK(stage.stats().done == 3);
-}
-
-SIMULATED_TEST("a refused item has its patience, and a refused call has its attempts") {
-  std::map<int, int> runs;
-  leat::Stage<int> stage({.retry = {.attempts = 2, .patience = 1min}}, [&](int item) {
-    ++runs[item];
-    throw leat::Overloaded(10s);
-  });
-  stage.on_error(ignore_error);
-  leat::Supervisor supervisor(stage);
+SIMULATED_TEST("a timeout does not count the time that a handler's call waits for room") {
+  leat::Stage<int> slow(fixed(1, 1), [](int item) { return leat::sleep(item < 0 ? 10s : 0s); });
+  leat::Stage<int> caller({.timeout = 15s},
+                          [&](int item) -> leat::Task<> { co_await slow.call(item); });
+  leat::Supervisor supervisor(caller, slow);
   co_await supervisor.run([&]() -> leat::Task<> {
-    const auto outcome = co_await leat::attempt(stage.call(0));
-    CHECK(outcome.error() == leat::Errc::overloaded);
-    CHECK(leat::detail::as_overloaded(outcome.exception()) == nullptr);
-    co_await stage.inject(1);
+    for (int item = 0; item < 2; ++item) co_await slow.inject(-1);
+    co_await caller.inject(0);
   });
-  CHECK(runs[0] == 2);
-  CHECK(runs[1] >= 5);
-  CHECK(runs[1] <= 7);
-  CHECK(stage.stats().failed == 2);
+  CHECK(caller.stats().done == 1);
 }
 
-SIMULATED_TEST("a handler that consumed its item cannot be run again, and is told so") {
-  leat::Stage<Token> stage({}, [](Token /*item*/) { throw leat::Overloaded(); });
+SIMULATED_TEST("bad items in many batches do not slow a stage down") {
+  const auto store = [](std::span<int> items) -> leat::Task<> {
+    co_await leat::sleep(1ms);
+    if (std::ranges::any_of(items, [](int item) { return item % 50 == 0; })) {
+      throw std::runtime_error("bad");
+    }
+    co_await leat::sleep(20ms);
+  };
+  leat::Stage<int> stage({.retry = {.attempts = 2}}, leat::batched({.size = 32}, store));
+  stage.on_error(ignore_error);
+  const Stopwatch watch;
   leat::Supervisor supervisor(stage);
-  const auto outcome = co_await leat::attempt(
-      supervisor.run([&]() -> leat::Task<> { co_await stage.inject(Token(1)); }));
-  CHECK(says(outcome.failure().message(), "take a reference"));
+  co_await supervisor.run(feed(stage, 10'000));
+  CHECK(stage.stats().failed == 200);
+  CHECK(watch.elapsed() < 5s);
 }

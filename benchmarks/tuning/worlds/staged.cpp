@@ -27,7 +27,7 @@ class StagedRun {
         options.runs_on = leat::RunsOn::threads;
         stages_.emplace_back(options, [this](Item item) { handle_on_thread(item); });
       } else {
-        stages_.emplace_back(options, [this](Item item) { return handle(item); });
+        stages_.emplace_back(options, [this](const Item& item) { return handle(item); });
       }
       stages_.back().on_error([](const std::exception_ptr& /*error*/) {});
       stages_.back().on_drop([](Item /*item*/) {});
@@ -104,6 +104,10 @@ class StagedRun {
     void end(Outcome outcome) {
       ended_ = true;
       run_.score_ += worth(run_.world_, outcome, item_.arrival, run_.now());
+      if (outcome == Outcome::refusal) {
+        if (run_.world_.setup == Setup::overload_thrown) throw leat::Overloaded();
+        if (run_.world_.setup == Setup::overload_noted) leat::note_overload();
+      }
       if (outcome != Outcome::success) throw std::runtime_error("the backend failed");
     }
 

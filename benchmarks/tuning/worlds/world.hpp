@@ -40,6 +40,8 @@ enum class Setup {
   several_stages,   ///< Each has a ceiling of its own, as it would in a process of its own.
   no_cancellation,  ///< The backend goes on working for a caller who has left.
   threads,
+  overload_noted,   ///< The handler calls `note_overload` before it fails for a refusal.
+  overload_thrown,  ///< It throws `Overloaded`, so an injected item is tried again.
 };
 
 struct World {

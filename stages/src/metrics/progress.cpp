@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <span>
 #include <utility>
@@ -38,8 +39,14 @@ std::string bar_line(const Report& report, std::uint64_t total) {
   double rate = report.stages.front().rate;
   for (const StageReport& later : std::span(report.stages).subspan(1)) {
     const std::uint64_t inside = later.accepted - std::min(later.accepted, finished_in(later));
-    finished -= std::min(finished, inside);
-    if (through_first == total && inside > 0) rate = later.rate;
+    // After a generator, it takes several items to stand for one of the first stage's.
+    const double spread =
+        std::max(static_cast<double>(later.accepted) /
+                     static_cast<double>(std::max<std::uint64_t>(through_first, 1)),
+                 1.0);
+    const double unfinished = std::ceil(static_cast<double>(inside) / spread);
+    finished -= std::min(finished, static_cast<std::uint64_t>(unfinished));
+    if (through_first == total && inside > 0) rate = later.rate / spread;
   }
   const double part = static_cast<double>(finished) / static_cast<double>(total);
   std::string line = fmt::format("[{:-<{}}] {}%, {} of {}",

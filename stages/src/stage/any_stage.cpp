@@ -27,6 +27,10 @@ bool AnyStage::start(StageRequest& request) {
   return core_->start(request);
 }
 
+void AnyStage::abandon(void* item) noexcept {
+  core_->abandon(item);
+}
+
 void AnyStage::set_next(std::vector<AnyStage*> stages, CopyOutput copy) {
   check_can_configure("set_next");
   if (!next_stages_.empty()) {

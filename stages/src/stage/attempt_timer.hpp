@@ -16,6 +16,7 @@ class AttemptTimer final : Timer {
       : worker_(worker), handler_(handler), limit_(worker.stage().options().timeout) {
     if (limit_ == Duration::max()) return;
     start_ = now();
+    blocked_before_ = worker.waits_for_room.total();
     arm(Delay(limit_).after(start_));
   }
   AttemptTimer(const AttemptTimer&) = delete;
@@ -27,7 +28,7 @@ class AttemptTimer final : Timer {
   static constexpr int most_looks = 64;
 
   void expire() noexcept override {
-    const Duration blocked = worker_.stage().time_blocked(worker_);
+    const Duration blocked = worker_.waits_for_room.total() - blocked_before_;
     const Duration left = limit_ - (now() - start_ - blocked);
     if (left > Duration::zero()) return arm(now() + std::max(left, limit_ / most_looks));
     worker_.worker().timeout = worker_.stage().timeout_error().exception();
@@ -38,6 +39,7 @@ class AttemptTimer final : Timer {
   Group& handler_;
   Duration limit_;
   TimePoint start_;
+  Duration blocked_before_{};
 };
 
 }  // namespace leat::detail

@@ -50,7 +50,7 @@ std::optional<TimePoint> Backlog::oldest() noexcept {
 }
 
 std::size_t Backlog::excess() const noexcept {
-  const std::size_t size = counts().size + retries_.items();
+  const std::size_t size = used();
   const std::size_t mean_weight = std::max<std::size_t>(bytes() / (size + 1), 1);
   return std::max(size - std::min(size, capacity_),
                   (bytes() - std::min(bytes(), max_bytes_)) / mean_weight);
@@ -90,12 +90,14 @@ bool Backlog::accept(StageRequest& request) noexcept try {
 void Backlog::wait_for_room(StageRequest& request) noexcept {
   // Waiting for room is waiting too, as far as shedding goes.
   if (sheds_) request.since = now();
+  request.pause_timeout();
   injectors_.park(request);
   arrival_ = true;
 }
 
 void Backlog::admit(StageRequest& request) noexcept {
   Fiber& fiber = request.fiber();
+  request.resume_timeout();
   injectors_.remove(request);
   if (accept(request) && request.is_call) return;
   end_dependence(request);
@@ -114,24 +116,13 @@ void Backlog::pass_over_late_calls(Duration service) noexcept {
     if (!call->made) return;
     if (!time) time = recent_time();
     if (!is_late(*call, *time, service)) return;
-    queue_->withdraw(*call);
-    call->set_state(CallState::passed_over);
-    passed_over_.push_back(*call);
-    ++passed_over_count_;
+    queue_->pass_over_first_call();
     admit_while_there_is_room();
   }
 }
 
 void Backlog::take(Inputs& inputs, Portion most, Duration service) {
   if (!calls_.empty()) pass_over_late_calls(service);
-  // With nothing else to do, the newest has the best chance.
-  if (passed_over_count_ > 0 && counts().size == 0) {
-    auto& call = static_cast<CallRequest&>(passed_over_.back());
-    static_cast<QueueEntry&>(call).unlink();
-    --passed_over_count_;
-    call.set_state(CallState::queued);
-    queue_->push(call);
-  }
   const OnExit even_if_a_move_throws([&inputs] {
     for (const Inputs::Call& call : inputs.calls) static_cast<Waiter*>(call.request)->unlink();
   });
@@ -140,15 +131,11 @@ void Backlog::take(Inputs& inputs, Portion most, Duration service) {
 
 void Backlog::withdraw(CallRequest& call) noexcept {
   end_dependence(call);
+  call.resume_timeout();
   if (call.state() == CallState::waiting_for_room) return injectors_.remove(call);
   ++dropped_;
   if (call.state() == CallState::postponed) return retries_.withdraw(call);
-  if (call.state() == CallState::queued) {
-    queue_->withdraw(call);
-  } else {
-    static_cast<QueueEntry&>(call).unlink();
-    --passed_over_count_;
-  }
+  queue_->withdraw(call);
   static_cast<Waiter&>(call).unlink();
 }
 
@@ -182,6 +169,7 @@ void Backlog::close() noexcept {
     } else {
       request.error = closed_error_;
       end_dependence(request);
+      request.resume_timeout();
       injectors_.wake(request);
     }
   }

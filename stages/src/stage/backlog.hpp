@@ -15,8 +15,8 @@
 
 namespace leat::detail {
 
-/// All that waits for a stage's workers: its queue, the injectors that wait for room in that, the
-/// retries, and the calls that have been passed over. The stage's lock guards it.
+/// All that waits for a stage's workers: its queue, the injectors that wait for room in that, and
+/// the retries. The stage's lock guards it.
 ///
 /// Injectors wait only while the queue is full, or the item of the first is too heavy. A call that
 /// is passed over takes up no room, since its item is still the caller's.
@@ -35,7 +35,6 @@ class Backlog {
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] Queue::Counts counts() const noexcept { return queue_->counts(); }
   [[nodiscard]] std::size_t plain_items() const noexcept { return queue_->plain_items(); }
-  [[nodiscard]] std::size_t passed_over() const noexcept { return passed_over_count_; }
   [[nodiscard]] Retries& retries() noexcept { return retries_; }
   [[nodiscard]] const Retries& retries() const noexcept { return retries_; }
   [[nodiscard]] const WaitListBase& injectors() const noexcept { return injectors_; }
@@ -46,8 +45,8 @@ class Backlog {
   [[nodiscard]] std::optional<TimePoint> oldest() noexcept;
 
   /// A cycle can put the queue over its capacity, which leaves no room either.
-  [[nodiscard]] std::size_t room(std::size_t size) const noexcept {
-    return capacity_ - std::min(capacity_, size + retries_.items());
+  [[nodiscard]] std::size_t room() const noexcept {
+    return capacity_ - std::min(capacity_, used());
   }
   /// Whether an item that arrives now may enter. It never overtakes an injector that waits.
   [[nodiscard]] bool has_room(std::optional<std::size_t> weight) const noexcept {
@@ -108,12 +107,15 @@ class Backlog {
   void close() noexcept;
 
  private:
+  [[nodiscard]] std::size_t used() const noexcept {
+    return counts().size - queue_->passed_over() + retries_.items();
+  }
   [[nodiscard]] const StageRequest& first_injector() const noexcept { return injectors_.front(); }
   [[nodiscard]] bool has_bytes_for(std::optional<std::size_t> weight) const noexcept {
     return !weight || bytes() == 0 || *weight <= max_bytes_ - std::min(max_bytes_, bytes());
   }
   [[nodiscard]] bool fits(std::optional<std::size_t> weight) const noexcept {
-    return room(counts().size) > 0 && has_bytes_for(weight);
+    return room() > 0 && has_bytes_for(weight);
   }
   std::optional<TimePoint> stamp() noexcept;
   void pass_over_late_calls(Duration service) noexcept;
@@ -135,8 +137,6 @@ class Backlog {
   mutable WaitList<StageRequest> injectors_{lock_, waits_for_room_};
   /// The calls that are queued or passed over, oldest first.
   List<Waiter> calls_;
-  List<QueueEntry> passed_over_;
-  std::size_t passed_over_count_ = 0;
   Retries retries_;
 
   std::uint64_t accepted_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -27,6 +28,11 @@ class Batcher {
     if (!filling || since_) return false;
     since_ = now();
     return true;
+  }
+
+  /// A batch that its bytes filled leaves with fewer items, and the next lingers afresh too.
+  void note_taken(std::size_t count) noexcept {
+    if (count < size() && bytes() != SIZE_MAX && !flushed_) since_.reset();
   }
 
   /// Lets the batch that is filling go out, if it will have lingered by `time`. Otherwise returns

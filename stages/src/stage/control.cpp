@@ -134,22 +134,22 @@ bool StageCore::Locked::is_idle() const noexcept {
 }
 
 bool StageCore::Locked::is_drained() const noexcept {
-  return core_.backlog_.counts().size + core_.backlog_.passed_over() == 0 && active() == 0 &&
-         core_.backlog_.retries().empty();
+  return core_.backlog_.counts().size == 0 && active() == 0 && core_.backlog_.retries().empty();
 }
 
 void StageCore::Locked::close() noexcept {
   core_.phase_ = Phase::closed;
   core_.news_.watch = 0;
   core_.backlog_.close();
+  core_.closed_.set();
   while (core_.workers_.count(WorkerRecord::State::idle) > 0) {
     core_.workers_.wake_one(Workers::Place::this_loop);
   }
 }
 
 bool StageCore::Locked::could_start_more() const noexcept {
-  const bool has_work = core_.backlog_.counts().ready + core_.backlog_.passed_over() > 0 &&
-                        (!core_.sequencer_ || core_.sequencer_->room() > 0);
+  const bool has_work =
+      core_.backlog_.counts().ready > 0 && (!core_.sequencer_ || core_.sequencer_->room() > 0);
   return (has_work || core_.backlog_.retries().has_unclaimed()) &&
          active() < core_.options_.max_workers;
 }

@@ -152,7 +152,7 @@ StageStats StageCore::stats() {
   const VisitorGuard guard(stage_.lock_);
   count_fast_path();
   StageStats stats{
-      .queued = backlog_.counts().size + backlog_.passed_over() + backlog_.retries().items(),
+      .queued = backlog_.counts().size + backlog_.retries().items(),
       .workers = workers_.size(),
       .busy = workers_.active() - workers_.blocked(),
       .blocked = workers_.blocked(),
@@ -203,13 +203,17 @@ std::size_t StageCore::batches_in(const Queue::Counts& queue) const noexcept {
   return std::min(batches, queue.independent);
 }
 
+/// How much of the queue workers could take now, if nothing made the stage pause.
+std::size_t StageCore::fresh_in(const Queue::Counts& queue) const noexcept {
+  const std::size_t items = takes_bursts_ ? queue.ready : queue.independent;
+  const std::size_t fresh = batcher_ ? batches_in(queue) : items;
+  return sequencer_ ? std::min(fresh, sequencer_->room()) : fresh;
+}
+
 std::size_t StageCore::ready_in(const Queue::Counts& queue) const noexcept {
   if (phase_ == Phase::halted) return 0;
-  std::size_t ready =
-      batcher_ ? batches_in(queue)
-               : (takes_bursts_ ? queue.ready : queue.independent) + backlog_.passed_over();
-  if (sequencer_) ready = std::min(ready, sequencer_->room());
-  return is_pausing() ? ready_with_retries(ready) : ready;
+  const std::size_t fresh = fresh_in(queue);
+  return is_pausing() ? ready_with_retries(fresh) : fresh;
 }
 
 [[gnu::flatten]] StageCore::Demand StageCore::demand() const noexcept {
@@ -239,7 +243,7 @@ Facts StageCore::facts_of(const Demand& demand) const noexcept {
   } else {
     facts |= fact::backlog;
     if (handlers_limit_flow()) facts |= fact::short_of_workers;
-    if (backlog_.room(demand.queue.size) == 0 || backlog_.waits_for_bytes()) facts |= fact::full;
+    if (backlog_.room() == 0 || backlog_.waits_for_bytes()) facts |= fact::full;
     if (workers_.staying() == 0) facts |= fact::unstaffed;
   }
   if (demand.queue.size > 0) facts |= fact::has_items;
@@ -321,7 +325,8 @@ void StageCore::track_batch() noexcept {
   if (home_ != nullptr && batcher_->track(backlog_.counts().ready)) news_.seen |= fact::batch_begun;
 }
 
-[[gnu::flatten]] void StageCore::tell_supervisor(const Demand& demand, bool by_supervisor) noexcept {
+[[gnu::flatten]] void StageCore::tell_supervisor(const Demand& demand,
+                                                 bool by_supervisor) noexcept {
   Facts facts = facts_of(demand);
   if (backlog_.had_arrival() && (facts & fact::backlog) != 0) {
     facts |= fact::arrival_in_backlog;
@@ -342,7 +347,7 @@ std::size_t StageCore::count_quiet_arrivals(const Demand& demand) const noexcept
       is_pausing() || backlog_.sheds() || !backlog_.injectors().empty()) {
     return 0;
   }
-  std::size_t allowed = backlog_.room(demand.queue.size);
+  std::size_t allowed = backlog_.room();
   if (batcher_) {
     const bool only_counts = !backlog_.has_keys() && batcher_->bytes() == SIZE_MAX;
     return only_counts ? std::min(allowed, batcher_->uneventful_pushes(demand.queue.size)) : 0;

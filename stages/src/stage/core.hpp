@@ -73,6 +73,7 @@ class StageCore {
   AnyStage::Offer offer(void* item, std::optional<std::size_t>& weight);
   bool try_inject(void* item);
   bool start(StageRequest& request);
+  void abandon(void* item) noexcept;
 
   // For workers.
 
@@ -101,8 +102,9 @@ class StageCore {
   void note_overload(WorkerRecord& record, std::optional<Duration> delay) noexcept;
   /// Does all that could fail when the stage takes over what the worker sets aside.
   void prepare_to_postpone(const WorkerRecord& record);
-  /// For how long the worker has waited for room in stages, since it took its inputs.
-  [[nodiscard]] Duration time_blocked(const WorkerRecord& record) noexcept;
+  [[nodiscard]] std::uint64_t count_done() noexcept;
+  /// Set once the stage has closed, when a worker that is still being made is no longer wanted.
+  [[nodiscard]] Event& closed() noexcept { return closed_; }
   /// Tells the stage how the handler from a `per_worker` factory wants its batches.
   void adopt_batching(BatchOptions options);
   /// True if the worker had not come to the queue yet, and the stage can go on without it.
@@ -179,6 +181,7 @@ class StageCore {
   [[nodiscard]] std::size_t batches_in(const Queue::Counts& queue) const noexcept;
   [[nodiscard]] std::size_t limit() const noexcept;
   [[nodiscard]] std::size_t in_flight() const noexcept;
+  [[nodiscard]] std::size_t fresh_in(const Queue::Counts& queue) const noexcept;
   [[nodiscard]] std::size_t ready_in(const Queue::Counts& queue) const noexcept;
   [[nodiscard]] Demand demand() const noexcept;
   [[nodiscard]] Facts facts_of(const Demand& demand) const noexcept;
@@ -206,12 +209,15 @@ class StageCore {
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& record) noexcept;
   void end_handling(WorkerRecord& record) noexcept;
+  void sample_instant_failure(WorkerRecord& record) noexcept;
   void measure(WorkerRecord& record, std::size_t count, std::size_t unhandled) noexcept;
   void end_delivery(WorkerRecord& record) noexcept;
   void account_for(Sequencer::Counts left) noexcept;
 
   // postponing.cpp
+  [[nodiscard]] bool may_overtake_retries() const noexcept;
   [[nodiscard]] std::size_t ready_with_retries(std::size_t fresh) const noexcept;
+  [[nodiscard]] bool is_turn_of_a_retry() const noexcept;
   void take_retry(WorkerRecord& record);
   void end_spent_chains() noexcept;
   void file_retries(WorkerRecord& record) noexcept;
@@ -240,6 +246,7 @@ class StageCore {
   /// The supervisor's loop, while it runs the stage.
   Home* home_ = nullptr;
   std::atomic<bool> stopping_{false};
+  Event closed_;
 
   Backlog backlog_;
   Workers workers_;
@@ -300,7 +307,8 @@ class [[nodiscard]] StageCore::Locked {
   Locked& operator=(const Locked&) = delete;
   ~Locked() { only_an_arrival_ ? core_.settle_arrival() : core_.settle(by_ == By::supervisor); }
 
-  /// Says that one item has entered the queue and nothing else has changed, which is less to settle.
+  /// Says that one item has entered the queue and nothing else has changed, which is less to
+  /// settle.
   void note_only_an_arrival() noexcept { only_an_arrival_ = true; }
 
   // For the supervisor, when it has to see several stages at one instant.

@@ -61,12 +61,13 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, st
   inputs.weights.clear();
   // Even if a move throws, what has left the queue must be accounted for.
   const OnExit taken([&] { begin_handling(worker); });
-  if (backlog_.retries().ready() > 0) {
+  if (is_turn_of_a_retry()) {
     take_retry(worker);
   } else {
     worker.tries = {};
     const Portion portion(how_many_to_take(room), batcher_ ? batcher_->bytes() : SIZE_MAX);
     backlog_.take(inputs, portion, meter_.mean_cost());
+    if (batcher_) batcher_->note_taken(worker.worker().inputs_left());
   }
   return Step::handle;
 }
@@ -75,8 +76,7 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, st
 std::size_t StageCore::room_ahead() const noexcept {
   if (stage_.next() == nullptr || !takes_bursts_) return SIZE_MAX;
   const Guard guard(stage_.next()->lock_);
-  const Backlog& next = stage_.next()->core().backlog_;
-  return next.room(next.counts().size);
+  return stage_.next()->core().backlog_.room();
 }
 
 std::size_t StageCore::how_many_to_take(std::size_t room) const noexcept {
@@ -96,10 +96,10 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
   if (weighs_) backlog_.add_bytes(worker.inputs.bytes());
   if (hold_off_.holds() && count > 0) {
     assignment.is_probe = true;
-    hold_off_.begin_probe(now());
+    hold_off_.begin_probe(record.chain_ != nullptr, now());
     news_.seen |= fact::pause_begun;
   }
-  record.interrupted = false;
+  record.interrupted = record.blames_item = false;
   if (permits_) --*permits_;
   workers_.set_state(record, WorkerRecord::State::active);
   for (const Inputs::Call& call : worker.inputs.calls) {
@@ -118,8 +118,8 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     for (const TimePoint stamp : worker.inputs.stamps) meter_.add_wait(*assignment.started - stamp);
   }
   worker.may_continue = !assignment.started && worker.inputs.calls.empty() && !batcher_ &&
-                        !sequencer_ && !backlog_.has_keys() &&
-                        record.chain_ == nullptr && !timeout_error_;
+                        !sequencer_ && !backlog_.has_keys() && record.chain_ == nullptr &&
+                        !timeout_error_;
 
   if (on_threads()) {
     // There is no telling when a thread waits, so it is taken to from the start.
@@ -138,9 +138,11 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
   if (count == 0) return;
   Worker& worker = record.worker();
   const std::size_t unhandled = worker.interrupted + worker.inputs_left();
+  const bool failed = worker.failed + worker.postponed > 0 || assignment.overloaded;
+  if (failed && !record.suspended_) sample_instant_failure(record);
+  // A handler that neither waited nor failed has asked nothing of the backend.
+  if (permits_ && !record.suspended_ && !failed) ++*permits_;
   if (assignment.started || record.sample_) measure(record, count, unhandled);
-  // A handler that did not wait has asked nothing of the backend.
-  if (permits_ && !record.suspended_) ++*permits_;
   workers_.set_suspended(record, false);
 
   totals_.failed += worker.failed;
@@ -176,6 +178,12 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
   }
 }
 
+// A client library, or the process itself, can refuse an item before its handler first waits. In a
+// stage whose handlers never do, there is nothing to tune.
+void StageCore::sample_instant_failure(WorkerRecord& record) noexcept {
+  if (samples_.has_had_any()) record.sample_ = samples_.start(in_flight() + 1);
+}
+
 void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unhandled) noexcept {
   const WorkerRecord::Assignment& assignment = record.assignment_;
   const TimePoint time = now();
@@ -184,7 +192,9 @@ void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unh
     const Worker& worker = record.worker();
     const bool failed = worker.failed + worker.postponed > 0 || assignment.overloaded;
     const Kind outcome = unhandled > 0 ? Kind::cancelled : failed ? Kind::failed : Kind::succeeded;
-    sample->overloaded = assignment.overloaded && outcome == Kind::failed;
+    if (outcome == Kind::failed && assignment.overloaded) sample->cause = Sample::Cause::overload;
+    if (outcome == Kind::failed && record.blames_item) sample->cause = Sample::Cause::item;
+    sample->delay = assignment.delay;
     samples_.end(*sample, outcome, time, assignment.blocked_for);
   }
   if (!assignment.started) return;

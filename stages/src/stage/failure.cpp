@@ -1,6 +1,7 @@
 #include "stage/failure.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -8,6 +9,11 @@
 
 namespace leat::detail {
 namespace {
+
+/// An item that is refused this often while others get through is refused for a reason of its own.
+constexpr std::size_t singled_out_for_blame = 2;
+/// Its pauses then double up to this, which is as long as a stage waits between probes.
+constexpr Duration longest_pause_when_singled_out = std::chrono::seconds(10);
 
 class Resolution {
  public:
@@ -25,12 +31,15 @@ class Resolution {
     if (options_.attempts == 1 || worker_.yielded) return;
     if (worker_.failing > 1 && !worker_.timeout) return split();
     if (++tries_.failures + refusals_that_count() >= options_.attempts) return;
-    postpone(begin_retry(pause(tries_.failures, std::nullopt)), worker_.failing);
+    postpone(begin_retry(Delay(retry_pause(options_, tries_.failures)).after(now())),
+             worker_.failing);
   }
 
-  /// The rest of a burst goes behind an item that was set aside, which keeps the order.
+  /// The rest of a burst goes behind an item that was set aside, which keeps the order. After a
+  /// refusal it waits for the end of the hold-off too.
   void postpone_the_rest() {
-    if (record_.postponed.empty() || worker_.inputs_left() == 0) return;
+    const bool may_go_on = record_.postponed.empty() && worker_.refusal == nullptr;
+    if (may_go_on || worker_.inputs_left() == 0) return;
     tries_ = {};
     Retry& rest = begin_retry(std::nullopt);
     rest.is_repeat = false;
@@ -66,12 +75,12 @@ class Resolution {
     }
     if (!tries_.first_refusal) tries_.first_refusal = now();
     const bool calls_go_on = tries_.failures + ++tries_.refusals < options_.attempts;
-    const bool items_go_on = now() - *tries_.first_refusal < options_.patience;
+    const bool items_go_on =
+        now() - *tries_.first_refusal < options_.patience && refusal.delay() <= options_.patience;
     const bool only_calls = worker_.failing == 1 && worker_.call_at(0) != nullptr;
     if (only_calls ? !calls_go_on : !items_go_on) return;
 
-    // The pause does not grow, since the stage holds off for longer and longer by itself.
-    Retry& retry = begin_retry(pause(1, refusal.delay()));
+    Retry& retry = begin_retry(Delay(pause_after(refusal)).after(now()));
     while (worker_.failing > 0) {
       if (CallRequest* const call = worker_.call_at(0); call != nullptr && !calls_go_on) {
         call->error = error_for_calls_;
@@ -83,7 +92,22 @@ class Resolution {
     }
   }
 
+  // In an outage the pause need not grow, since the stage holds off for longer and longer by
+  // itself.
+  Duration pause_after(const Overloaded& refusal) {
+    const std::uint64_t done = stage_.count_done();
+    if (std::exchange(tries_.done_before, done) < done && tries_.refusals > 1) {
+      ++tries_.times_singled_out;
+      record_.blames_item = tries_.times_singled_out >= singled_out_for_blame;
+    }
+    const bool has_delay = refusal.delay() > Duration::zero();
+    const RetryOptions doubling{.backoff = has_delay ? *refusal.delay() : options_.backoff,
+                                .max_backoff = longest_pause_when_singled_out};
+    return retry_pause(doubling, tries_.times_singled_out);
+  }
+
   void split() {
+    record_.blames_item = true;
     tries_.failures = 0;
     postpone(begin_retry(std::nullopt), (worker_.failing + 1) / 2);
     postpone(begin_retry(std::nullopt), worker_.failing);
@@ -91,10 +115,6 @@ class Resolution {
 
   [[nodiscard]] std::size_t refusals_that_count() const noexcept {
     return worker_.failing == 1 && worker_.call_at(0) != nullptr ? tries_.refusals : 0;
-  }
-
-  [[nodiscard]] TimePoint pause(std::size_t failures, std::optional<Duration> asked) const {
-    return Delay(retry_pause(options_, failures, asked)).after(now());
   }
 
   Retry& begin_retry(std::optional<TimePoint> due) {
@@ -135,9 +155,13 @@ bool resolve_failure(WorkerRecord& record) {
   Resolution resolution(record);
   resolution.postpone_what_may_run_again();
   if (!resolution.fail_calls() && !worker.report_failure()) return true;
-  worker.discard_failed();
-  resolution.postpone_the_rest();
+  end_failure(record);
   return false;
+}
+
+void end_failure(WorkerRecord& record) {
+  record.worker().discard_failed();
+  Resolution(record).postpone_the_rest();
 }
 
 }  // namespace leat::detail

@@ -11,8 +11,8 @@
 namespace leat::detail {
 
 /// Keeps a stage from starting handlers while its backend has said "not now". If that named a
-/// delay, nothing starts until it is over. If it only goes on refusing, one item at a time probes
-/// it, at pauses that double. The stage's lock guards it.
+/// delay, nothing starts until it is over. If it goes on refusing, one item at a time probes it, at
+/// pauses that double. The stage's lock guards it.
 class HoldOff {
  public:
   /// Whether nothing has been refused lately, so that the end of a handler is no news.
@@ -27,13 +27,19 @@ class HoldOff {
   void wait_until(TimePoint time) noexcept { until_ = std::max(time, until_.value_or(time)); }
 
   /// A probe that hangs, or that waits for a later item, holds up the next one only for a time.
-  void begin_probe(TimePoint time) noexcept { next_probe_ = time + longest_pause; }
+  void begin_probe(bool is_retry, TimePoint time) noexcept {
+    next_probe_ = time + longest_pause;
+    probed_with_retry_ = is_retry;
+  }
+  /// Retries and new items take turns as probes, since the backend may refuse only the former.
+  [[nodiscard]] bool wants_new_item() const noexcept { return is_probing() && probed_with_retry_; }
 
-  /// A handler was refused, and was given no delay.
-  void note_refusal(bool was_probe, TimePoint time) noexcept {
+  /// A handler was refused.
+  void note_refusal(bool was_probe, bool was_given_delay, TimePoint time) noexcept {
     const bool begins = ++refusals_ == refusals_in_an_outage;
     if (!begins && !(was_probe && is_probing())) return;
-    pause_ = begins ? first_pause : std::min(2 * pause_, longest_pause);
+    const Duration longest = was_given_delay ? longest_pause_beside_a_delay : longest_pause;
+    pause_ = begins ? first_pause : std::min(2 * pause_, longest);
     next_probe_ = time + pause_;
   }
 
@@ -59,6 +65,8 @@ class HoldOff {
   /// Short enough that a false alarm costs little.
   static constexpr Duration first_pause = std::chrono::milliseconds(50);
   static constexpr Duration longest_pause = std::chrono::seconds(10);
+  /// A backend that names a delay is taken at its word, as far as that keeps the probes few.
+  static constexpr Duration longest_pause_beside_a_delay = std::chrono::milliseconds(200);
 
   [[nodiscard]] bool is_probing() const noexcept { return refusals_ >= refusals_in_an_outage; }
 
@@ -66,6 +74,7 @@ class HoldOff {
   std::size_t refusals_ = 0;
   Duration pause_{};
   std::optional<TimePoint> next_probe_;
+  bool probed_with_retry_ = false;
 };
 
 }  // namespace leat::detail

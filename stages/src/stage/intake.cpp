@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include "stage/core.hpp"
 
@@ -64,9 +65,9 @@ bool StageCore::start(StageRequest& request) {
     call.caller = &this_fiber();
     // Any stage hands the deadline on to those that its handler calls.
     call.deadline = nearest_deadline(*call.caller);
-    const bool may_be_passed_over = call.deadline != TimePoint::max() &&
-                                    options_.tuning == Tuning::guarded &&
-                                    options_.max_workers > 1 && !options_.ordered && !handler_.batched;
+    const bool may_be_passed_over =
+        call.deadline != TimePoint::max() && options_.tuning == Tuning::guarded &&
+        options_.max_workers > 1 && !options_.ordered && !handler_.batched;
     if (may_be_passed_over) call.made = recent_time();
     // A call is its handler's work, and more workers may well make more of them at once.
     return enter(request);
@@ -106,8 +107,26 @@ bool StageCore::enter(StageRequest& request) {
   return false;
 }
 
+void StageCore::abandon(void* item) noexcept try {
+  const std::optional<std::size_t> weight = weigh(item);
+  const Locked locked(*this);
+  backlog_.push(item, weight);
+} catch (...) {  // NOLINT(bugprone-empty-catch)
+  // The item's injection has failed for the same reason, and that has been reported.
+}
+
+void StageRequest::pause_timeout() noexcept {
+  pauses_timeout = from != nullptr && from->stage().timeout_error();
+  if (pauses_timeout) from->waits_for_room.begin();
+}
+
+void StageRequest::resume_timeout() noexcept {
+  if (std::exchange(pauses_timeout, false)) from->waits_for_room.end();
+}
+
 // The wait list holds the lock.
 void StageRequest::withdrawn() noexcept {
+  resume_timeout();
   end_dependence(*this);
   stage->count_fast_path();
   stage->settle(false);

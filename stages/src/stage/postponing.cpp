@@ -19,12 +19,25 @@ bool StageCore::keeps_items() const noexcept {
   return handler_.keeps_items || options_.retry.attempts > 1;
 }
 
+std::uint64_t StageCore::count_done() noexcept {
+  const Locked locked(*this);
+  return totals_.done;
+}
+
+bool StageCore::may_overtake_retries() const noexcept {
+  return options_.max_workers > 1 || backlog_.has_keys() || backlog_.retries().empty();
+}
+
 /// How much work a worker could take, when `fresh` is what the queue has ready.
 std::size_t StageCore::ready_with_retries(std::size_t fresh) const noexcept {
   const Retries& retries = backlog_.retries();
-  // Under one worker, nothing overtakes a retry.
-  if (options_.max_workers == 1 && !retries.empty() && !backlog_.has_keys()) fresh = 0;
+  if (!may_overtake_retries()) fresh = 0;
   return std::min(fresh + retries.ready(), hold_off_.allowed()) + (retries.has_spent() ? 1 : 0);
+}
+
+bool StageCore::is_turn_of_a_retry() const noexcept {
+  if (backlog_.retries().ready() == 0) return false;
+  return !hold_off_.wants_new_item() || !may_overtake_retries() || fresh_in(backlog_.counts()) == 0;
 }
 
 void StageCore::take_retry(WorkerRecord& record) {
@@ -95,34 +108,31 @@ void StageCore::answer_unwanted_calls(WorkerRecord& record) noexcept {
 }
 
 void StageCore::note_overload(WorkerRecord& record, std::optional<Duration> delay) noexcept {
+  // A backend's word is not enough to stop a stage for good.
+  const Duration longest = std::max(options_.retry.patience, RetryOptions().patience);
+  const Duration pause = std::clamp(delay.value_or(Duration::zero()), Duration::zero(), longest);
   const Locked locked(*this);
   if (record.assignment_.handling > 0) {
     if (!std::exchange(record.assignment_.overloaded, true)) ++overloaded_workers_;
-    record.assignment_.was_given_delay = record.assignment_.was_given_delay || delay.has_value();
+    record.assignment_.delay = std::max(record.assignment_.delay, pause);
   }
-  if (!delay) return;
-  hold_off_.wait_until(Delay(*delay).after(now()));
+  if (pause == Duration::zero()) return;
+  hold_off_.wait_until(Delay(pause).after(now()));
   news_.seen |= fact::pause_begun;
 }
 
 /// Tells the hold-off how the worker's handler has ended.
 void StageCore::track_overload(const WorkerRecord& record, bool was_cut_short) noexcept {
   const WorkerRecord::Assignment& assignment = record.assignment_;
-  if (assignment.overloaded) --overloaded_workers_;
-  if (assignment.overloaded && !assignment.was_given_delay) {
-    hold_off_.note_refusal(assignment.is_probe, now());
+  if (assignment.overloaded) {
+    --overloaded_workers_;
+    hold_off_.note_refusal(assignment.is_probe, assignment.delay > Duration::zero(), now());
     news_.seen |= fact::pause_begun;
-  } else if (!assignment.overloaded && !was_cut_short) {
+  } else if (!was_cut_short) {
     hold_off_.note_answer();
   } else if (assignment.is_probe) {
     hold_off_.repeat_probe();
   }
-}
-
-Duration StageCore::time_blocked(const WorkerRecord& record) noexcept {
-  const Guard guard(stage_.lock_);
-  const Duration present = record.blocks_ > 0 ? now() - record.blocked_since_ : Duration::zero();
-  return record.assignment_.blocked_for + present;
 }
 
 TimePoint StageCore::end_pauses(TimePoint time) noexcept {

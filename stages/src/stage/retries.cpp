@@ -5,13 +5,6 @@
 #include <utility>
 
 namespace leat::detail {
-namespace {
-
-TimePoint due_time(const RetryChain& chain) noexcept {
-  return chain.retries.front().due.value_or(TimePoint::min());
-}
-
-}  // namespace
 
 CallRequest* Retries::any_call() noexcept {
   return calls_.empty() ? nullptr : &static_cast<CallRequest&>(calls_.front());
@@ -19,6 +12,7 @@ CallRequest* Retries::any_call() noexcept {
 
 void Retries::move(RetryChain& chain, std::list<RetryChain>& to,
                    std::list<RetryChain>::iterator before) noexcept {
+  if (chain.list == &waiting_) chain.entry = calendar_.extract(chain.appointment);
   to.splice(before, *std::exchange(chain.list, &to), chain.position);
 }
 
@@ -53,18 +47,19 @@ void Retries::schedule(RetryChain& chain) noexcept {
   move(chain, claimed_, claimed_.end());
   if (chain.retries.empty()) return move(chain, spent_, spent_.end());
   // At the front, so that the halves of a batch are finished before anything else is begun.
-  if (!chain.retries.front().due) return move(chain, ready_, ready_.begin());
-  const auto earlier = std::find_if(waiting_.rbegin(), waiting_.rend(), [&](const auto& other) {
-    return due_time(other) <= due_time(chain);
-  });
-  move(chain, waiting_, earlier.base());
+  const std::optional<TimePoint> due = chain.retries.front().due;
+  if (!due) return move(chain, ready_, ready_.begin());
+  move(chain, waiting_, waiting_.end());
+  chain.entry.key() = *due;
+  chain.entry.mapped() = &chain;
+  chain.appointment = calendar_.insert(std::move(chain.entry));
 }
 
 TimePoint Retries::release(TimePoint time) noexcept {
-  while (!waiting_.empty() && due_time(waiting_.front()) <= time) {
-    move(waiting_.front(), ready_, ready_.end());
+  while (!calendar_.empty() && calendar_.begin()->first <= time) {
+    move(*calendar_.begin()->second, ready_, ready_.end());
   }
-  return waiting_.empty() ? TimePoint::max() : due_time(waiting_.front());
+  return calendar_.empty() ? TimePoint::max() : calendar_.begin()->first;
 }
 
 RetryChain& Retries::claim() noexcept {
@@ -94,6 +89,7 @@ Tries Retries::take(RetryChain& chain, Worker& worker) {
 
 void Retries::end(RetryChain& chain) noexcept {
   --chains_;
+  if (chain.list == &waiting_) calendar_.erase(chain.appointment);
   chain.list->erase(chain.position);
 }
 

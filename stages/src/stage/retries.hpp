@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -18,6 +19,10 @@ struct Tries {
   std::size_t failures = 0;
   std::size_t refusals = 0;
   std::optional<TimePoint> first_refusal{};
+  /// How many items the stage had done at its last refusal, and how often it has been refused
+  /// again although others got through meanwhile.
+  std::uint64_t done_before = 0;
+  std::size_t times_singled_out = 0;
 };
 
 /// What one worker will take at once.
@@ -38,6 +43,13 @@ struct Retry {
 
 /// Retries that run one after the other, and what keeps their place until the last has.
 struct RetryChain {
+  using Calendar = std::multimap<TimePoint, RetryChain*>;
+
+  static Calendar::node_type make_entry() {
+    Calendar calendar;
+    return calendar.extract(calendar.emplace());
+  }
+
   std::list<Retry> retries{};
   std::vector<void*> keys{};
   std::uint64_t ticket = 0;
@@ -45,6 +57,9 @@ struct RetryChain {
   /// Where `Retries` keeps it.
   std::list<RetryChain>* list = nullptr;
   std::list<RetryChain>::iterator position{};
+  /// Its entry among the chains that wait for a time, and where that is while it is in use.
+  Calendar::node_type entry = make_entry();
+  Calendar::iterator appointment{};
 };
 
 /// A stage's chains of retries. Nothing here allocates, since the worker that fails has made the
@@ -93,12 +108,13 @@ class Retries {
   bool evict_one(Worker& carrier) noexcept;
 
  private:
-  static void move(RetryChain& chain, std::list<RetryChain>& to,
-                   std::list<RetryChain>::iterator before) noexcept;
+  void move(RetryChain& chain, std::list<RetryChain>& to,
+            std::list<RetryChain>::iterator before) noexcept;
   void remove(Retry& retry, std::list<Retry::Item>::iterator item) noexcept;
 
-  /// The first is sorted by when its chains are due.
   std::list<RetryChain> waiting_;
+  /// When each of those is due.
+  RetryChain::Calendar calendar_;
   std::list<RetryChain> ready_;
   std::list<RetryChain> claimed_;
   std::list<RetryChain> spent_;

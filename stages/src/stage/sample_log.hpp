@@ -27,6 +27,7 @@ class SampleLog {
            (samples_.size() >= std::min(wanted_, samples_.capacity() / 2) || failures_ > 0) &&
            !samples_.empty();
   }
+  [[nodiscard]] bool has_had_any() const noexcept { return has_had_any_; }
   /// The failures that the supervisor has yet to answer with a decision.
   [[nodiscard]] std::size_t failures() const noexcept { return failures_; }
 
@@ -47,6 +48,7 @@ class SampleLog {
     if (skip_one() || samples_.size() + open_ + 2 > samples_.capacity()) return std::nullopt;
     skippable_ = stride_ - 1;
     ++open_;
+    has_had_any_ = true;
     const TimePoint time = now();
     return samples_.emplace_back(Sample{.time = time,
                                         .start = time,
@@ -79,6 +81,7 @@ class SampleLog {
   std::size_t failures_read_ = 0;
   std::size_t skippable_ = 0;
   std::uint32_t stride_ = 1;
+  bool has_had_any_ = false;
 };
 
 }  // namespace leat::detail

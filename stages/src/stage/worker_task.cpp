@@ -14,6 +14,7 @@
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/loops.hpp>
 #include <leat/runtime/simulate.hpp>
+#include <leat/runtime/when.hpp>
 
 #include "stage/attempt_timer.hpp"
 #include "stage/failure.hpp"
@@ -164,7 +165,11 @@ Task<> work_on_loop(WorkerRecord& record) {
   Worker& worker = record.worker();
   record.fiber = &this_fiber();
   const OnExit on_this_thread([&worker] { end_work(worker); });
-  if (stage.handler().factory_is_coroutine) co_await worker.make_handler_async();
+  if (stage.handler().factory_is_coroutine) {
+    const auto [made, closed] =
+        co_await when_any(worker.make_handler_async(), stage.closed().wait());
+    if (!made) co_return;
+  }
   worker.make_handler();
   adopt_batching(record);
   const bool has_timeout = stage.options().timeout != Duration::max();
@@ -185,6 +190,7 @@ Task<> work_on_loop(WorkerRecord& record) {
     }
     while (worker.failing > 0 && get_past_failures(record)) {
       co_await worker.report_failure_async();
+      end_failure(record);
       if (worker.inputs_left() > 0) worker.handle();
     }
     if (!has_to_deliver(stage, step)) continue;

@@ -15,6 +15,7 @@
 #include <leat/stages/detail/worker.hpp>
 
 #include "stage/retries.hpp"
+#include "stage/wait_clock.hpp"
 #include "tuning/sample.hpp"
 
 namespace leat::detail {
@@ -56,6 +57,11 @@ class WorkerRecord final : public Waiter, public TaskOwner {
   /// What had become of its inputs before, and those that it has set aside for another attempt.
   Tries tries;
   std::list<RetryChain> postponed;
+  /// Whether its last failure is put down to an item, and so says nothing about the backend.
+  bool blames_item = false;
+
+  /// Runs while its handler waits for room in a stage, if the stage has a `timeout`.
+  WaitClock waits_for_room;
 
  private:
   friend StageCore;
@@ -77,10 +83,10 @@ class WorkerRecord final : public Waiter, public TaskOwner {
     bool held_up = false;
     /// Whether some of the inputs that share its keys and its ticket have yet to be handled.
     bool unfinished = false;
-    /// Whether the backend has said that it is overloaded, and has named a delay.
+    /// Whether the backend has said that it is overloaded, and the longest delay that it named.
     bool overloaded = false;
-    bool was_given_delay = false;
     bool is_probe = false;
+    Duration delay{};
     /// The weight of its outputs.
     std::size_t bytes = 0;
   };

@@ -11,10 +11,15 @@ namespace {
 constexpr double excuse_margin = 1.3;
 constexpr double fewest_saved_excuses = 2;
 constexpr double most_saved_excuses = 8;
+/// Where most requests fail, runs of failures are as much longer as the odds of one are higher.
+constexpr double saved_for_the_odds = 16;
 /// A test can miss a share this small, so that much is always excused.
 constexpr double least_excused = 0.025;
 /// Under this share the errors are too rare to spoil a trial of a higher limit.
 constexpr double known_share = 0.005;
+
+/// Beyond this it is an outage.
+constexpr double greatest_share = 0.95;
 
 /// Prompt failures end before the successes that started with them, by up to this part of a round.
 constexpr double early_part = 0.5;
@@ -60,7 +65,7 @@ double BackgroundErrors::Tally::share() const noexcept {
 }
 
 double BackgroundErrors::share() const noexcept {
-  return std::min({safe_.share(), all_.share(), 0.9});
+  return std::min({safe_.share(), all_.share(), greatest_share});
 }
 
 bool BackgroundErrors::is_known_to_exist() const noexcept {
@@ -69,7 +74,9 @@ bool BackgroundErrors::is_known_to_exist() const noexcept {
 
 double BackgroundErrors::most_excuses(const Goodput& goodput) const noexcept {
   const double early = is_known_to_exist() ? early_part * share() * goodput.in_flight() : 0;
-  return early + std::min(fewest_saved_excuses + 100 * share(), most_saved_excuses);
+  const double odds = is_known_to_exist() ? share() / (1 - share()) : 0;
+  return early + std::min(fewest_saved_excuses + 100 * share(),
+                          std::max(most_saved_excuses, saved_for_the_odds * odds));
 }
 
 void BackgroundErrors::start(const Sample& start, const Goodput& goodput) {

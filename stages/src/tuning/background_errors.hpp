@@ -4,7 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "tuning/refusal_limit.hpp"
+#include "tuning/goodput.hpp"
+#include "tuning/limits.hpp"
 
 namespace leat::detail {
 
@@ -32,6 +33,7 @@ class BackgroundErrors {
   /// Whether so many failures have been excused that it is worth making sure of the share.
   [[nodiscard]] bool is_test_due(const Goodput& goodput) const noexcept;
   void begin_test(const Goodput& goodput, double in_flight) noexcept;
+  void end_test() noexcept { test_starts_left_ = 0; }
   [[nodiscard]] bool testing() const noexcept { return test_starts_left_ > 0; }
   [[nodiscard]] Limits limits() const noexcept { return testing() ? test_limits_ : Limits{}; }
 

@@ -30,10 +30,13 @@ void Ceiling::scan(TimePoint time, bool waits_only_for_tasks, bool on_cycle) noe
 }
 
 void Ceiling::update(TimePoint time, const Pressure& pressure) {
+  const bool held_back = pressure.waiting > 0 && (rate_ != unlimited || is_pressed_by(pressure));
+  failures_due_ = held_back ? failures_.update(time, goodput_) : TimePoint::max();
   const Limits limits = failures_.limits();
   latency_.update(time, {.pressed = is_pressed_by(pressure),
                          .queue_has_room = !pressure.queue_is_full,
-                         .refusal_limit = limits.workers});
+                         .refusal_limit = limits.workers,
+                         .paced = failures_.is_paced()});
   const auto allowed = static_cast<std::size_t>(std::min(latency_.workers(), limits.workers));
   workers_ = std::clamp(std::max(allowed, stall_.least()), lowest_, highest_);
   rate_ = limits.rate;

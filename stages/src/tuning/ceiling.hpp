@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -44,7 +45,9 @@ class Ceiling {
 
   /// `update` is due after this many samples or at this time, whichever is first.
   [[nodiscard]] std::size_t samples_wanted() const noexcept;
-  [[nodiscard]] TimePoint next_update() const noexcept { return latency_.next_update(pressed_); }
+  [[nodiscard]] TimePoint next_update() const noexcept {
+    return std::min(latency_.next_update(pressed_), failures_due_);
+  }
 
  private:
   [[nodiscard]] bool is_pressed_by(const Pressure& pressure) const noexcept;
@@ -58,6 +61,7 @@ class Ceiling {
 
   std::size_t workers_ = lowest_;
   double rate_ = unlimited;
+  TimePoint failures_due_ = TimePoint::max();
   bool pressed_ = false;
   bool has_waiting_ = false;
 };

@@ -24,26 +24,35 @@ constexpr double times_in_an_outage = 3;
 /// so many times, since tests that find nothing would only slow a stage that is near a real limit.
 constexpr double refusals_for_a_test = 3;
 constexpr double most_patience = 16;
+/// A test of a backend that is as good as ever runs at more than this part of its former rate.
+constexpr double slow_test_part = 0.5;
 
 }  // namespace
 
 void FailureRules::observe(const Sample& sample, const Goodput& goodput, double in_flight,
                            bool held_back) {
   using Kind = Sample::Kind;
-  if (sample.kind == Kind::started) return background_.start(sample, goodput);
-  // A failure that took as long as the work does is a matter for the latency model.
-  Sample end = sample;
-  if (end.kind == Kind::failed) {
-    extend_run(end, goodput);
-    if (!is_prompt(end, goodput)) end.kind = Kind::cancelled;
+  if (sample.kind == Kind::started) {
+    // A test runs under the limit, and so says nothing for it.
+    const bool is_limited = held_back && !background_.testing() && !is_outage();
+    refusals_.start(sample, is_limited, former_rate_.value(), goodput);
+    return background_.start(sample, goodput);
   }
-  if (end.overloaded) {
-    // The handler has said what this is, so it needs no excuse and is no part of any test.
-    Sample unjudged = end;
-    unjudged.kind = Kind::cancelled;
-    background_.end(unjudged, is_steady(end.time, goodput), goodput);
-    if (!run_->is_outage) refusals_.refuse(end, in_flight, 0, goodput);
-    return;
+  Sample end = sample;
+  // Calls that come with no time left cannot succeed, but do show that they are not refused.
+  if (end.kind == Kind::cancelled && is_outage())
+    prompt_share_ -= prompt_share_ / promptness_memory;
+  if (end.cause == Sample::Cause::overload) {
+    // The stage holds off by itself if it is an outage, so the limit need not tell one apart.
+    refusals_.refuse(end, in_flight, 0, goodput);
+  }
+  // A failure whose cause is known needs no excuse, and is no part of any test.
+  if (end.cause != Sample::Cause::unknown) end.kind = Kind::cancelled;
+  if (end.kind == Kind::failed) {
+    last_failure_ = end.time;
+    extend_run(end, goodput);
+    // A failure that took as long as the work does is a matter for the latency model.
+    if (!is_prompt(end, goodput)) end.kind = Kind::cancelled;
   }
   const bool steady = is_steady(end.time, goodput);
   const bool was_known = background_.is_known_to_exist();
@@ -52,10 +61,12 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
 
   if (end.kind == Kind::succeeded) {
     ++successes_since_run_;
+    former_rate_.add(end, goodput);
     if (run_ && end.start > run_->start) end_run(end.time);
-    // A test runs under the limit, and so says nothing for it.
-    if (!background_.testing()) refusals_.succeed(end, held_back, goodput);
-    if (may_test && held_back && background_.is_test_due(goodput))
+    if (!background_.testing()) refusals_.succeed(end, goodput);
+    // A test slows the stage, which is for nothing once the errors have stopped.
+    const bool errors_go_on = end.start <= last_failure_;
+    if (may_test && held_back && errors_go_on && background_.is_test_due(goodput))
       background_.begin_test(goodput, in_flight);
   } else if (end.kind == Kind::failed) {
     if (safe && background_.is_known_to_exist()) {
@@ -77,11 +88,21 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
   }
 }
 
+TimePoint FailureRules::update(TimePoint time, const Goodput& goodput) noexcept {
+  if (is_outage()) return TimePoint::max();
+  // A test goes by the rate of successes, so after a bad spell it is as slow as a scar.
+  if (background_.limits().rate < slow_test_part * former_rate_.value() &&
+      time - last_failure_ >= WorkerLimit::scar_calm(goodput)) {
+    background_.end_test();
+  }
+  return refusals_.update(time, former_rate_.value(), goodput);
+}
+
 // Where times vary, some errors are quick by chance. Refusals are quick nearly every time.
 bool FailureRules::is_prompt(const Sample& failure, const Goodput& goodput) noexcept {
-  const bool prompt = failure.overloaded || goodput.is_prompt(failure);
+  const bool prompt = goodput.is_prompt(failure);
   prompt_share_ += ((prompt ? 1 : 0) - prompt_share_) / promptness_memory;
-  return failure.overloaded || (prompt && prompt_share_ >= mostly_prompt);
+  return prompt && prompt_share_ >= mostly_prompt;
 }
 
 bool FailureRules::is_steady(TimePoint time, const Goodput& goodput) const noexcept {

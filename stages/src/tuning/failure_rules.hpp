@@ -4,6 +4,8 @@
 #include <string>
 
 #include "tuning/background_errors.hpp"
+#include "tuning/former_rate.hpp"
+#include "tuning/refusal_limit.hpp"
 
 namespace leat::detail {
 
@@ -15,7 +17,12 @@ class FailureRules {
   /// `in_flight` is the number of handlers that run now. `held_back` says that work is waiting.
   void observe(const Sample& sample, const Goodput& goodput, double in_flight, bool held_back);
 
+  /// For a stage whose work is held back. It is due at the time that it last returned.
+  TimePoint update(TimePoint time, const Goodput& goodput) noexcept;
+
   [[nodiscard]] Limits limits() const noexcept;
+  /// Whether refusals have set a limit on the rate.
+  [[nodiscard]] bool is_paced() const noexcept { return refusals_.limits().rate != unlimited; }
   /// Why the limits are what they are, for the log.
   [[nodiscard]] std::string reason() const;
 
@@ -37,6 +44,8 @@ class FailureRules {
 
   BackgroundErrors background_;
   RefusalLimit refusals_;
+  FormerRate former_rate_;
+  TimePoint last_failure_;
   std::optional<Run> run_;
   /// How long the last run with enough failures for an outage was, and the successes since.
   Seconds last_long_run_{};

@@ -54,6 +54,10 @@ constexpr double rising_cohorts = 3;
 /// A stage that has room to spare probes only if it may be losing this part.
 constexpr double least_regret = 0.02;
 
+/// At a fixed pace it is slow items that raise the load, and not the other way round, so the model
+/// sees a knee at the mean. The number in flight needs room to vary by this many deviations.
+constexpr double spare_when_paced = 3;
+
 /// On a crowded backend, what one stage adds makes too little of a difference to see, so each of
 /// them could grow without bound. So the reach grows only this much a cohort, and the stage probes
 /// by this much in every period, to do so in step with the others.
@@ -97,6 +101,7 @@ void LatencyRules::update(TimePoint time, const State& state) {
     take(*measurement, state.pressed);
   }
   grow_before_first_end(time, state);
+  paced_ = state.paced;
   reach_ = std::min(reach_, reach_beyond_best * std::min(model_.best(), state.refusal_limit) + 2);
   if (prober_.update(time, plan_probe(state))) cohorts_.cut();
 }
@@ -186,7 +191,7 @@ std::optional<Prober::Plan> LatencyRules::plan_probe(const State& state) const n
   const double center = pressed ? target() : std::min(target(), load_);
   const bool still_climbing =
       pressed && !is_crowded() && !prober_.workers() && target() > reach_of_a_cohort * load_ + 1;
-  if (still_climbing || state.refusal_limit < center) return std::nullopt;
+  if (still_climbing || state.paced || state.refusal_limit < center) return std::nullopt;
   if (!pressed && regret_ < least_regret) return std::nullopt;
 
   Prober::Plan plan = is_crowded() ? Prober::Plan{.down = crowd_probe, .up = crowd_probe}
@@ -211,7 +216,9 @@ Prober::Plan LatencyRules::size_probe(double center, bool pressed) const noexcep
 }
 
 double LatencyRules::workers() const noexcept {
-  return std::round(prober_.workers().value_or(target())) + cohorts_.hung();
+  const double workers = prober_.workers().value_or(target());
+  const double spare = paced_ ? spare_when_paced * std::sqrt(workers) : 0;
+  return std::round(workers + spare) + cohorts_.hung();
 }
 
 std::string LatencyRules::reason() const {

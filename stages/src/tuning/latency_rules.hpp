@@ -23,6 +23,8 @@ class LatencyRules {
     bool queue_has_room;
     /// The limit that refusals have set.
     double refusal_limit;
+    /// Whether refusals have set a limit on the rate.
+    bool paced = false;
   };
 
   LatencyRules(const Goodput& goodput, std::size_t lowest, std::size_t highest);
@@ -67,6 +69,7 @@ class LatencyRules {
   double reach_;
   /// How far it has grown since the last measurement, because no call had time enough left.
   double starved_reach_ = 0;
+  bool paced_ = false;
   TimePoint last_success_;
   /// Until a handler has ended, when the reach grows next. `TimePoint::max()` once one has.
   std::optional<TimePoint> next_cold_step_;

@@ -10,6 +10,8 @@ namespace leat::detail {
 /// The start or the end of one run of a handler that waits. Time in the queue is no part of it.
 struct Sample {
   enum class Kind : std::uint8_t { started, succeeded, failed, cancelled };
+  /// What is known of a failure: that the backend said it was overloaded, or that an item is bad.
+  enum class Cause : std::uint8_t { unknown, overload, item };
 
   Kind kind = Kind::started;
   TimePoint time{};
@@ -20,8 +22,9 @@ struct Sample {
   std::uint32_t in_flight = 1;
   /// How many runs it stands for.
   std::uint32_t weight = 1;
-  /// For a failure: whether the handler said that the backend was overloaded.
-  bool overloaded = false;
+  Cause cause = Cause::unknown;
+  /// For an overload: how long the stage holds off because of it.
+  Duration delay{};
 };
 
 using Seconds = std::chrono::duration<double>;

@@ -209,3 +209,22 @@ SIMULATED_TEST("handlers that retry by themselves do not flood a backend when it
     CHECK(most_waiting < 48);
   }
 }
+
+SIMULATED_TEST("ten seconds after a spell in which most items failed, the old rate is back") {
+  const Stopwatch watch;
+  std::mt19937 random(1);
+  int before = 0;
+  int after = 0;
+  leat::Stage<int> stage({.max_workers = 20}, [&](int /*item*/) -> leat::Task<> {
+    const bool fails = watch.elapsed() > 20s && watch.elapsed() < 60s && random() % 10 < 9;
+    co_await leat::sleep(fails ? 1ms : 100ms);
+    if (fails) throw std::runtime_error("bad");
+    if (watch.elapsed() > 10s && watch.elapsed() < 20s) ++before;
+    if (watch.elapsed() > 70s) ++after;
+  });
+  stage.on_error(ignore_error);
+  stage.on_drop(ignore);
+  leat::Supervisor supervisor(stage);
+  (void)co_await leat::timeout(80s, supervisor.run(feed(stage, 10'000'000)));
+  CHECK(after > 0.9 * before);
+}

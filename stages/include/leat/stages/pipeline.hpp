@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <leat/runtime/channel.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/generator.hpp>
 #include <leat/stages/supervisor.hpp>
 
@@ -54,10 +55,19 @@ inline Task<Report> run_pipeline(std::unique_ptr<PipelineParts> parts) {
   co_return parts->supervisor.report();
 }
 
-template <class T, class Out>
-Task<> feed_stage(Generator<T> source, Stage<T, Out>& stage) {
-  while (auto item = co_await source.next()) co_await stage.inject(std::move(*item));
-}
+struct Feeder {
+  template <class T, class Out>
+  static Task<> feed(Generator<T> source, Stage<T, Out>& stage) {
+    while (auto item = co_await source.next()) {
+      // The source has given the item up, so it would be lost with this frame.
+      const OnExit unless_queued([&] {
+        if (item) stage.any_.abandon(std::addressof(*item));
+      });
+      co_await stage.inject(std::move(*item));
+      item.reset();
+    }
+  }
+};
 
 /// Stands for the stage before the first.
 template <class T>
@@ -95,7 +105,7 @@ class [[nodiscard(
       parts().supervisor.add(*stage);
       if constexpr (has_no_stage) {
         parts().feed = [source = last_, &first = *stage] {
-          return detail::feed_stage(std::move(source->items), first);
+          return detail::Feeder::feed(std::move(source->items), first);
         };
       } else {
         last_->set_next(*stage);

@@ -19,6 +19,10 @@ namespace leat {
 
 class Supervisor;
 
+namespace detail {
+struct Feeder;
+}
+
 /// A bounded queue of `In`, with workers that run a handler on each item. A `Supervisor` starts the
 /// workers and sets their number. Declare the stage, and all that its handler captures, before the
 /// supervisor runs.
@@ -192,6 +196,7 @@ class Stage {
 
  private:
   friend Supervisor;
+  friend detail::Feeder;
   template <class, class>
   friend class Stage;
 

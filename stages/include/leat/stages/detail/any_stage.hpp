@@ -118,6 +118,9 @@ class AnyStage {
   bool try_inject(void* item);
   /// True if the request has finished. Otherwise the running fiber waits for it.
   bool start(StageRequest& request);
+  /// Queues an item whose injection was cut short because everything stops, so that `on_drop` gets
+  /// it. Only from the supervisor's body.
+  void abandon(void* item) noexcept;
 
   // Setting up takes no lock: that would cost a stage built outside its loop the cheap one.
   /// Puts a copy of an output into an empty `std::optional<Out>`.

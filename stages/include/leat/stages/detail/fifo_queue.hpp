@@ -32,6 +32,13 @@ class FifoQueue final : public Queue {
     return &static_cast<CallRequest&>(calls_.front());
   }
 
+  void pass_over_first_call() noexcept override {
+    auto& call = static_cast<CallRequest&>(calls_.pop_front());
+    late_calls_.push_back(call);
+    set_passed_over(call, true);
+    remove_bytes(call.weight.value_or(0));
+  }
+
   void push(void* item, std::optional<TimePoint> stamp,
             std::optional<std::size_t> weight) override {
     if (stamp) stamps_.make_room();
@@ -49,12 +56,18 @@ class FifoQueue final : public Queue {
   void withdraw(CallRequest& call) noexcept override {
     static_cast<QueueEntry&>(call).unlink();
     remove_items(1);
+    if (call.state() == CallRequest::State::passed_over) return set_passed_over(call, false);
     remove_bytes(call.weight.value_or(0));
   }
 
   void take(Inputs& inputs, Portion portion) override {
     ItemBuffer<In>& taken = inputs.items<In>();
-    const std::size_t most = std::min(portion.items, counts().size);
+    if (passed_over() == counts().size && passed_over() > 0) {
+      auto& newest = static_cast<CallRequest&>(late_calls_.back());
+      withdraw(newest);
+      push(newest);
+    }
+    const std::size_t most = std::min(portion.items, counts().size - passed_over());
     taken.reserve(most);
     while (taken.size() < most) {
       if (CallRequest* call = first_call()) {
@@ -177,6 +190,7 @@ class FifoQueue final : public Queue {
   /// One for each of `items_`, in a stage that weighs them.
   Ring<std::size_t> weights_;
   List<QueueEntry> calls_;
+  List<QueueEntry> late_calls_;
 };
 
 }  // namespace leat::detail

@@ -42,6 +42,18 @@ class KeyedQueue final : public Queue {
     return arrivals_.empty() ? std::nullopt : arrivals_.front().stamp;
   }
 
+  CallRequest* first_call() noexcept override {
+    if (ready_keys_.empty() || ready_keys_.front().entries.front().position != called)
+      return nullptr;
+    return &first_call_of(ready_keys_.front());
+  }
+
+  void pass_over_first_call() noexcept override {
+    KeyState& key = ready_keys_.pop_front();
+    late_keys_.push_back(key);
+    set_passed_over(first_call_of(key), true);
+  }
+
   void push(void* item, std::optional<TimePoint> stamp,
             std::optional<std::size_t> weight) override {
     KeyState& key = state_of(item);
@@ -59,11 +71,13 @@ class KeyedQueue final : public Queue {
   }
 
   void withdraw(CallRequest& call) noexcept override {
+    if (call.state() == CallRequest::State::passed_over) recall(state_of(call));
     const auto recount = changing(state_of(call));
     unlink(call);
   }
 
   void take(Inputs& inputs, Portion portion) override {
+    if (ready_keys_.empty() && !late_keys_.empty()) recall(late_keys_.back());
     const std::size_t most = portion.items;
     ItemBuffer<In>& taken = inputs.items<In>();
     taken.reserve(std::min(most, tally_.ready));
@@ -122,7 +136,8 @@ class KeyedQueue final : public Queue {
     std::optional<std::size_t> weight;
   };
 
-  /// It is in `ready_keys_` while it has entries and is not held.
+  /// While it has entries and is not held it is in `ready_keys_`, or in `late_keys_` if the first
+  /// is a call that has been passed over.
   struct KeyState : ListNode {
     List<QueueEntry> entries;
     std::size_t size = 0;
@@ -162,6 +177,16 @@ class KeyedQueue final : public Queue {
     if (key.held || key.size > 0) return;
     auto node = keys_.extract(*key.key);
     if (spares_.size() < spares_.capacity()) spares_.push_back(std::move(node));
+  }
+
+  void recall(KeyState& late) noexcept {
+    late.unlink();
+    ready_keys_.push_back(late);
+    set_passed_over(first_call_of(late), false);
+  }
+
+  static CallRequest& first_call_of(KeyState& key) noexcept {
+    return static_cast<CallRequest&>(key.entries.front());
   }
 
   static KeyState& state_of(QueueEntry& entry) noexcept {
@@ -235,6 +260,7 @@ class KeyedQueue final : public Queue {
   Keys keys_;
   std::vector<typename Keys::node_type> spares_;
   List<KeyState> ready_keys_;
+  List<KeyState> late_keys_;
   List<Arrival> arrivals_;
   Counts tally_{};
 };

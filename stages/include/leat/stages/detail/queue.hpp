@@ -59,9 +59,8 @@ class Portion {
 
   /// Counts an item's weight, if that fits. The first always does.
   bool fits(std::size_t weight) noexcept {
-    if (weight > bytes_ && !is_first_) return false;
-    is_first_ = false;
-    bytes_ -= weight < bytes_ ? weight : bytes_;
+    if (taken_ && (*taken_ > bytes_ || weight > bytes_ - *taken_)) return false;
+    taken_ = taken_.value_or(0) + weight;
     return true;
   }
 
@@ -69,7 +68,7 @@ class Portion {
 
  private:
   std::size_t bytes_;
-  bool is_first_ = true;
+  std::optional<std::size_t> taken_;
 };
 
 /// A stage's queue, for the code that does not know the type of its items.
@@ -89,15 +88,22 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
-  [[nodiscard]] Counts counts() const noexcept { return {size_, size_ - held_up_, size_ - behind_}; }
+  [[nodiscard]] Counts counts() const noexcept {
+    return {size_, size_ - held_up_, size_ - behind_};
+  }
   /// How many at the front a worker may take by the fast path.
   [[nodiscard]] virtual std::size_t plain_items() noexcept { return 0; }
   /// The weight of its items. Either all of them have one, or none has.
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   /// The earliest stamp of an item that is not a call. Every item must have one.
   [[nodiscard]] virtual std::optional<TimePoint> oldest() noexcept = 0;
-  /// The call that is next to be taken, if that is a call and later items may overtake it.
-  [[nodiscard]] virtual CallRequest* first_call() noexcept { return nullptr; }
+  /// The call that is next to be taken, if that is a call and has not been passed over.
+  [[nodiscard]] virtual CallRequest* first_call() noexcept = 0;
+  /// Lets other items overtake that call, but none with its key. With nothing else to take, a
+  /// worker gets the newest of such calls, which has the best chance.
+  virtual void pass_over_first_call() noexcept = 0;
+  /// How many of the items are such calls.
+  [[nodiscard]] std::size_t passed_over() const noexcept { return passed_over_; }
 
   /// If one of these throws, the item has not been moved from.
   virtual void push(void* item, std::optional<TimePoint> stamp,
@@ -124,6 +130,10 @@ class Queue {
     held_up_ = counts.size - counts.ready;
     behind_ = counts.size - counts.independent;
   }
+  void set_passed_over(CallRequest& call, bool is) noexcept {
+    call.set_state(is ? CallRequest::State::passed_over : CallRequest::State::queued);
+    is ? ++passed_over_ : --passed_over_;
+  }
   void add_bytes(std::size_t weight) noexcept { bytes_ += weight; }
   void remove_bytes(std::size_t weight) noexcept { bytes_ -= weight; }
 
@@ -132,6 +142,7 @@ class Queue {
   /// The items that are not ready, and those that are not independent.
   std::size_t held_up_ = 0;
   std::size_t behind_ = 0;
+  std::size_t passed_over_ = 0;
   std::size_t bytes_ = 0;
 };
 

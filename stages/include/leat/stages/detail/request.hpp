@@ -44,6 +44,12 @@ class StageRequest : public Waiter, public Dependence {
   bool is_call = false;
   /// Whether `from` counts as blocked because of it.
   bool blocks_worker = false;
+  /// Whether the `timeout` of `from` stands still because of it.
+  bool pauses_timeout = false;
+
+  /// For a request that `from` made, while it waits for room.
+  void pause_timeout() noexcept;
+  void resume_timeout() noexcept;
 
  protected:
   ~StageRequest() = default;
@@ -73,7 +79,7 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
   enum class State : std::uint8_t {
     waiting_for_room,
     queued,
-    passed_over,  ///< Out of the queue, because it has used up too much of its time there.
+    passed_over,  ///< Others overtake it, because it has used up too much of its time.
     postponed,    ///< Its item waits to be tried again.
     running,
     answered,
@@ -95,7 +101,7 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
 
   Fiber* caller = nullptr;
   WorkerRecord* worker = nullptr;
-  /// When a timeout around the call will cancel it. 
+  /// When a timeout around the call will cancel it.
   TimePoint deadline = TimePoint::max();
   /// About when it was made, if it may be passed over.
   std::optional<TimePoint> made;

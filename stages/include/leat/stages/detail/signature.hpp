@@ -12,9 +12,28 @@
 
 namespace leat::detail {
 
-template <class F, class In>
-concept TakesConstReference =
-    std::is_same_v<decltype(parameters_of(std::declval<F>())), Types<const In&>>;
+/// Whether a parameter of such a type leaves its argument as it was. One that is trivially
+/// copyable, such as a view, has no way to take anything over.
+template <class Parameters, class In>
+inline constexpr bool only_borrows = false;
+template <class Parameter, class In>
+inline constexpr bool only_borrows<Types<Parameter>, In> =
+    std::is_same_v<Parameter, const In&> ||
+    (std::is_trivially_copyable_v<std::remove_cvref_t<Parameter>> &&
+     std::is_convertible_v<const In&, Parameter>);
+
+template <class F, class Returned, class Parameter>
+concept HasCallOperator = requires {
+  static_cast<Returned (F::*)(Parameter) const>(&F::operator());
+} || requires { static_cast<Returned (F::*)(Parameter)>(&F::operator()); };
+
+/// The second case is `const auto&`. It is tried last, since with `auto` it would compile the
+/// handler's body for a constant.
+template <class F, class In, class Returned>
+concept BorrowsArgument =
+    only_borrows<decltype(parameters_of(std::declval<F>())), In> ||
+    (!HasCallOperator<F, Returned, In> && !HasCallOperator<F, Returned, In&&> &&
+     HasCallOperator<F, Returned, const In&>);
 
 template <class Result, class Out>
 inline constexpr bool is_filter = false;
@@ -56,9 +75,13 @@ struct Signature {
   static constexpr bool is_coroutine = ResultOf<Returned>::is_coroutine;
   static constexpr bool yields = is_generator<Returned>;
   /// Whether an item is still whole after the handler has thrown.
-  static constexpr bool keeps_items = !std::is_same_v<Argument, In&&> ||
-                                      TakesConstReference<F, In> ||
-                                      std::is_trivially_copyable_v<In>;
+  static constexpr bool keeps_items = [] {
+    if constexpr (!std::is_same_v<Argument, In&&> || std::is_trivially_copyable_v<In>) {
+      return true;
+    } else {
+      return BorrowsArgument<F, In, Returned>;
+    }
+  }();
 
   static constexpr bool check() {
     if constexpr (!std::is_invocable_v<F&, Argument>) {

@@ -121,23 +121,20 @@ class TypedWorker final : public Worker {
   bool report_failure() override {
     if (callbacks_.on_error_async) return false;
     if (!callbacks_.on_error) std::rethrow_exception(failure);
-    for (std::size_t offset = 0; offset < failing; ++offset) {
-      if (call_at(offset) != nullptr) continue;
+    const OnExit if_cut_short([this] { spare_unreported(); });
+    for (; skip_failed_calls(); end_report()) {
       std::exception_ptr error = failure;
-      callbacks_.on_error(error, items_.items()[offset]);
-      if (!callbacks_.on_error_takes_item) break;
+      callbacks_.on_error(error, items_.front());
     }
     return true;
   }
 
   Task<> report_failure_async() override {
-    for (std::size_t offset = 0; offset < failing; ++offset) {
-      if (call_at(offset) != nullptr) continue;
+    const OnExit if_cut_short([this] { spare_unreported(); });
+    for (; skip_failed_calls(); end_report()) {
       std::exception_ptr error = failure;
-      co_await callbacks_.on_error_async(error, items_.items()[offset]);
-      if (!callbacks_.on_error_takes_item) break;
+      co_await callbacks_.on_error_async(error, items_.front());
     }
-    discard_failed();
   }
 
   std::shared_ptr<void> box_input() override {
@@ -343,6 +340,25 @@ class TypedWorker final : public Worker {
     failure = exception;
     refusal = nullptr;
     may_continue = false;
+  }
+
+  /// A caller has the failure already. True if an injected item is left that has it too.
+  bool skip_failed_calls() noexcept {
+    for (; failing > 0 && call_at(0) != nullptr; --failing) items_.pop();
+    return failing > 0;
+  }
+
+  /// An `on_error` that does not take the item is called once for a whole batch.
+  void end_report() noexcept {
+    const std::size_t count = callbacks_.on_error_takes_item ? 1 : failing;
+    items_.pop(count);
+    failing -= count;
+  }
+
+  /// The items of a batch that `on_error` will never see are left for `on_drop`.
+  void spare_unreported() noexcept {
+    if (failing > 0) end_report();
+    failed -= std::exchange(failing, 0);
   }
 
   /// Passes the output on and takes another item, if the fast path allows both.
