@@ -204,3 +204,21 @@ SIMULATED_TEST("a stage carries a container that only claims to be copyable") {
   const Box back = co_await supervisor.run(stage.call(std::move(box)));
   CHECK(back.size() == 3);
 }
+
+SIMULATED_TEST("the item of a handler that fails or is cancelled is not taken for a finished one") {
+  int made = 0;
+  leat::Pool<int> pool(1, [&] { return ++made; });
+  using Lease = leat::Pool<int>::Lease;
+  leat::Stage<Lease> stage({}, [](Lease& lease) -> leat::Task<> {
+    if (*lease == 1) throw std::runtime_error("half way");
+    co_await leat::sleep(1h);
+  });
+  stage.on_error(ignore_error);
+  leat::Supervisor supervisor(stage);
+  (void)co_await leat::timeout(1s, supervisor.run([&]() -> leat::Task<> {
+    for (int item = 0; item < 2; ++item) co_await stage.inject(co_await pool.acquire());
+  }));
+  CHECK(made == 2);
+  const Lease last = co_await pool.acquire();
+  CHECK(*last == 3);
+}

@@ -213,6 +213,10 @@ std::size_t ControlLoop::permits_wanted(const Member& member) const noexcept {
   return members_.size() > 1 && is_held_up && stage.permits > 0 ? 0 : stage.waiting;
 }
 
+bool ControlLoop::has_enough_permits(const Member& member) const noexcept {
+  return member.control->snapshot().permits > 0 || permits_wanted(member) == 0;
+}
+
 // Permits go only to stages that have work waiting, in turn, so none is ever left with an idle one.
 void ControlLoop::pace(TimePoint time) noexcept {
   const double rate = ceiling_->rate();
@@ -231,7 +235,10 @@ void ControlLoop::pace(TimePoint time) noexcept {
     ++*member.more_permits;
     --left;
   }
-  next_round_ = std::min(next_round_, pacer_.next());
+  // A stage that has permits left says when it runs out, so a rate that it cannot use costs
+  // nothing.
+  const auto is_out = [this](const Member& member) { return !has_enough_permits(member); };
+  if (std::ranges::any_of(members_, is_out)) next_round_ = std::min(next_round_, pacer_.next());
 }
 
 Decision ControlLoop::decision_for(const Member& member) const noexcept {
@@ -244,7 +251,7 @@ Decision ControlLoop::decision_for(const Member& member) const noexcept {
 
   decision.watch |= fact::samples_ready;
   decision.samples_wanted = std::max<std::size_t>(ceiling_->samples_wanted() / members_.size(), 1);
-  if (member.more_permits && permits_wanted(member) == 0) {
+  if (member.more_permits && has_enough_permits(member)) {
     decision.watch |= fact::out_of_permits;
   }
   // Reaching the limit is a reason to bring the ceiling, and the shares of it, up to date.

@@ -49,6 +49,7 @@ class ControlLoop {
   [[nodiscard]] bool waits_only_for_tasks() const noexcept;
   void apportion(std::size_t ceiling) noexcept;
   [[nodiscard]] std::size_t permits_wanted(const Member& member) const noexcept;
+  [[nodiscard]] bool has_enough_permits(const Member& member) const noexcept;
   void pace(TimePoint time) noexcept;
   [[nodiscard]] Decision decision_for(const Member& member) const noexcept;
 

@@ -62,10 +62,10 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
   if (end.kind == Kind::succeeded) {
     ++successes_since_run_;
     former_rate_.add(end, goodput);
+    // A test slows the stage, which is for nothing once the errors have stopped.
+    const bool errors_go_on = run_ || end.start <= last_failure_;
     if (run_ && end.start > run_->start) end_run(end.time);
     if (!background_.testing()) refusals_.succeed(end, goodput);
-    // A test slows the stage, which is for nothing once the errors have stopped.
-    const bool errors_go_on = end.start <= last_failure_;
     if (may_test && held_back && errors_go_on && background_.is_test_due(goodput))
       background_.begin_test(goodput, in_flight);
   } else if (end.kind == Kind::failed) {

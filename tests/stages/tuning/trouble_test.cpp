@@ -1,6 +1,7 @@
 // Default stages in front of backends that are slow, fail or go away, on virtual time.
 
 #include <functional>
+#include <random>
 #include <stdexcept>
 
 #include "../helpers.hpp"

@@ -76,12 +76,11 @@ class FifoQueue final : public Queue {
         withdraw(*call);
         continue;
       }
+      const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
       if (!weights_.empty()) {
-        if (!portion.fits(weights_.front())) return;
-        take_weighed(inputs);
+        if (!take_weighed(inputs, portion, end)) return;
         continue;
       }
-      const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
       for (; !stamps_.empty() && stamps_.front().position < end; stamps_.pop()) {
         inputs.stamps.push_back(stamps_.front().time);
       }
@@ -111,7 +110,7 @@ class FifoQueue final : public Queue {
     add_items(1);
   }
 
-  void push_weighed(In& item, std::size_t weight) {
+  [[gnu::always_inline]] void push_weighed(In& item, std::size_t weight) {
     weights_.make_room();
     push_plain(item);
     weights_.push_into_room(weight);
@@ -160,14 +159,20 @@ class FifoQueue final : public Queue {
     remove_items(1);
   }
 
-  void take_weighed(Inputs& inputs) {
-    inputs.weights.reserve(inputs.items<In>().room());
-    if (!stamps_.empty() && stamps_.front().position == popped_) {
-      inputs.stamps.push_back(stamps_.front().time);
-      stamps_.pop();
+  /// False if the portion was full before `end`.
+  bool take_weighed(Inputs& inputs, Portion& portion, std::uint64_t end) {
+    ItemBuffer<In>& taken = inputs.items<In>();
+    inputs.weights.reserve(taken.room());
+    while (popped_ < end) {
+      if (!portion.fits(weights_.front())) return false;
+      if (!stamps_.empty() && stamps_.front().position == popped_) {
+        inputs.stamps.push_back(stamps_.front().time);
+        stamps_.pop();
+      }
+      take_plain(taken);
+      inputs.weights.push_back(pop_weight());
     }
-    take_plain(inputs.items<In>());
-    inputs.weights.push_back(pop_weight());
+    return true;
   }
 
   void move_up_to(std::uint64_t end, ItemBuffer<In>& taken) {

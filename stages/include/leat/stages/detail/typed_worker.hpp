@@ -238,6 +238,10 @@ class TypedWorker final : public Worker {
     if (interrupted > 0 && timeout) [[unlikely]] {
       note_failure(count, timeout);
     }
+    if (interrupted == 0) [[likely]] {
+      return consume(count - failing);
+    }
+    const Teardown teardown(Teardown::Reason::cancellation);
     consume(count - failing);
   }
 
@@ -344,15 +348,14 @@ class TypedWorker final : public Worker {
 
   /// A caller has the failure already. True if an injected item is left that has it too.
   bool skip_failed_calls() noexcept {
-    for (; failing > 0 && call_at(0) != nullptr; --failing) items_.pop();
+    while (failing > 0 && call_at(0) != nullptr) pop_failed(1);
     return failing > 0;
   }
 
   /// An `on_error` that does not take the item is called once for a whole batch.
   void end_report() noexcept {
     const std::size_t count = callbacks_.on_error_takes_item ? 1 : failing;
-    items_.pop(count);
-    failing -= count;
+    pop_failed(count);
   }
 
   /// The items of a batch that `on_error` will never see are left for `on_drop`.

@@ -10,6 +10,7 @@
 
 #include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/task.hpp>
+#include <leat/runtime/unwinding.hpp>
 #include <leat/stages/detail/queue.hpp>
 #include <leat/stages/options.hpp>
 
@@ -46,8 +47,15 @@ class Worker {
   virtual Task<> report_failure_async() = 0;
   /// Destroys the inputs that have failed.
   void discard_failed() noexcept {
-    pop_inputs(std::exchange(failing, 0));
+    pop_failed(failing);
     failure = nullptr;
+  }
+
+  /// An item such as a connection or a lease must know that its work has failed.
+  void pop_failed(std::size_t count) noexcept {
+    const Teardown teardown(Teardown::Reason::failure);
+    pop_inputs(count);
+    failing -= count;
   }
 
   /// For retries: moves the first input out, and moves such an item back in behind the others.
