@@ -110,6 +110,27 @@ TEST_CASE("the server chooses the subprotocol, and its session sees the request"
   });
 }
 
+TEST_CASE("the client follows a redirect to another origin, and carries no credentials there") {
+  const ws::Endpoint endpoint(echo_messages);
+  Site site([&](http::Request& request) {
+    if (request.header("Host") == "test") {
+      http::Response moved(307);
+      moved.add_header("Location", "http://other/");
+      return moved;
+    }
+    CHECK(!request.header("Authorization"));
+    CHECK(!request.header("Sec-WebSocket-Protocol"));
+    return endpoint(request);
+  });
+  site.run([&]() -> leat::Task<> {
+    ws::ConnectOptions options{.subprotocols = {"bearer.secret"}};
+    options.headers.add("Authorization", "Bearer secret");
+    ws::Socket socket = co_await site.connect(options);
+    co_await socket.send("hello");
+    co_await expect_data(socket, "hello");
+  });
+}
+
 TEST_CASE("the client refuses an answer that does not fit its request") {
   const auto failure_with = [](std::string_view name, std::string_view value) {
     return connect_with_answer([&](http::Response& answer) { answer.set_header(name, value); })

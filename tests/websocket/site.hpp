@@ -44,8 +44,7 @@ class RawPeer {
 
 class Site {
  public:
-  explicit Site(ws::Endpoint endpoint = ws::Endpoint(echo_messages))
-      : server(std::move(endpoint)) {}
+  explicit Site(http::Handler handler = ws::Endpoint(echo_messages)) : server(std::move(handler)) {}
 
   /// Runs `user`, and then waits for the server's connections to end.
   void run(const std::function<leat::Task<>()>& user);

@@ -20,7 +20,8 @@ bool may_leave_origin(std::string_view name) noexcept {
   return describes_content(name) ||
          has_item(
              "Accept,Accept-Encoding,Accept-Language,Cache-Control,If-Match,If-Modified-Since,"
-             "If-None-Match,If-Range,If-Unmodified-Since,Range,User-Agent",
+             "If-None-Match,If-Range,If-Unmodified-Since,Range,Sec-WebSocket-Key,"
+             "Sec-WebSocket-Version,User-Agent",
              name);
 }
 
