@@ -151,7 +151,14 @@ class Shop {
   /// A client that falls too far behind fails here, and so is disconnected.
   Task<> feed(leat::websocket::Socket& socket) {
     auto subscriber = updates_.subscribe();
-    while (const auto update = co_await subscriber.receive()) co_await socket.send(*update);
+    const auto send_updates = [&]() -> Task<> {
+      while (const auto update = co_await subscriber.receive()) co_await socket.send(*update);
+    };
+    // Pages often send heartbeats, which would pile up.
+    const auto ignore_messages = [&]() -> Task<> {
+      while (co_await socket.receive()) continue;
+    };
+    co_await leat::when_any(send_updates(), ignore_messages());
   }
 
   const Options& options_;

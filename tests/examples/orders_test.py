@@ -119,8 +119,10 @@ class Orders(support.ServerPromises, support.ExampleTest):
 
         async def watch():
             async with websockets.connect(f"ws://{server.host}:{server.port}/live") as live:
-                # The pong shows that the session has begun.
-                await (await live.ping())
+                # More than a socket holds unreceived. The pong shows that the session has read it.
+                for _ in range(100):
+                    await live.send("heartbeat " * 1000)
+                await asyncio.wait_for(await live.ping(), 30)
                 status, body = order(server, item, 3)
                 self.assertEqual((status, json.loads(body)), (201, expected))
                 self.assertEqual(json.loads(await live.recv()), expected)

@@ -129,6 +129,36 @@ TEST_CASE("a session that only sends is cancelled when its client leaves") {
   });
 }
 
+TEST_CASE("a message that is never received does not keep a session for ever") {
+  Trace trace;
+  Site site(ws::Endpoint([&](ws::Socket&) -> leat::Task<> {
+    const Witness witness(trace, "ended");
+    co_await forever();
+  }));
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    co_await socket.send("still here");
+    co_await socket.close();
+    co_await leat::sleep(11s);
+    CHECK(trace == Trace{"ended"});
+  });
+}
+
+TEST_CASE("a session that begins to receive after its client has left runs to its end") {
+  Trace stored;
+  Site site(ws::Endpoint([&](ws::Socket& socket) -> leat::Task<> {
+    co_await leat::sleep(9s);
+    const std::string data = co_await next_data(socket);
+    co_await leat::sleep(1min);
+    stored.push_back(data);
+  }));
+  site.run([&]() -> leat::Task<> {
+    RawPeer peer = co_await site.connect_raw();
+    co_await peer.send(wire::frame(wire::last | wire::text, "a"));
+  });
+  CHECK(stored == Trace{"a"});
+}
+
 TEST_CASE("a session finishes with the messages of a client that has left") {
   Trace stored;
   Site site(ws::Endpoint([&](ws::Socket& socket) -> leat::Task<> {

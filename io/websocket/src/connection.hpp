@@ -57,6 +57,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// `wait_closed`, for whoever is not the socket's user.
   Task<> ending();
+  /// False while the user has only ever sent.
+  [[nodiscard]] bool is_watched() const noexcept { return is_watched_; }
   /// True unless the user has only ever sent, and has no message to receive.
   [[nodiscard]] bool has_listener() const noexcept { return is_watched_ || !inbox_.empty(); }
   /// Whether `exception` is how this connection has told its user of its end.

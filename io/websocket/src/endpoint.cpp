@@ -18,6 +18,10 @@ namespace leat::websocket {
 namespace detail {
 namespace {
 
+/// How long a session has to begin receiving, once its connection has ended with messages waiting.
+/// One that only sends never will, and its clients must not be able to keep it for ever.
+constexpr Duration time_to_begin_receiving = std::chrono::seconds(10);
+
 /// As browsers write it: in lower case, with no default port and no last slash.
 std::string normal_origin(const std::string& origin) {
   if (origin == "*" || origin == "null") return origin;
@@ -38,9 +42,11 @@ Task<> outlive(Connection& connection, AnyStream& stream) {
   if (!connection.has_listener()) co_return;
   // The server ends a stream more gently than `close` does, so it is left to the server if the
   // session returns soon.
-  co_await sleep(std::chrono::seconds(1));
+  constexpr Duration soon = std::chrono::seconds(1);
+  co_await sleep(soon);
   stream.close();
-  co_await sleep(Duration::max());
+  co_await sleep(time_to_begin_receiving - soon);
+  if (connection.is_watched()) co_await sleep(Duration::max());
 }
 
 Task<> go_away_at_shutdown(Connection& connection, const http::Request& request) {

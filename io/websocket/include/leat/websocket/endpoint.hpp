@@ -36,8 +36,8 @@ class EndpointState;
 /// or `Task<>(Socket&, http::Request&)`. When that returns, the socket closes with 1000. If it
 /// throws, that is logged and the code is 1011. If the server stops, the code is 1001.
 ///
-/// A function that has only ever sent is cancelled when the connection ends, unless a message waits
-/// for it. Any other runs to its end.
+/// A function that has only ever sent is cancelled when the connection ends. If a message waits, it
+/// first has 10 s to begin receiving. Any other function runs to its end.
 class Endpoint {
  public:
   /// Fails with `Errc::misuse` for a subprotocol that is no token, or an origin that is no URL.
