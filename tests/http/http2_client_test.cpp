@@ -70,6 +70,17 @@ Task<> get_many(const http::Client& client, std::string url, std::size_t count) 
 
 }  // namespace
 
+TEST_CASE("a server that answers HTTP/2 in HTTP/1 is named as the cause") {
+  Http2Web web(Web::Peer([](leat::MemoryStream stream) -> Task<> {
+    co_await stream.write("HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n");
+    co_await leat::sleep(1s);
+  }));
+  web.run([&](http::Client& client) -> Task<> {
+    const auto response = co_await leat::attempt(client.get("http://test/"));
+    CHECK(mentions(response.message(), "does not answer in HTTP/2"));
+  });
+}
+
 TEST_CASE(
     "requests share HTTP/2 connections, as far as the server's limit and the client's allow") {
   Http2Web web(sample_routes(), http::Limits{.max_streams = 40});

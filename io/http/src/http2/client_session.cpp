@@ -84,12 +84,21 @@ void ClientSession::after_input() {
 
 void ClientSession::throw_lost(const Outgoing& request) {
   Error cause;
+  bool was_greeted = false;
   {
     const auto guard = lock();
     cause = failure();
+    was_greeted = has_settings_;
   }
-  if (cause) request.fail(cause.code(), cause.message());
-  request.fail(Errc::truncated, "the connection ended before the response did");
+  if (!cause) request.fail(Errc::truncated, "the connection ended before the response did");
+  if (!was_greeted && cause.code() == Errc::malformed) {
+    request.fail(Errc::malformed, "the server does not answer in HTTP/2");
+  }
+  // The new error ends with the code's own words too.
+  const std::string ending = ": " + cause.code().message();
+  std::string why = cause.message();
+  if (why.ends_with(ending)) why.resize(why.size() - ending.size());
+  request.fail(cause.code(), why);
 }
 
 }  // namespace leat::http::detail::http2
