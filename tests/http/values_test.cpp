@@ -100,9 +100,33 @@ TEST_CASE("a target that is a whole URL names the host") {
   const auto host = [](Request& r) { return Response(std::string(r.header("Host").value())); };
   CHECK(ask(host, request("GET http://a.test:81/")).body == "a.test:81");
   CHECK(ask(host, request("GET /", "Expect:\r\n")).body == "test");
-  for (const char* line : {"GET *", "GET http:///x", "GET http://me@a.test/"}) {
+  for (const char* line : {"GET *", "GET http:///x", "GET http://me@a.test/", "GET http://a:b/"}) {
     CHECK(ask(host, request(line)).status == 400);
   }
+}
+
+TEST_CASE("a Host header is a host with an optional port") {
+  const auto status_for = [](std::string_view host) {
+    return ask(sample_routes(), fmt::format("GET /hello HTTP/1.1\r\nHost: {}\r\n\r\n", host))
+        .status;
+  };
+  for (const char* host : {"", "a_b.test.", "a:", "10.0.0.1:80", "[::1]", "[::1]:80", "%2Frun"}) {
+    CAPTURE(host);
+    CHECK(status_for(host) == 200);
+  }
+  for (const char* host :
+       {"a:b", "a:1:2", "::1", "[::1", "[]", "[::1]80", "[a/b]", "a]", "%zz", "a%2"}) {
+    CAPTURE(host);
+    CHECK(status_for(host) == 400);
+  }
+}
+
+TEST_CASE("a target has no fragment") {
+  for (const char* line : {"GET /open#/../hello", "GET /hello?a#b", "GET http://test/hello#"}) {
+    CAPTURE(line);
+    CHECK(ask(sample_routes(), request(line)).status == 400);
+  }
+  CHECK(Request("GET", "/a%23b").path() == "/a#b");
 }
 
 TEST_CASE("a 205 has no body, and says so") {

@@ -7,6 +7,7 @@ namespace leat::http::detail {
 namespace {
 
 constexpr std::string_view escaped_percent = "%25";
+constexpr CharacterSet port_digits([](char c) { return c >= '0' && c <= '9'; });
 
 bool begins_with_escape(std::string_view path) noexcept {
   return path.starts_with(escaped_slash) || path.starts_with(escaped_percent);
@@ -51,6 +52,17 @@ bool may_need_rewriting(std::string_view path) noexcept {
   return false;
 }
 
+/// The "reg-name" of RFC 3986, which may be empty.
+bool is_host_name(std::string_view text) noexcept {
+  static constexpr CharacterSet plain(
+      [](char c) { return is_alphanumeric(c) || is_one_of(c, ".-_~!$&'()*+,;="); });
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (plain.has(text.front())) continue;
+    if (text.front() != '%' || text.size() < 3 || !to_number(text.substr(1, 2), 16)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string_view Target::parse(std::string_view text) {
@@ -58,6 +70,8 @@ std::string_view Target::parse(std::string_view text) {
   path_ = take_until(query_, '?');
   if (text == "*") return {};
   std::string_view fault = path_.starts_with('/') ? std::string_view() : take_authority();
+  // A proxy in front would take the path to end there, and so might guard another one.
+  if (is_one_of('#', text)) fault = "the target holds a #, which must be written %23";
   if (fault.empty() && may_need_rewriting(path_)) fault = rewrite_path();
   // Middleware sees refused requests too, and must be able to trust any path that it is given.
   if (!fault.empty()) path_ = {};
@@ -103,9 +117,18 @@ std::string_view Target::unescaped(std::string_view part) const noexcept {
 }
 
 bool is_host(std::string_view text) noexcept {
-  static constexpr CharacterSet allowed(
-      [](char c) { return is_alphanumeric(c) || is_one_of(c, ".:-_[]~%!$&'()*+,;="); });
-  return allowed.has_all(text);
+  if (!text.starts_with('[')) {
+    const std::string_view name = take_until(text, ':');
+    return is_host_name(name) && port_digits.has_all(text);
+  }
+  const std::size_t end = text.find(']');
+  if (end == std::string_view::npos || end == 1) return false;
+  std::string_view address = text.substr(1, end - 1);
+  while (!address.empty()) {
+    if (!is_host_name(take_until(address, ':'))) return false;
+  }
+  text.remove_prefix(end + 1);
+  return take_until(text, ':').empty() && port_digits.has_all(text);
 }
 
 std::optional<std::string> normalize(std::string_view path) {
