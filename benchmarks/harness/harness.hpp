@@ -58,6 +58,7 @@ unsigned cores();
 inline constexpr Number spawn_batch = 1000;
 inline constexpr Number queue_capacity = 1024;
 inline constexpr Number in_flight = 64;
+inline constexpr Number callers = 1000;
 inline constexpr Number skynet_fanout = 10;
 inline constexpr std::size_t echo_buffer_size = 16384;
 inline constexpr std::chrono::seconds long_timeout{10};

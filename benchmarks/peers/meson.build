@@ -45,7 +45,7 @@ go = find_program('go', required: false)
 if go.found()
   custom_target('bench_go', output: 'bench_go',
                 input: ['go/channels.go', 'go/http.go', 'go/io.go', 'go/main.go', 'go/rpc.go',
-                        'go/tasks.go'],
+                        'go/stages.go', 'go/tasks.go'],
                 command: [go, 'build', '-o', '@OUTPUT@', '@INPUT@'], env: {'CGO_ENABLED': '0'})
 endif
 
@@ -54,6 +54,6 @@ crates = '/usr/share/cargo/registry'
 if cargo.found() and run_command('sh', '-c', 'ls -d "$0"/tokio-1.*', crates, check: false).returncode() == 0
   custom_target('bench_tokio', output: 'bench_tokio',
                 depend_files: ['tokio/Cargo.toml', 'tokio/src/channels.rs', 'tokio/src/echo.rs',
-                               'tokio/src/main.rs', 'tokio/src/tasks.rs'],
+                               'tokio/src/main.rs', 'tokio/src/stages.rs', 'tokio/src/tasks.rs'],
                 command: [find_program('tokio/build.sh'), cargo, crates, '@PRIVATE_DIR@', '@OUTPUT@'])
 endif

@@ -57,9 +57,9 @@ def sample_of(trial: Trial, command: Sequence[object], cores: Sequence[int] = ()
     return cast(Sample, json.loads(output_of(trial, command, cores)))
 
 
-def in_process(name: str) -> Callable[[Trial], Sample]:
+def in_process(name: str, *args: object) -> Callable[[Trial], Sample]:
     """The usual way to run a workload: the entrant's program does it, and measures itself."""
-    return lambda trial: sample_of(trial, [trial.program, name, trial.count])
+    return lambda trial: sample_of(trial, [trial.program, name, trial.count, *args])
 
 
 def server(trial: Trial, name: str, *args: object) -> AbstractContextManager[tuple[int, int]]:

@@ -12,6 +12,7 @@ from . import (
     programs,
     redis,
     rpc,
+    stages,
     two_cores,
     websocket,
     wide,
@@ -20,6 +21,7 @@ from . import (
 GROUPS = {
     "one-core": one_core.WORKLOADS,
     "two-cores": two_cores.WORKLOADS,
+    "handlers": stages.WORKLOADS,
     "echo": network.ECHO,
     "idle": network.IDLE,
     "http": [*http.WORKLOADS, latency.HELLO_TAIL],

@@ -2,6 +2,7 @@
 
 mod channels;
 mod echo;
+mod stages;
 mod tasks;
 
 use std::future::Future;
@@ -36,9 +37,10 @@ fn measure(builder: &mut Builder, workload: impl Future<Output = u64> + Send + '
 }
 
 fn main() {
-    let usage = "usage: tokio WORKLOAD COUNT";
+    let usage = "usage: tokio WORKLOAD COUNT [WORKERS]";
     let name = std::env::args().nth(1).expect(usage);
     let count = std::env::args().nth(2).and_then(|text| text.parse().ok()).expect(usage);
+    let workers = || std::env::args().nth(3).and_then(|text| text.parse().ok()).expect(usage);
     // A workload gets only the drivers that it uses, since each one slows the scheduler.
     let one = &mut Builder::new_current_thread();
     let all = &mut Builder::new_multi_thread();
@@ -57,6 +59,9 @@ fn main() {
         "channel-across" => measure(all, channels::pipeline(count, 0)),
         "pipeline" => measure(one, channels::pipeline(count, 4)),
         "pipeline-across" => measure(all, channels::pipeline(count, 4)),
+        "pipeline-waiting" => measure(one, stages::pipeline_waiting(count, workers())),
+        "stage-call" => measure(one.enable_time(), stages::call(count, workers())),
+        "stage-threads" => measure(one, stages::on_threads(count, workers())),
         "echo" => measure(one.enable_io(), echo::serve()),
         _ => panic!("{usage}"),
     }

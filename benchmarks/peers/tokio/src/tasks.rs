@@ -8,12 +8,12 @@ use tokio::task::yield_now;
 const SPAWN_BATCH: u64 = 1000;
 const IN_FLIGHT: u64 = 64;
 const SKYNET_FANOUT: u64 = 10;
-const LONG_TIMEOUT: Duration = Duration::from_secs(10);
+pub const LONG_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Boxed = Pin<Box<dyn Future<Output = u64> + Send>>;
 
 /// Spawns `task(0)` to `task(count - 1)`, and adds up their results.
-async fn sum_over<F>(count: u64, task: impl Fn(u64) -> F) -> u64
+pub async fn sum_over<F>(count: u64, task: impl Fn(u64) -> F) -> u64
 where
     F: Future<Output = u64> + Send + 'static,
 {
