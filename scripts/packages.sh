@@ -84,6 +84,11 @@ lint_packages=(
   shellcheck
 )
 
+docs_packages=(
+  doxygen
+  python3
+)
+
 bench_packages=(
   "${example_packages[@]}"
   libmsgpack-cxx-dev
