@@ -15,6 +15,7 @@ namespace tuning {
 namespace {
 
 constexpr std::uint64_t products = 8;
+constexpr int rounds = 4;
 
 /// Anew for each run, since the dead versions of a row slow down its updates.
 leat::Task<> make_tables(leat::postgres::Client& db) {
@@ -57,7 +58,7 @@ void print_postgres(Seconds length) {
   leat::postgres::Client db("", {.connections = connections});
   leat::run([&] { return warm_up(db, connections); });
   print_sweep(
-      {.name = "sell"}, length, [&](std::uint64_t sale) { return sell(db, sale); },
+      {.name = "sell"}, length, [&](std::uint64_t sale) { return sell(db, sale); }, rounds,
       [&] { leat::run([&] { return make_tables(db); }); });
 }
 

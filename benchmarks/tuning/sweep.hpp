@@ -53,11 +53,11 @@ leat::Task<Measured> measure_backlog(leat::StageOptions options, Seconds length,
 }
 
 /// Prints a row for each fixed count and each tuning. Guarded runs for ten times `length`, and then
-/// so does the best fixed count, since a backend may slow down over a long run. `reset` is called
-/// before each run.
+/// so does the best fixed count, since a backend may slow down over a long run. The two take turns
+/// for `rounds`, which evens out the drift of a shared machine. `reset` is called before each run.
 template <class Handler>
 void print_sweep(
-    const leat::StageOptions& base, Seconds length, const Handler& handler,
+    const leat::StageOptions& base, Seconds length, const Handler& handler, int rounds = 1,
     const std::function<void()>& reset = [] {}) {
   const auto print_row = [&](const std::string& name, Policy policy, Seconds time) {
     reset();
@@ -81,8 +81,14 @@ void print_sweep(
     best_count = count;
   }
   print_row("classic", classic, length);
-  print_row("guarded", guarded, 10 * length);
-  print_row(fmt::format("fixed {}, for as long", best_count), fixed(best_count), 10 * length);
+  const std::string best_name = fmt::format("fixed {}, for as long", best_count);
+  double tuned = 0;
+  double best = 0;
+  for (int round = 0; round < rounds; ++round) {
+    tuned += print_row("guarded", guarded, 10 * length);
+    best += print_row(best_name, fixed(best_count), 10 * length);
+  }
+  fmt::print("\nGuarded gets {:.0f}% of the best fixed count.\n", 100 * tuned / best);
 }
 
 }  // namespace tuning
