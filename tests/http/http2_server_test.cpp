@@ -237,6 +237,8 @@ TEST_CASE("a flood of any kind of frame ends its connection at once") {
   CHECK(flood_of(frame(NGHTTP2_PRIORITY, 0, 1, four_bytes(0) + "1")) == calm_down);
   CHECK(flood_of(frame(0xee, 0, 0)) == calm_down);
   CHECK(flood_of(data_frame(1, "", 0)) == calm_down);
+  CHECK(flood_of(frame(NGHTTP2_DATA, NGHTTP2_FLAG_PADDED, 1, std::string("\x01") + char{})) ==
+        calm_down);
 
   const auto sent_reset = [](auto id) {
     return request_frame(id, "GET", "/wait") + reset_frame(id);

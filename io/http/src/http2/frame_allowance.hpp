@@ -29,6 +29,8 @@ class FrameAllowance {
 
   /// The rest of the preface, or of a frame's payload.
   std::size_t to_skip_;
+  /// Whether the next byte says how much of a DATA frame is padding, which may be all of it.
+  bool is_padded_ = false;
   std::array<char, 9> header_{};
   std::size_t header_size_ = 0;
 
