@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -32,6 +35,14 @@ Task<int> until_stop_signal(Task<int> program) {
   co_return std::get<0>(outcomes).value_or(EXIT_FAILURE);
 }
 
+/// Otherwise the next file or socket would take the number of a closed standard stream, and get the
+/// program's output. They are opened the wrong way round, so that using one still fails.
+void occupy_closed_standard_streams() noexcept {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 void report_failure(const Error& failure) {
   write_error_line({program_invocation_short_name, ": ", escape_controls(failure.message())});
   log::flush();
@@ -40,6 +51,7 @@ void report_failure(const Error& failure) {
 }  // namespace
 
 int run_as_main(const RunOptions& options, Task<int> program) {
+  occupy_closed_standard_streams();
   int status = EXIT_FAILURE;
   try {
     const StopSignals catching;

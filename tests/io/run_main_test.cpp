@@ -66,6 +66,18 @@ TEST_CASE("run_main turns an exception into one line and status 1") {
   CHECK(unstarted.wait() == 1);
 }
 
+TEST_CASE("under run_main, nothing takes the place of a standard output that is closed") {
+  Child child([] {
+    close(STDOUT_FILENO);
+    return run_main([]() -> Task<> {
+      PipeStream out = standard_output();
+      co_await out.write("line\n");
+    });
+  });
+  CHECK(child.errors().find("Bad file descriptor") != std::string::npos);
+  CHECK(child.wait() == 1);
+}
+
 TEST_CASE("run_main ends quietly when standard output has lost its reader") {
   Child child([] { return run_main(print_for_ever); });
   CHECK(child.line() == "line");
