@@ -4,7 +4,9 @@
 #include <atomic>
 #include <latch>
 #include <span>
+#include <stdexcept>
 #include <thread>
+#include <vector>
 
 #include "helpers.hpp"
 #include "support/backend.hpp"
@@ -32,6 +34,33 @@ IO_TEST("threads that have been quick still all wake for items that block") {
     for (int item = 0; item < 6; ++item) co_await stage.inject(-1);
   });
   CHECK(stage.stats().done == 2006);
+}
+
+IO_TEST("a thread that goes straight from item to item keeps their order, failures and calls") {
+  leat::Stage<int, int> stage({.max_workers = 1, .runs_on = leat::RunsOn::threads}, [](int item) {
+    if (item % 100 == 99) throw std::runtime_error("refused");
+    return item;
+  });
+  std::vector<int> outputs;
+  leat::Stage<int> sink({.capacity = 16}, [&](int item) { outputs.push_back(item); });
+  stage.set_next(sink);
+  stage.on_error([](const std::exception_ptr& /*error*/) {});
+  leat::Supervisor supervisor(stage, sink);
+  std::vector<int> expected;
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (int item = 0; item < 5000; ++item) {
+      if (item % 1000 == 500) {
+        const int answer = co_await stage.call(item);
+        CHECK(answer == item);
+        continue;
+      }
+      co_await stage.inject(item);
+      if (item % 100 != 99) expected.push_back(item);
+    }
+  });
+  CHECK(outputs == expected);
+  CHECK(stage.stats().done == 4950);
+  CHECK(stage.stats().failed == 50);
 }
 
 IO_TEST("a per_worker handler is made, run and destroyed on its worker's thread") {

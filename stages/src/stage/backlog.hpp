@@ -34,7 +34,6 @@ class Backlog {
   [[nodiscard]] bool sheds() const noexcept { return sheds_; }
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] Queue::Counts counts() const noexcept { return queue_->counts(); }
-  [[nodiscard]] std::size_t plain_items() const noexcept { return queue_->plain_items(); }
   [[nodiscard]] Retries& retries() noexcept { return retries_; }
   [[nodiscard]] const Retries& retries() const noexcept { return retries_; }
   [[nodiscard]] const WaitListBase& injectors() const noexcept { return injectors_; }

@@ -298,7 +298,7 @@ void StageCore::count_fast_path() noexcept {
   }
   tell_supervisor(present, by_supervisor);
   allow_quiet_arrivals(count_quiet_arrivals(present));
-  if (handler_.is_coroutine) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
+  if (may_wait()) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
 }
 
 void StageCore::settle_arrival() noexcept {
@@ -364,13 +364,14 @@ std::size_t StageCore::count_quiet_arrivals(const Demand& demand) const noexcept
   return (news_.watch & fact::arrival_in_backlog) != 0 ? 0 : allowed;
 }
 
+/// It counts items that have yet to arrive, since a stage that keeps up has hardly any queued.
 std::size_t StageCore::allowed_fast_takes() const noexcept {
   const bool uneventful = phase_ == Phase::running && backlog_.injectors().empty() &&
                           workers_.retiring() == 0 && workers_.active() <= limit() && !permits_ &&
                           (news_.watch & fact::change) == 0;
   if (!uneventful || is_pausing()) return 0;
   const bool sampled = samples_.enabled() && workers_.suspended() > 0;
-  return std::min(backlog_.plain_items(), sampled ? samples_.skippable() : SIZE_MAX);
+  return sampled ? samples_.skippable() : SIZE_MAX;
 }
 
 }  // namespace leat::detail

@@ -125,6 +125,7 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     // There is no telling when a thread waits, so it is taken to from the start.
     workers_.set_suspended(record, true);
     record.sample_ = samples_.start(in_flight());
+    if (record.sample_) worker.may_continue = false;
   } else if (takes_bursts_) {
     const auto items = static_cast<Duration::rep>(count);
     const auto cost = std::max(items, items * meter_.last_cost() / time_for_a_unit_of_budget);

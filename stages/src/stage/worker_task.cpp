@@ -209,6 +209,7 @@ void work_on_thread(WorkerRecord& record) {
     if (step == Step::leave) return;
     if (step == Step::handle) {
       if (const auto part = processor_use.run(worker)) record.stage().note_computing(*part);
+      while (!blocking_is_cancelled() && worker.take_next()) worker.handle();
       get_past_failures(record);
     }
     if (!has_to_deliver(record.stage(), step)) continue;

@@ -102,7 +102,7 @@ class AnyStage {
   bool take_fast(ItemBuffer<In>& taken, std::span<std::size_t> weight) {
     taken.reserve(1);
     const Guard guard(lock_);
-    if (fast_takes_ == 0) return false;
+    if (fast_takes_ == 0 || !fifo<In>().first_is_plain()) return false;
     fifo<In>().take_plain(taken);
     --fast_takes_;
     if (!weight.empty()) {

@@ -18,11 +18,6 @@ namespace leat::detail {
 template <class In>
 class FifoQueue final : public Queue {
  public:
-  std::size_t plain_items() noexcept override {
-    if (stamps_.empty()) return before_first_call();
-    return std::min<std::size_t>(before_first_call(), stamps_.front().position - popped_);
-  }
-
   std::optional<TimePoint> oldest() noexcept override {
     return stamps_.empty() ? std::nullopt : std::optional(stamps_.front().time);
   }
@@ -124,6 +119,10 @@ class FifoQueue final : public Queue {
     items_.append(items.items().first(count));
     items.pop(count);
     add_items(count);
+  }
+
+  [[nodiscard]] bool first_is_plain() noexcept {
+    return before_first_call() > 0 && (stamps_.empty() || stamps_.front().position > popped_);
   }
 
   void take_plain(ItemBuffer<In>& taken) {

@@ -91,8 +91,6 @@ class Queue {
   [[nodiscard]] Counts counts() const noexcept {
     return {size_, size_ - held_up_, size_ - behind_};
   }
-  /// How many at the front a worker may take by the fast path.
-  [[nodiscard]] virtual std::size_t plain_items() noexcept { return 0; }
   /// The weight of its items. Either all of them have one, or none has.
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   /// The earliest stamp of an item that is not a call. Every item must have one.

@@ -113,9 +113,25 @@ class TypedWorker final : public Worker {
         } catch (...) {
           fail(count);
         }
-      } while (take_next());
+      } while (this_thread.budget >= budget_for_a_handler && take_next());
     }
     co_return;
+  }
+
+  bool take_next() override {
+    if (!may_continue) return false;
+    if constexpr (has_outputs) {
+      if (!results().empty()) {
+        if (stage_.next() != nullptr && stage_.next()->push_fast(results().front())) {
+          results().pop();
+        } else if (!offer_outputs()) {
+          return false;
+        }
+        results().reserve(1);
+        output_bytes = 0;
+      }
+    }
+    return stage_.take_fast(items_, inputs.weights);
   }
 
   bool report_failure() override {
@@ -362,20 +378,6 @@ class TypedWorker final : public Worker {
   void spare_unreported() noexcept {
     if (failing > 0) end_report();
     failed -= std::exchange(failing, 0);
-  }
-
-  /// Passes the output on and takes another item, if the fast path allows both.
-  bool take_next() {
-    if (!may_continue || this_thread.budget < budget_for_a_handler) return false;
-    if constexpr (has_outputs) {
-      if (!results().empty()) {
-        if (stage_.next() == nullptr || !stage_.next()->push_fast(results().front())) return false;
-        results().pop();
-        results().reserve(1);
-        output_bytes = 0;
-      }
-    }
-    return stage_.take_fast(items_, inputs.weights);
   }
 
   AnyStage& stage_;

@@ -40,6 +40,8 @@ class Worker {
   /// needs the second.
   virtual void handle() = 0;
   virtual Task<> handle_async() = 0;
+  /// Passes the output on if there is room, and takes another item if the fast path allows that.
+  virtual bool take_next() = 0;
 
   /// Gives the failure to `on_error`, and throws it if there is none. False if the second has to
   /// be awaited instead.
@@ -117,7 +119,7 @@ class Worker {
   bool yielded = false;
   /// The weight of the outputs, if that varies.
   std::size_t output_bytes = 0;
-  /// Whether a coroutine handler may go straight on to another item, by the fast path.
+  /// Whether a handler that can wait may go straight on to another item, by the fast path.
   bool may_continue = false;
 };
 
