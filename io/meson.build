@@ -13,6 +13,7 @@ io_lib = static_library(
   'src/lost_output.cpp',
   'src/operations.cpp',
   'src/pipe.cpp',
+  'src/polling.cpp',
   'src/progress_deadline.cpp',
   'src/request.cpp',
   'src/run.cpp',

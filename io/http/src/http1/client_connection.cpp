@@ -1,14 +1,16 @@
 #include "client_connection.hpp"
 
+#include <poll.h>
+
 #include <fmt/format.h>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/sleep.hpp>
 #include <leat/runtime/when.hpp>
 
 #include "body_reader.hpp"
 #include "body_writer.hpp"
 #include "client/proxies.hpp"
-#include "socket_state.hpp"
 
 namespace leat::http::detail::http1 {
 
@@ -197,7 +199,8 @@ Connection::Connection(AnyStream stream, const std::optional<Url>& proxy)
 }
 
 Task<bool> Connection::is_stale() {
-  if (const int socket = stream_.native_handle(); socket >= 0) co_return socket_has(socket, POLLIN);
+  if (const int socket = stream_.native_handle(); socket >= 0)
+    co_return leat::detail::has_event(socket, POLLIN);
   Deadline at_once(Duration::zero());
   co_return wire_.input.add(co_await wire_.input.receive(at_once)) != Input::Arrival::late;
 }

@@ -1,9 +1,11 @@
 #include "client_watch.hpp"
 
+#include <poll.h>
+
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/sleep.hpp>
 
 #include "server/ending.hpp"
-#include "socket_state.hpp"
 
 namespace leat::http::detail::http1 {
 namespace {
@@ -40,7 +42,7 @@ Task<> ClientWatch::await_end_of_input() {
   co_await sleep(first_look);
   for (Duration pause = first_look; !wire.input.has_ended();) {
     // Once the client has sent its last, the socket's buffer bounds what is left.
-    const bool is_finite = socket_has(wire.stream.native_handle(), POLLRDHUP);
+    const bool is_finite = leat::detail::has_event(wire.stream.native_handle(), POLLRDHUP);
     const bool has_room = is_finite || wire.input.size_ahead() < most_read_ahead;
     if (has_room && !exchange_.body().is_waiting()) {
       co_await wire.input.read_ahead();
@@ -58,7 +60,7 @@ Task<> ClientWatch::await_reset() {
   // The client may leave long after its FIN, and there are only a few bytes to spare.
   TimePoint next_probe = now();
   Duration between_probes = 1s;
-  for (Duration pause = 1ms; !socket_has(wire.stream.native_handle(), 0);) {
+  for (Duration pause = 1ms; !leat::detail::has_event(wire.stream.native_handle(), 0);) {
     if (now() >= next_probe && wire.output.append_spare_byte()) {
       co_await flush();
       next_probe = now() + between_probes;

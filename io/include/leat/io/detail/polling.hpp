@@ -2,11 +2,7 @@
 
 // For what the kernel sends no notice of, and so has to be looked at.
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <utility>
 
@@ -15,10 +11,7 @@
 namespace leat::detail {
 
 /// Whether `poll` has something to say now: one of `events`, an error, or a hang-up. False for -1.
-inline bool has_event(int fd, short events = 0) noexcept {
-  pollfd entry{fd, events, 0};
-  return TEMP_FAILURE_RETRY(poll(&entry, 1, 0)) > 0;
-}
+bool has_event(int fd, short events = 0) noexcept;
 
 /// The pauses between looks, which double, so that a short wait is prompt and a long one is cheap.
 class PollingPauses {
