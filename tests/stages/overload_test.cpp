@@ -195,3 +195,20 @@ SIMULATED_TEST("an outage gets under 10 attempts a second, whatever delay it nam
     CHECK(stage.stats().failed == 0);
   }
 }
+
+SIMULATED_TEST("an outage is not taken for a limit on the rate") {
+  const Stopwatch watch;
+  leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
+    const bool is_down = watch.elapsed() > 1s && watch.elapsed() < 20s;
+    co_await leat::sleep(is_down ? 10ms : 100ms);
+    if (is_down) throw leat::Overloaded();
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (int item = 0; watch.elapsed() < 60s; ++item) {
+      co_await stage.inject(item);
+      co_await leat::sleep(10ms);
+      CHECK(stage.stats().held_back != leat::HeldBack::by_rate);
+    }
+  });
+}

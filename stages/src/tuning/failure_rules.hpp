@@ -22,7 +22,7 @@ class FailureRules {
 
   [[nodiscard]] Limits limits() const noexcept;
   /// Whether refusals have set a limit on the rate.
-  [[nodiscard]] bool is_paced() const noexcept { return refusals_.limits().rate != unlimited; }
+  [[nodiscard]] bool is_paced() const noexcept { return refusals_.is_paced(); }
   /// Why the limits are what they are, for the log.
   [[nodiscard]] std::string reason() const;
 

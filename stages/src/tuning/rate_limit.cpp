@@ -32,6 +32,8 @@ constexpr double fewest_times_in_a_calm = 20;
 
 /// A limit that something else keeps the stage well under was not what the backend refused.
 constexpr double most_above_use = 1.5;
+/// A gap of this much is more than the lag of the mean during a climb.
+constexpr double far_above_use = 3;
 /// The rate in use is a mean over this many starts, and at least this many seconds. A gap of more
 /// than so many starts is a pause in the work.
 constexpr double gap_memory = 8;
@@ -103,6 +105,10 @@ bool RateLimit::refuse(const Sample& failure, const Calm& calm) noexcept {
   refused_start_ = failure.start;
   last_cut_ = failure.time;
   return true;
+}
+
+bool RateLimit::is_in_use() const noexcept {
+  return value() * gap_.count() < far_above_use;
 }
 
 bool RateLimit::is_outgrown() const noexcept {

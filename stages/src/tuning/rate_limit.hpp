@@ -27,6 +27,8 @@ class RateLimit {
   [[nodiscard]] bool is_trial() const noexcept { return rise_ > margin_; }
   /// Whether the last refusal came before it had climbed much.
   [[nodiscard]] bool persists() const noexcept { return persists_; }
+  /// False if something else keeps the stage well under it.
+  [[nodiscard]] bool is_in_use() const noexcept;
   /// Whether it has risen so far that the backend seems to have no limit any more.
   [[nodiscard]] bool is_outgrown() const noexcept;
 

@@ -72,6 +72,7 @@ void RefusalLimit::start(const Sample& start, bool held_back, double former_rate
 
 void RefusalLimit::succeed(const Sample& success, const Goodput& goodput) noexcept {
   successes_ += success.weight;
+  last_successful_start_ = std::max(last_successful_start_, success.start);
   if (success.start > last_refusal_)
     peak_success_ = std::max<double>(peak_success_, success.in_flight);
   workers_.succeed(success, goodput);
@@ -113,6 +114,8 @@ void RefusalLimit::refuse_workers(const Sample& failure, double in_flight, const
   if (!is_news || safe == unlimited) return;
   last_refused_ = failure.in_flight;
   if (failure.time - last_doubt_ < times_between_doubts * goodput.mean()) return;
+  // A backend that is down refuses at any number too.
+  if (last_successful_start_ < last_doubt_) return;
   last_doubt_ = failure.time;
 
   const double doubt = doubt_of_workers(failure, safe, goodput);

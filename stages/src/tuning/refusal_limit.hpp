@@ -28,6 +28,8 @@ class RefusalLimit {
 
   [[nodiscard]] Limits limits() const noexcept;
   [[nodiscard]] bool active() const noexcept { return rate_ || workers_.safe() != unlimited; }
+  /// Whether it is a limit on the rate that sets the stage's pace.
+  [[nodiscard]] bool is_paced() const noexcept { return rate_ && rate_->is_in_use(); }
   /// Whether a request went beyond the limit that was known to be safe.
   [[nodiscard]] bool was_trial(const Sample& end) const noexcept {
     return rate_ ? rate_->is_trial() : end.in_flight > workers_.safe();
@@ -61,6 +63,7 @@ class RefusalLimit {
   double doubts_ = 0;
   double stubbornness_ = 1;
   TimePoint last_doubt_;
+  TimePoint last_successful_start_;
   /// The number in flight at the last refusal that was news, and the most that succeeded since.
   double last_refused_ = 0;
   double peak_success_ = 0;
