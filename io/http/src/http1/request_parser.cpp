@@ -9,6 +9,7 @@ namespace {
 
 constexpr Refusal bad_request_line{400, "the request line is malformed"};
 constexpr Refusal request_line_too_long{414, "the request line is longer than the limit"};
+constexpr Refusal folded_field{400, "a header goes on over a second line"};
 constexpr Refusal other_version{505, "a request line must name HTTP/1.0 or HTTP/1.1"};
 
 constexpr CharacterSet target_characters([](char c) { return !is_control(c) && c != ' '; });
@@ -32,7 +33,7 @@ class RequestParser {
     if (!fields) return stop(bad_field);
     head_.size = scanner_.size_taken();
     if (scanner_.has_folded_field()) {
-      head_.refusal = {400, "a header goes on over a second line"};
+      head_.refusal = folded_field;
       return;
     }
     head_.fields = *fields;
@@ -57,6 +58,8 @@ class RequestParser {
       head_.refusal = names_other_version(bytes_) ? other_version : fault;
     } else if (bytes_.size() < limits_.header_size) {
       head_.refusal = {};
+    } else if (scanner_.has_folded_field()) {
+      head_.refusal = folded_field;
     } else {
       head_.refusal = is_one_of('\n', bytes_) ? head_too_large : request_line_too_long;
     }
