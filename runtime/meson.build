@@ -47,6 +47,7 @@ runtime_lib = static_library(
   'src/sync/spin_lock.cpp',
   'src/sync/ticker.cpp',
   'src/sync/wait_list.cpp',
+  'src/system/affinity.cpp',
   'src/system/cgroup.cpp',
   'src/system/core_count.cpp',
   'src/tasks/child.cpp',

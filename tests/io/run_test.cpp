@@ -142,3 +142,13 @@ TEST_CASE("destroying a runtime cancels and joins, and the futures fail with Err
   CHECK(destroyed == Trace{"waiting"});
   for (auto& future : futures) CHECK(error_of([&] { future.get(); }) == Errc::cancelled);
 }
+
+TEST_CASE("every loop may run on all the cores that the program may") {
+  const std::size_t cores = leat::core_count();
+  leat::run({.threads = 3}, [&]() -> leat::Task<> {
+    for (std::size_t loop = 0; loop < leat::loop_count(); ++loop) {
+      const std::size_t there = co_await leat::on_loop(loop, [] { return leat::core_count(); });
+      CHECK(there == cores);
+    }
+  });
+}

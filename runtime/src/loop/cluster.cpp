@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <future>
 #include <thread>
 
@@ -9,6 +11,7 @@
 #include "diagnostics/watchdog.hpp"
 #include "loop/loop.hpp"
 #include "loop/scheduler.hpp"
+#include "system/affinity.hpp"
 
 namespace leat::detail {
 namespace {
@@ -25,7 +28,11 @@ class BackgroundLoop {
   BackgroundLoop(Loop& loop, const ClusterOptions& options) : loop_(loop) {
     std::future<void> started = started_.get_future();
     try {
-      thread_ = std::jthread([this, &options] { run(options); });
+      thread_ = std::jthread([this, &options, first_core = sched_getcpu()] {
+        // Two loops that begin on one core take turns there for milliseconds, while others idle.
+        move_to_core_after(first_core, loop_.index);
+        run(options);
+      });
     } catch (const std::system_error& error) {
       fail(error.code(), "start a thread for a loop");
     }
