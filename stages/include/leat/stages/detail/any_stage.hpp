@@ -160,7 +160,7 @@ class AnyStage {
   }
 
   template <class In>
-  bool push_if_it_fits(In& item) {
+  [[gnu::always_inline]] bool push_if_it_fits(In& item) {
     const std::size_t weight = weight_of(item);
     if (weight > fast_bytes_) return false;
     fifo<In>().push_weighed(item, weight);

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
 
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/detail/ring.hpp>
 #include <leat/stages/detail/queue.hpp>
 
@@ -72,14 +75,11 @@ class FifoQueue final : public Queue {
         continue;
       }
       const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
-      if (!weights_.empty()) {
-        if (!take_weighed(inputs, portion, end)) return;
-        continue;
+      if (weights_.empty()) {
+        take_up_to(end, inputs);
+      } else if (!take_weighed(inputs, portion, end)) {
+        return;
       }
-      for (; !stamps_.empty() && stamps_.front().position < end; stamps_.pop()) {
-        inputs.stamps.push_back(stamps_.front().time);
-      }
-      move_up_to(end, taken);
     }
   }
 
@@ -160,26 +160,39 @@ class FifoQueue final : public Queue {
 
   /// False if the portion was full before `end`.
   bool take_weighed(Inputs& inputs, Portion& portion, std::uint64_t end) {
-    ItemBuffer<In>& taken = inputs.items<In>();
-    inputs.weights.reserve(taken.room());
-    while (popped_ < end) {
-      if (!portion.fits(weights_.front())) return false;
-      if (!stamps_.empty() && stamps_.front().position == popped_) {
-        inputs.stamps.push_back(stamps_.front().time);
-        stamps_.pop();
-      }
-      take_plain(taken);
-      inputs.weights.push_back(pop_weight());
+    inputs.weights.reserve(inputs.items<In>().room());
+    const std::uint64_t first = popped_;
+    std::size_t count = 0;
+    while (count < end - first && portion.fits(weights_[count])) ++count;
+    const OnExit even_if_a_move_throws([&] { take_weights(popped_ - first, inputs); });
+    take_up_to(first + count, inputs);
+    return popped_ == end;
+  }
+
+  void take_weights(std::size_t count, Inputs& inputs) noexcept {
+    while (count > 0) {
+      const std::span<std::size_t> run = weights_.front_run(count);
+      inputs.weights.insert(inputs.weights.end(), run.begin(), run.end());
+      remove_bytes(std::reduce(run.begin(), run.end()));
+      weights_.pop(run.size());
+      count -= run.size();
     }
-    return true;
+  }
+
+  void take_up_to(std::uint64_t end, Inputs& inputs) {
+    for (; !stamps_.empty() && stamps_.front().position < end; stamps_.pop()) {
+      inputs.stamps.push_back(stamps_.front().time);
+    }
+    move_up_to(end, inputs.items<In>());
   }
 
   void move_up_to(std::uint64_t end, ItemBuffer<In>& taken) {
     while (popped_ < end) {
-      if constexpr (std::is_trivially_copyable_v<In>) {
+      if constexpr (!Ring<In>::boxed) {
         const std::span<In> run = items_.front_run(end - popped_);
         taken.append(run);
-        items_.pop(run.size());
+        std::destroy(run.begin(), run.end());
+        items_.account_for(0, run.size());
         popped_ += run.size();
         remove_items(run.size());
       } else {
