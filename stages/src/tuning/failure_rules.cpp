@@ -27,6 +27,9 @@ constexpr double most_patience = 16;
 /// A test of a backend that is as good as ever runs at more than this part of its former rate.
 constexpr double slow_test_part = 0.5;
 
+/// A stage meets this many refusals before it holds off, so a trial that fails can cost them all.
+constexpr double cost_of_an_overload = 3;
+
 }  // namespace
 
 void FailureRules::observe(const Sample& sample, const Goodput& goodput, double in_flight,
@@ -44,7 +47,7 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
     prompt_share_ -= prompt_share_ / promptness_memory;
   if (end.cause == Sample::Cause::overload) {
     // The stage holds off by itself if it is an outage, so the limit need not tell one apart.
-    refusals_.refuse(end, in_flight, 0, goodput);
+    refusals_.refuse(end, in_flight, cost_of_an_overload, goodput);
   }
   // A failure whose cause is known needs no excuse, and is no part of any test.
   if (end.cause != Sample::Cause::unknown) end.kind = Kind::cancelled;
