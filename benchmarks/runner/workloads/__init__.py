@@ -34,7 +34,5 @@ GROUPS = {
     "programs": programs.WORKLOADS,
     "compile": compiling.WORKLOADS,
     "latency": latency.WORKLOADS,
-    "wide-runtime": wide.RUNTIME,
-    "wide-stages": wide.STAGES,
-    "wide-io": wide.IO,
+    **wide.GROUPS,
 }
