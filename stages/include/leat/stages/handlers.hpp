@@ -22,18 +22,27 @@ struct PerWorker {
 }  // namespace detail
 
 /// Makes a stage's handler of one that takes a `std::span<In>`. A batch goes out when it is full,
-/// when it has lingered, or in the drain. If the stage has outputs, the handler returns a
-/// `std::vector<Out>`: of any length, but `call` needs one output for each input.
-/// If it throws, every item of the batch has failed.
+/// when it has lingered, when an injector waits for `max_bytes`, and in the drain.
+///
+/// If the stage has outputs, the handler returns a `std::vector<Out>` of any length. A batch that
+/// has calls in it needs one output for each item, and otherwise fails with `Errc::misuse`.
+///
+/// If the handler throws, every item of the batch has failed, unless `StageOptions::retry` splits
+/// the batch.
 template <class Handler>
 detail::Batched<Handler> batched(BatchOptions options, Handler handler) {
   return {options, std::move(handler)};
 }
 
 /// Gives each worker a handler of its own, which `factory()` makes on the worker's thread and which
-/// is destroyed there. Except on `RunsOn::threads`, the factory may be a coroutine. If it throws,
-/// the stage goes on with the workers that it has and tries again later; if it has none, the
-/// supervisor stops. It combines with `batched`, either one inside the other.
+/// is destroyed there. Except on `RunsOn::threads`, the factory may be a coroutine. It combines
+/// with `batched`, either one inside the other.
+///
+/// A worker counts against the stage's limits from when its factory begins, so give a factory that
+/// connects to something a timeout.
+///
+/// If the factory throws, that is logged, and the stage goes on with the workers that it has and
+/// tries again after 0.1 to 5 s. If it has none, the supervisor stops.
 template <class Factory>
 detail::PerWorker<Factory> per_worker(Factory factory) {
   return {std::move(factory)};

@@ -77,7 +77,8 @@ struct PipelineSource {
 
 }  // namespace detail
 
-/// A straight line of stages, which `pipeline` begins. `Item` is what its last stage gives.
+/// A straight line of stages, which `pipeline` begins. It owns ordinary `Stage`s and their
+/// `Supervisor`. `Item` is what its last stage gives.
 template <class Item, class Last>
 class [[nodiscard(
     "a pipeline does nothing until it runs: write co_await pipeline.run()")]] Pipeline {
@@ -87,7 +88,8 @@ class [[nodiscard(
       : last_(std::move(last)), parts_(std::move(parts)) {}
 
   /// Adds a stage. Its types follow from `handler`, and one that gives a `std::optional` filters.
-  /// `set_up` gets the `Stage&`, for `key_by`, `on_error` and the like.
+  /// `set_up` is called at once with the `Stage&`, for `key_by`, `on_error` and the like.
+  ///
   /// Fails as the stage's constructor does.
   template <class Handler, class SetUp>
   auto then(StageOptions options, Handler handler, SetUp set_up) && {
@@ -115,14 +117,18 @@ class [[nodiscard(
     }
   }
 
+  /// The same for a stage that needs no setting up.
   template <class Handler>
   auto then(StageOptions options, Handler handler) && {
     return std::move(*this).then(std::move(options), std::move(handler), [](auto& /*stage*/) {});
   }
 
-  /// Puts every item of the source through the stages, drains them, and gives their last report.
-  /// If the source throws, the stages drain, and then that is rethrown.
-  /// Cancellation, and a failure that nobody takes: as for `Supervisor::run`.
+  /// Puts every item of the source through the stages, drains them, and gives their last report. If
+  /// the source throws, the stages drain, and then that is rethrown. It does not compile if the
+  /// last stage has outputs, which would be lost.
+  ///
+  /// Cancellation, and a handler's exception that no `on_error` takes: stops everything, as
+  /// `Supervisor::run` does.
   Task<Report> run() && {
     static_assert(std::is_void_v<Item>,
                   "the last stage of a pipeline has outputs that would be lost: add "
@@ -156,16 +162,20 @@ auto pipeline(Generator<T>&& source, const SupervisorOptions& options = {}) {
                              std::make_shared<Source>(Source{std::move(source)}));
 }
 
+/// The same for a generator that is borrowed.
 template <class T>
 auto pipeline(Generator<T>& source, const SupervisorOptions& options = {}) {
   return pipeline(detail::read_generator(source), options);
 }
 
+/// The same for a channel, which is read until it is closed and empty.
 template <class T>
 auto pipeline(Channel<T>& source, const SupervisorOptions& options = {}) {
   return pipeline(detail::read_channel(source), options);
 }
 
+/// The same for a range. The items of an rvalue container are moved. If the range has a size, that
+/// is the default for `options.total`.
 template <std::ranges::input_range Range>
 auto pipeline(Range&& source, SupervisorOptions options = {}) {
   if constexpr (std::ranges::sized_range<Range>) {

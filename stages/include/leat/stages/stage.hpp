@@ -24,11 +24,34 @@ struct Feeder;
 }
 
 /// A bounded queue of `In`, with workers that run a handler on each item. A `Supervisor` starts the
-/// workers and sets their number. Declare the stage, and all that its handler captures, before the
-/// supervisor runs.
+/// workers and sets their number. Declare the stage, and all that its handler uses, before the
+/// supervisor runs. Destroying a stage during that run ends the process, with a message.
 ///
-/// Putting items in, and `stats`, are safe from any loop; the calls that are not awaited are safe
-/// from a plain thread too. Set the stage up (`set_next`, `key_by`, `on_...`) before it runs.
+/// Set the stage up (`set_next`, `key_by`, `weigh_by` and the callbacks) before it runs. Putting
+/// items in, and `stats`, are safe from any loop, and the calls that are not awaited are safe from
+/// a plain thread too. Every error that a stage raises names the stage.
+///
+/// **Cycles.** Handlers may put items into any stage, their own included. Whenever their waits for
+/// room form a cycle, those items are admitted over `capacity` and `max_bytes`, while injectors
+/// from outside go on waiting. A cycle of `call`s gets more workers: at once up to the ceiling, and
+/// beyond it at the next scans. If it cannot progress even so, one call fails with
+/// `Errc::deadlock`, and the message names the stages. A supervisor sees the cycles among its own
+/// stages.
+///
+/// **Overload.** A handler that throws `Overloaded` is run again from its start, even in a stage
+/// with no `retry`, and the tuner lowers the stage's ceiling or its rate.
+/// - An injected item uses no attempt. It fails if it is still refused `retry.patience` after its
+///   first refusal, or if the delay that it is given is longer than that.
+/// - A `call` uses its attempts, and then fails with a plain `Errc::overloaded`.
+/// - If the handler took the item by value and `retry` kept no copy, the item fails at once, with a
+///   message that says to take a reference.
+/// - After `Overloaded(delay)` the stage starts nothing until the delay is over. It obeys a delay
+///   of up to 10 minutes, or up to `retry.patience` if that is longer.
+/// - After three refusals in a row, the stage probes with one item at a time, taking refused items
+///   and new ones in turn. The pauses double from 50 ms up to 10 s, or up to 200 ms if the backend
+///   names delays.
+/// - If one item is refused again and again while others succeed, only that item's pauses grow, and
+///   the tuner no longer counts its refusals.
 template <class In, class Out = void>
 class Stage {
   static_assert(std::is_object_v<In> && !std::is_const_v<In> && std::is_move_constructible_v<In>,
@@ -36,17 +59,25 @@ class Stage {
   static_assert(!std::is_reference_v<Out>, "a stage's outputs are values: write Stage<In, Out*>");
 
  public:
-  /// `handler` takes an `In`, by value or by reference, and returns `Out` or `Task<Out>`. One that
-  /// gives `std::optional<Out>` filters, and a `Generator<Out>` gives many outputs, each of which
-  /// waits for room. See also `batched` and `per_worker`.
+  /// `handler` takes an `In`, by value or by reference. Items need only be movable. It returns:
+  /// - `void` or `Task<>`, in a stage with no outputs;
+  /// - `Out` or `Task<Out>`;
+  /// - `std::optional<Out>` or a task of that, where an empty one filters the item out;
+  /// - `Generator<Out>`, each of whose outputs waits for room in the next stage.
+  ///
+  /// `batched` and `per_worker` make other kinds of handler.
+  ///
   /// Fails with `Errc::misuse` if the options contradict each other or the handler.
   template <class Handler>
   Stage(StageOptions options, Handler handler)
       : any_(std::move(options), fifo_,
              detail::describe_handler<In, Out>(callbacks_, std::move(handler))) {}
 
-  /// Queues `item`, waiting while the stage is full.
+  /// Queues `item`, waiting while the stage is full. Before the supervisor runs, a stage takes
+  /// items up to its capacity.
+  ///
   /// Cancellation, and failure: the item is either queued or still the caller's.
+  ///
   /// Fails with `Errc::closed` once the stage has stopped, and with `Errc::misuse` if it belongs to
   /// no supervisor.
   // clang-format off
@@ -56,28 +87,45 @@ class Stage {
     return {any_, item};
   }
   // clang-format on
+  /// The same for a copy of `item`.
   detail::Inject<In> inject(const In& item) [[clang::lifetimebound]] {
     return {any_, detail::copy_item(item)};
   }
 
-  /// False if the stage is full, and then the item is still the caller's. Fails as `inject` does.
+  /// Queues `item` if there is room. If not, it gives false, and the item is still the caller's.
+  /// Fails as `inject` does.
   [[nodiscard]] bool try_inject(In&& item) {
     return any_.push_fast(item) || any_.try_inject(std::addressof(item));
   }
+  /// The same for a copy of `item`.
   [[nodiscard]] bool try_inject(const In& item) { return try_inject(detail::copy_item(item)); }
 
-  /// `inject` for a plain thread, which it blocks. See `Channel::blocking_send`.
+  /// `inject` for a plain thread, which it blocks. Inside `blocking`, a cancellation makes it fail
+  /// with `Errc::cancelled`. See `Channel::blocking_send`.
   void blocking_inject(In&& item) { detail::block_on("blocking_inject", inject(std::move(item))); }
+  /// The same for a copy of `item`.
   void blocking_inject(const In& item) { blocking_inject(detail::copy_item(item)); }
 
   /// Queues `item` and waits until it has been handled. The result, or the handler's exception,
-  /// comes here, and not to the next stage or `on_error`.
+  /// comes here, and not to the next stage or `on_error`. A handler that has no batch sees the
+  /// caller's task-local values.
   ///
-  /// The item is moved from only when a worker takes it. So it is still the caller's if the call is
-  /// shed (`Errc::overloaded`), or is still queued when the stage stops (`Errc::closed`).
-  /// A call that has used up half of its timeout in the queue may be passed over for later ones.
-  /// Cancellation: withdraws the item, or cancels the handler and waits for it. A handler that is
-  /// not a coroutine, or that has a batch, runs to its end, and its result is delivered.
+  /// **Deadlines.** The stage knows the call's deadline from the timeouts around it. It *passes
+  /// over* a call that has used half of its time in the queue, unless that clearly has enough left,
+  /// and one that has under 1.5 times the mean service time left. It serves later calls first, and
+  /// when nothing else waits, the newest of those that it passed over. Such a call counts as
+  /// `queued`, but takes up none of the capacity. Under `key_by`, only calls with other keys
+  /// overtake it. A stage with `ordered`, batches, one worker or `Tuning::classic` never passes a
+  /// call over.
+  ///
+  /// Cancellation: withdraws the item, or cancels the handler and waits for it. An item that waits
+  /// for a retry is destroyed. A handler that is not a coroutine, or that has a batch, runs to its
+  /// end, and its result is delivered.
+  ///
+  /// Fails as `inject` does, with `Errc::overloaded` if it is shed, and with `Errc::misuse` if the
+  /// handler is a generator or filters the item out. The item is moved from only when a worker
+  /// takes it, so it is still the caller's if the call is shed, or is still queued when the stage
+  /// stops.
   // clang-format off
   detail::CallStage<In&, Out> call(In&& item [[clang::lifetimebound]]) [[clang::lifetimebound]]
     requires(!detail::CheapItem<In>)
@@ -85,14 +133,17 @@ class Stage {
     return {any_, item};
   }
   // clang-format on
+  /// The same for a copy of `item`.
   detail::CallStage<In, Out> call(const In& item) [[clang::lifetimebound]] {
     return {any_, detail::copy_item(item)};
   }
 
-  /// Sends the outputs to `next`. While that is full, the workers here wait. A stage
-  /// with outputs needs this unless all its items come by `call`: an output with nowhere to go
-  /// stops the supervisor with `Errc::misuse`.
-  /// With several stages, each gets a copy of every output, at the pace of the slowest.
+  /// Sends the outputs to `next`. While that is full, the workers here wait. With several stages,
+  /// each gets a copy of every output, at the pace of the slowest.
+  ///
+  /// A stage with outputs needs this unless all its items come by `call`: an output with nowhere to
+  /// go stops the supervisor with `Errc::misuse`.
+  ///
   /// Fails with `Errc::misuse` if it has been called before.
   template <class... NextIns, class... NextOuts>
   void set_next(Stage<NextIns, NextOuts>&... next) {
@@ -111,10 +162,13 @@ class Stage {
     }
   }
 
-  /// Says what an item weighs, for `max_bytes` and for the `bytes` of a batch. Without this, an
-  /// item weighs what its member `weight()` gives, or else its size and that of the strings,
-  /// containers and buffers that it is or that its tuples, optionals and `unique_ptr`s hold.
-  /// `weigh` runs on the injector's thread.
+  /// Says what an item weighs, for `max_bytes` and for the `bytes` of a batch. `weigh` runs once
+  /// for each item, on the injector's thread. Without it, an item weighs:
+  /// - what its member `weight()` gives, which may be called under the stage's lock;
+  /// - or else its size and its contents, if it is a string, a container or a buffer, also inside a
+  ///   tuple, variant, optional or `unique_ptr`;
+  /// - or else its `sizeof`, as views, `shared_ptr`s and other structs do.
+  ///
   /// Fails with `Errc::misuse` if the stage has items or is running.
   template <class Weigh>
   void weigh_by(Weigh weigh) {
@@ -129,13 +183,16 @@ class Stage {
     }
   }
 
-  /// Items for which `key_of(item)` is equal are handled one at a time, in order; a batch may hold
-  /// several, in order. Those that wait for their key take up room, but no worker.
-  /// `key_of` runs under the stage's lock, so it must be quick and leave the stage alone.
+  /// Items for which `key_of(item)` is equal are handled one at a time, in order, and their outputs
+  /// keep that order. A batch may hold several items of a key, in order. Items that wait for their
+  /// key take up room, but no worker.
   ///
-  /// A key needs `std::hash` or comparisons. References and string views are copied, also inside a
-  /// tuple, pair or optional. A key of your own type must not point into the item.
-  /// Fails with `Errc::misuse` if the stage is `ordered`, has items or is running.
+  /// `key_of` runs under the stage's lock, so it must be quick and leave the stage alone. A key
+  /// needs `std::hash` or comparisons. References and string views are copied, also inside a tuple,
+  /// pair or optional. A key of your own type must not point into the item.
+  ///
+  /// Fails with `Errc::misuse` if the stage has items or is running. It does so too if the stage is
+  /// `ordered`, where an item that waits for its key would hold up every later output.
   template <class KeyOf>
   void key_by(KeyOf key_of) {
     static_assert(
@@ -145,15 +202,22 @@ class Stage {
   }
 
   /// Has the stage carry on after an injected item fails. `callback` runs on the worker's thread,
-  /// and takes a `std::exception_ptr`. If the handler takes its item by reference, `callback` may
-  /// take an `In&` too, and is then called for each item of a failed batch.
-  /// If it returns a task, the worker awaits that; on `RunsOn::threads` that is `Errc::misuse`.
-  /// If it throws, the supervisor stops.
+  /// and takes a `std::exception_ptr`. It may take an `In&` too, and is then called for each item
+  /// of a failed batch. If it returns a task, the worker awaits that. If it throws, the supervisor
+  /// stops.
+  ///
+  /// Fails with `Errc::misuse` if `callback` takes the item, the handler takes it by value, and
+  /// `retry` keeps no copy. It does so too if `callback` returns a task on `RunsOn::threads`, where
+  /// there is no loop to await it.
   template <class Callback>
   void on_error(Callback callback);
 
   /// Gives `callback` each injected item that will not be handled, because it was shed or the stage
-  /// stopped. It runs on the supervisor's loop. Without one, the count is logged.
+  /// stopped. Without one, their number is logged. It is a plain function that takes an `In`, and
+  /// runs on the supervisor's loop. If it throws, the supervisor stops.
+  ///
+  /// An item whose move throws as it leaves the queue stops the supervisor. If the move throws
+  /// again on the way here, the item is destroyed, counted as dropped, and logged.
   template <class Callback>
   void on_drop(Callback callback) {
     static_assert(!detail::ReturnsWork<Callback, In&&>,
@@ -163,8 +227,8 @@ class Stage {
     callbacks_.on_drop = std::move(callback);
   }
 
-  /// Calls `callback` on the supervisor's loop when a clog begins: items wait, and the workers that
-  /// there are cannot take them.
+  /// Calls `callback` on the supervisor's loop when a clog begins: items wait, and the present
+  /// workers cannot take them. It is a plain function. If it throws, the supervisor stops.
   template <class Callback>
   void on_clogged(Callback callback) {
     static_assert(!detail::ReturnsWork<Callback>,
@@ -173,9 +237,9 @@ class Stage {
     any_.set_on_clogged(std::move(callback));
   }
 
-  /// Runs `callback` once, on the supervisor's loop, when the body has ended and every stage is
-  /// idle. It is for what the stage has gathered, and may inject into later stages. If it returns a
-  /// task, that is awaited. From then on an item for this stage is `Errc::misuse`.
+  /// Runs `callback` once, on the supervisor's loop, when the body has returned or thrown and every
+  /// stage is idle. It is for what the stage has gathered, and may inject into later stages. If it
+  /// returns a task, that is awaited. From then on an item for this stage is `Errc::misuse`.
   ///
   /// The stages drain again between two such callbacks, whose order follows `set_next`, and
   /// otherwise that of adding. None runs when everything is stopped, as it is if one throws.
@@ -191,7 +255,8 @@ class Stage {
 
   /// As in its options, or "unnamed".
   [[nodiscard]] const std::string& name() const noexcept { return any_.name(); }
-  /// Its counts, all from one instant. They can still be read after the supervisor has ended.
+  /// Its counts, all from one instant. Reading them does not slow the stage, and they can still be
+  /// read after the supervisor has ended.
   [[nodiscard]] StageStats stats() const { return any_.stats(); }
 
  private:

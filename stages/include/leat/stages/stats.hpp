@@ -7,25 +7,29 @@
 
 namespace leat {
 
-/// Sampled times. Every item is a sample, up to about 40,000 a second.
+/// Sampled times. Every item is a sample, up to about 40,000 a second. Quicker items share a
+/// sample, up to 256 of them.
 struct Latency {
-  /// Of the last 5 to 10 seconds in which there were samples, to within about 3%.
+  /// The median of the last 5 to 10 seconds in which there were samples, to within about 3%.
   Duration p50{0};
+  /// The 99th percentile, likewise.
   Duration p99{0};
-  /// Since the start.
+  /// How many samples there have been since the start.
   std::uint64_t samples = 0;
+  /// The sum of those samples.
   double total_seconds = 0;
 };
 
 /// What keeps a stage from taking or starting more, other than its workers and its capacity.
 enum class HeldBack {
-  no,
+  no,           ///< Nothing does.
   by_bytes,     ///< An injector waits because of `max_bytes`.
   by_rate,      ///< Work waits, and the tuner rations the starts of handlers.
   by_overload,  ///< It holds off, since its backend has said that it is overloaded.
 };
 
-/// A stage at one instant. At rest, `accepted == done + failed + dropped`.
+/// A stage at one instant. fmt prints it. At rest, `accepted == done + failed + dropped`, however
+/// the stage has ended.
 struct StageStats {
   std::size_t queued = 0;   ///< Items that wait for a worker.
   std::size_t workers = 0;  ///< Workers, idle ones included.
@@ -47,7 +51,8 @@ struct StageStats {
   std::size_t bytes = 0;      ///< The weight of what waits, is being handled, or waits to leave.
   std::size_t retrying = 0;   ///< Those of the queued items that wait to be tried again.
   std::uint64_t retries = 0;  ///< Times that an item was given to the handler again.
-  HeldBack held_back = HeldBack::no;
+
+  HeldBack held_back = HeldBack::no;  ///< What holds the stage back now.
 };
 
 }  // namespace leat

@@ -20,11 +20,14 @@ class Supervision;
 class Supervisor {
  public:
   /// Borrows the stages, which must outlive `run`. None has a worker before that.
-  /// Fails with `Errc::misuse` if a stage already belongs to a supervisor.
+  ///
+  /// Fails with `Errc::misuse` if a stage already belongs to a supervisor, or if `scan_interval` is
+  /// not longer than zero.
   template <class... Ins, class... Outs>
   explicit Supervisor(const SupervisorOptions& options, Stage<Ins, Outs>&... stages)
       : Supervisor(options, std::vector<detail::AnyStage*>{&stages.any_...}) {}
 
+  /// The same with the default options.
   template <class... Ins, class... Outs>
   explicit Supervisor(Stage<Ins, Outs>&... stages) : Supervisor(SupervisorOptions{}, stages...) {}
 
@@ -41,21 +44,34 @@ class Supervisor {
   }
 
   /// Puts stages that use one backend under one ceiling, which bounds their busy workers together
-  /// and follows what they do to it. Call it before `run`, with guarded stages of this supervisor.
+  /// and follows what they do to it. They can exceed it for a moment, since a stage whose share is
+  /// cut first finishes what it holds.
+  ///
+  /// Fails with `Errc::misuse` once `run` has begun, and for a stage that is not this supervisor's,
+  /// that shares a ceiling already, or that has `Tuning::classic` and so no ceiling.
   template <class... Ins, class... Outs>
   void share_ceiling(Stage<Ins, Outs>&... stages) {
     share_ceiling(std::vector<detail::AnyStage*>{&stages.any_...});
   }
 
-  /// Runs the stages while `body` runs, then waits until none has work, closes them and joins their
-  /// workers. `body` is a function without parameters, or an awaitable. Gives its result; if it
-  /// throws, the stages still drain, and then that is rethrown. A supervisor runs once.
+  /// Runs the stages while `body` runs, then *drains* them: it waits until none has work, closes
+  /// them and joins their workers. `body` is a function without parameters, or an awaitable. Gives
+  /// its result. If it throws, the stages still drain, and then that is rethrown.
   ///
   /// The body's locals are gone before the drain, so declare what handlers use outside it. For a
   /// graceful stop, wait for the signal inside the body.
   ///
-  /// Cancellation, or a handler's exception that nobody takes, stops everything instead: injectors
-  /// wake, handlers are cancelled, and queued items go to `on_drop`. The exception is rethrown.
+  /// These *stop everything* instead, and their exception is rethrown:
+  /// - a handler throws for an injected item, and its stage has no `on_error`;
+  /// - a callback throws;
+  /// - a stage has no worker, and none can be started.
+  ///
+  /// Handlers are then cancelled, injectors and callers that wait fail with `Errc::closed`, and
+  /// queued items go to `on_drop`. Interrupted handlers and undelivered outputs count as dropped.
+  ///
+  /// Cancellation: stops everything in the same way.
+  ///
+  /// A supervisor runs once, and its stages stay closed afterwards. A second run is `Errc::misuse`.
   template <class Body>
   auto run(Body&& body) [[clang::lifetimebound]] {
     return run_with_result(detail::to_operation(std::forward<Body>(body)));
