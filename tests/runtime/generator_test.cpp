@@ -66,7 +66,7 @@ SIMULATED_TEST("a generator moves an rvalue and copies an lvalue") {
   CHECK(second == first);
 }
 
-SIMULATED_TEST("a generator's exception comes out of next") {
+SIMULATED_TEST("a generator's exception comes out of next, and later calls fail") {
   const auto make = []() -> leat::Generator<int> {
     co_yield 1;
     co_await throw_after(1s, "broken");
@@ -75,8 +75,10 @@ SIMULATED_TEST("a generator's exception comes out of next") {
   (void)co_await numbers.next();
   const auto failed = co_await leat::attempt(numbers.next());
   CHECK(failed.message() == "broken");
-  const auto after = co_await numbers.next();
-  CHECK_FALSE(after.has_value());
+  for (int call = 0; call < 2; ++call) {
+    const auto later = co_await leat::attempt(numbers.next());
+    CHECK(later.error() == leat::Errc::misuse);
+  }
 }
 
 SIMULATED_TEST("a cancelled next ends the generator, and later calls fail") {

@@ -24,7 +24,10 @@ template <class T>
 class GeneratorPromise;
 
 /// What a generator is doing while it does not hold its frame.
-enum class GeneratorStatus : std::uint8_t { running, ended, cancelled, moved_from };
+enum class GeneratorStatus : std::uint8_t { running, ended, failed, cancelled, moved_from };
+
+/// The status of a generator whose frame has left `entry` for good.
+GeneratorStatus status_after(const StackEntry& entry) noexcept;
 
 /// Why a generator with this status cannot give an item.
 std::exception_ptr refusal_of(GeneratorStatus status) noexcept;
@@ -82,8 +85,7 @@ class GeneratorPromise : public TaskPromiseBase {
 
   ~GeneratorPromise() {
     if (consumer_ == nullptr) return;
-    consumer_->generator_.status_ =
-        consumer_->entry_.unwound() ? GeneratorStatus::cancelled : GeneratorStatus::ended;
+    consumer_->generator_.status_ = status_after(consumer_->entry_);
   }
 
   Generator<T> get_return_object(CoroutinePlace where = {}) noexcept {
@@ -133,7 +135,11 @@ inline constexpr bool is_generator<Generator<T>> = true;
 ///     while (auto item = co_await numbers.next()) use(*item);
 ///
 /// Destroying a generator before its end cancels it: its locals are destroyed, and see
-/// `leat::unwinding()`. It must not be moved or destroyed while a `next()` is under way.
+/// `leat::unwinding()`. It must not be moved or destroyed while a `next()` is under way. Between
+/// two calls it may move to another task or loop.
+///
+/// A generator that owns another is destroyed by recursion, like a linked list, so a chain of them
+/// must fit the thread's stack.
 template <class T>
 class [[nodiscard(
     "a generator does nothing until it is read: write co_await generator.next()")]] Generator {
@@ -168,10 +174,14 @@ class [[nodiscard(
     }
   }
 
-  /// Gives the next item, or an empty optional at the end. Throws what the generator throws, which
-  /// ends it too. Fails with `Errc::misuse` while another `next()` is under way.
-  /// Cancellation: ends the generator. Later calls fail with `Errc::cancelled`, so that this never
-  /// looks like the end. An item that is yielded all the same is delivered.
+  /// Runs the generator up to its next `co_yield`, and gives that item as a `std::optional<T>`.
+  /// That is empty only if the generator has returned, so a part never looks like the whole.
+  ///
+  /// Throws what the generator throws, and later calls then fail with `Errc::misuse`. So does a
+  /// call while another is under way, or on a generator that was moved from.
+  ///
+  /// Cancellation: stops the generator, and later calls fail with `Errc::cancelled`. An item that
+  /// is yielded all the same is delivered.
   detail::NextItem<T> next() noexcept [[clang::lifetimebound]] {
     return detail::NextItem<T>(*this);
   }
