@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "support/tasks.hpp"
+#include "support/loops.hpp"
 
 using namespace support;
 
@@ -53,4 +53,19 @@ SIMULATED_TEST("a rate limiter refuses what it could never grant") {
   leat::RateLimiter limiter(1, 5);
   const auto too_many = co_await leat::attempt(limiter.acquire(6));
   CHECK(too_many.error() == leat::Errc::misuse);
+}
+
+LOOPS_TEST(1, "one task reaches a rate that is finer than the timers, with a burst of one") {
+  leat::RateLimiter limiter(100'000);
+  const Stopwatch watch;
+  int waits = 0;
+  for (int token = 0; token < 2000; ++token) {
+    if (limiter.try_acquire()) continue;
+    ++waits;
+    co_await limiter.acquire();
+  }
+  // Timers tick every 66 µs, so the 20 ms that this may take have room for about 300 waits. If the
+  // tokens of a late timer were lost, every second token would wait.
+  CHECK(waits < 600);
+  CHECK(watch.elapsed() > 19ms);
 }

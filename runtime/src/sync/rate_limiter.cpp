@@ -40,7 +40,11 @@ TimePoint RateLimiter::time_of(std::size_t count) const noexcept {
 
 void RateLimiter::take(std::size_t count, TimePoint time) noexcept {
   const Exact full_if_empty_at = time.time_since_epoch() - per_token_ * burst_;
-  empty_at_ = std::max(empty_at_, full_if_empty_at) + per_token_ * count;
+  if (empty_at_ < full_if_empty_at - lateness_) {
+    empty_at_ = full_if_empty_at;
+    lateness_ = {};
+  }
+  empty_at_ += per_token_ * count;
 }
 
 Task<Result<>> RateLimiter::Request::wait() {
@@ -65,10 +69,14 @@ Task<Result<>> RateLimiter::Request::wait() {
     const detail::Guard guard(limiter.lock_);
     return limiter.time_of(count);
   }();
-  if (due > now()) co_await sleep_until(due);
+  const bool sleeps = due > now();
+  if (sleeps) co_await sleep_until(due);
 
   const detail::Guard guard(limiter.lock_);
-  limiter.take(count, std::max({arrived, due, now() - forgiven_lateness}));
+  const TimePoint time = now();
+  const TimePoint counted_at = std::max({arrived, due, time - forgiven_lateness});
+  limiter.take(count, counted_at);
+  if (sleeps) limiter.lateness_ = time - counted_at;
   co_return {};
 }
 

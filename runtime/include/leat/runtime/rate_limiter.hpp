@@ -13,8 +13,8 @@ namespace leat {
 /// A token bucket, which starts full. Waiters are served strictly in order.
 /// It is safe from any loop, and from plain threads. It must outlive its waits.
 ///
-/// Timers are a little late, so a rate of thousands a second needs a burst of at least a
-/// millisecond's tokens to be reached.
+/// A high rate is reached whatever the burst: when a waiter's timer is late, the tokens of that
+/// delay, up to a millisecond's worth, can be taken at once.
 class RateLimiter {
   struct Request {
     bool try_now() noexcept { return limiter.try_acquire(count); }
@@ -53,6 +53,9 @@ class RateLimiter {
   std::size_t waiting_ = 0;
   /// The bucket holds what it has gained since this time, up to the burst.
   Exact empty_at_{-std::numeric_limits<long double>::infinity()};
+  /// How late the last sleeper woke. The bucket holds that time's tokens beyond the burst, until it
+  /// overflows even so.
+  Duration lateness_{};
 };
 
 }  // namespace leat
