@@ -25,11 +25,11 @@
 byte sleepers;
 byte wakes_done;
 /* The driver's eventfd. */
-bool bell;
+bool wake_pending;
 bool driver_destroyed;
 
 inline wake_driver() {
-  d_step { assert(LOAD(DRIVER) && !driver_destroyed); bell = true };
+  d_step { assert(LOAD(DRIVER) && !driver_destroyed); wake_pending = true };
   wakes_done++
 }
 
@@ -90,8 +90,8 @@ inline look_quickly() {
 
 /* It may return early, for a timer or for I/O, but nothing may count on that. */
 inline poll() {
-  if :: skip :: !found -> bell fi;
-  bell = false
+  if :: skip :: !found -> wake_pending fi;
+  wake_pending = false
 }
 
 inline sleep() {
@@ -112,7 +112,7 @@ inline sleep() {
     poll();
     sleepers--;
     d_step { if :: memory[TOP] == ASLEEP -> memory[TOP] = NONE :: else -> wakes_owed++ fi }
-  :: memory[TOP] != NONE -> bell = false
+  :: memory[TOP] != NONE -> wake_pending = false
   fi
 }
 

@@ -11,11 +11,11 @@
 
 mtype = { vacant, idle, in_use };
 mtype place[MOST_THREADS] = vacant;
-bool nudged[MOST_THREADS];
+bool woken[MOST_THREADS];
 
 chan queue = [CALLS] of { byte };
 byte submitted, taken, overdue, threads, running;
-byte scout = NOBODY;
+byte watcher = NOBODY;
 bool spinning, stopping;
 
 bool ran[CALLS];
@@ -23,26 +23,26 @@ byte sent_back;
 
 /* The comment at the top of thread_pool.hpp. */
 #define INVARIANT \
-  (len(queue) == 0 || scout != NOBODY || spinning || (threads == MOST_THREADS && running > 0))
+  (len(queue) == 0 || watcher != NOBODY || spinning || (threads == MOST_THREADS && running > 0))
 
-/* Sets `to_nudge` as the function's result. Any idle thread may be the one that has idled least. */
-inline appoint_scout() {
+/* Sets `to_wake` as the function's result. Any idle thread may be the one that has idled least. */
+inline appoint_watcher() {
   if
-  :: place[0] == idle -> scout = 0; place[0] = in_use; to_nudge = 0
-  :: place[1] == idle -> scout = 1; place[1] = in_use; to_nudge = 1
+  :: place[0] == idle -> watcher = 0; place[0] = in_use; to_wake = 0
+  :: place[1] == idle -> watcher = 1; place[1] = in_use; to_wake = 1
   :: else ->
     if
     :: threads < MOST_THREADS ->
-      scout = (place[0] == vacant -> 0 : 1);
-      place[scout] = in_use;
+      watcher = (place[0] == vacant -> 0 : 1);
+      place[watcher] = in_use;
       threads++
     :: else
     fi
   fi
 }
 
-inline nudge_afterwards() {
-  atomic { if :: to_nudge != NOBODY -> nudged[to_nudge] = true; to_nudge = NOBODY :: else fi }
+inline wake_afterwards() {
+  atomic { if :: to_wake != NOBODY -> woken[to_wake] = true; to_wake = NOBODY :: else fi }
 }
 
 inline take_or_idle() {
@@ -52,32 +52,32 @@ inline take_or_idle() {
     queue?work;
     taken++;
     running++;
-#ifndef WITHOUT_NEXT_SCOUT
-    if :: len(queue) > 0 && scout == NOBODY -> appoint_scout() :: else fi
+#ifndef WITHOUT_NEXT_WATCHER
+    if :: len(queue) > 0 && watcher == NOBODY -> appoint_watcher() :: else fi
 #endif
   fi
 }
 
-inline be_scout() {
-  before_nap = NOBODY;
+inline watch_queue() {
+  before_sleep = NOBODY;
   do
   :: atomic {
        seen = submitted;
-       if :: before_nap != NOBODY -> overdue = before_nap :: else fi;
+       if :: before_sleep != NOBODY -> overdue = before_sleep :: else fi;
        if
        :: len(queue) > 0 && (taken < overdue || (running == 0 && !spinning)) ||
-          len(queue) == 0 && (before_nap == seen || stopping) ->
-         scout = NOBODY;
+          len(queue) == 0 && (before_sleep == seen || stopping) ->
+         watcher = NOBODY;
          take_or_idle();
          break
        :: else ->
-         /* So it cannot nap for ever. */
-         assert(before_nap != seen)
+         /* So it cannot sleep for ever. */
+         assert(before_sleep != seen)
        fi
      };
-    atomic { before_nap = (nudged[me] -> NOBODY : seen); nudged[me] = false }
+    atomic { before_sleep = (woken[me] -> NOBODY : seen); woken[me] = false }
   od;
-  nudge_afterwards()
+  wake_afterwards()
 }
 
 inline finish_and_take_next() {
@@ -86,46 +86,46 @@ inline finish_and_take_next() {
     spins = len(queue) == 0 && !spinning;
     if :: spins -> spinning = true :: else -> take_or_idle() fi
   };
-  nudge_afterwards();
+  wake_afterwards();
   sent_back++;
   if
   :: spins ->
     /* The spin ends after any time, whether a call has come or not. */
     atomic { spinning = false; take_or_idle() };
-    nudge_afterwards()
+    wake_afterwards()
   :: else
   fi
 }
 
 /* The idle time may run out, but nothing may count on that. */
-inline rest() {
+inline wait_while_idle() {
   idled_too_long = false;
   do
   :: atomic {
        if
-       :: scout == me -> break
-       :: scout != me && (stopping || idled_too_long) ->
+       :: watcher == me -> break
+       :: watcher != me && (stopping || idled_too_long) ->
          place[me] = vacant;
          threads--;
          goto end
        :: else
        fi
      };
-    if :: skip :: skip -> nudged[me] fi;
-    atomic { idled_too_long = !nudged[me]; nudged[me] = false }
+    if :: skip :: skip -> woken[me] fi;
+    atomic { idled_too_long = !woken[me]; woken[me] = false }
   od
 }
 
 /* The threads that have one place, one after another. */
 active [MOST_THREADS] proctype worker() {
   byte me = _pid;
-  byte work, seen, before_nap;
-  byte to_nudge = NOBODY;
+  byte work, seen, before_sleep;
+  byte to_wake = NOBODY;
   bool spins, idled_too_long;
 end:
   place[me] != vacant;
   do
-  :: be_scout();
+  :: watch_queue();
     do
     :: work == NOBODY -> break
     :: else ->
@@ -134,28 +134,28 @@ end:
       };
       finish_and_take_next()
     od;
-    rest()
+    wait_while_idle()
   od
 }
 
 active proctype loop() {
-  byte to_nudge = NOBODY;
+  byte to_wake = NOBODY;
   do
   :: submitted == CALLS -> break
   :: else ->
     atomic {
       if
-      :: !spinning && scout == NOBODY -> appoint_scout()
-      :: !spinning && scout != NOBODY && running == 0 && len(queue) == 0 -> to_nudge = scout
+      :: !spinning && watcher == NOBODY -> appoint_watcher()
+      :: !spinning && watcher != NOBODY && running == 0 && len(queue) == 0 -> to_wake = watcher
       :: else
       fi;
       queue!submitted;
       submitted++
     };
-#ifdef WITHOUT_NUDGE
-    to_nudge = NOBODY;
+#ifdef WITHOUT_WAKE
+    to_wake = NOBODY;
 #endif
-    nudge_afterwards()
+    wake_afterwards()
   od;
   if
   :: atomic { queue??eval(CALLS - 1) -> taken++; sent_back++ }
@@ -165,8 +165,8 @@ active proctype loop() {
   /* The destructor. */
   sent_back == CALLS;
   stopping = true;
-  nudged[0] = true;
-  nudged[1] = true;
+  woken[0] = true;
+  woken[1] = true;
   threads == 0
 }
 

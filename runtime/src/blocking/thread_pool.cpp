@@ -10,40 +10,40 @@
 namespace leat::detail {
 namespace {
 
-constexpr std::chrono::microseconds scout_nap{50};
+constexpr std::chrono::microseconds watch_interval{50};
 
 }  // namespace
 
-void ThreadPool::Worker::nudge() noexcept {
+void ThreadPool::Worker::wake() noexcept {
   {
     const std::lock_guard guard(mutex_);
-    nudged_ = true;
+    woken_ = true;
   }
   changed_.notify_one();
 }
 
-bool ThreadPool::Worker::doze(Duration longest) noexcept {
+bool ThreadPool::Worker::sleep_for(Duration longest) noexcept {
   std::unique_lock guard(mutex_);
   changed_.wait_until(guard, Delay(longest).after(std::chrono::steady_clock::now()),
-                      [&] { return nudged_; });
-  return std::exchange(nudged_, false);
+                      [&] { return woken_; });
+  return std::exchange(woken_, false);
 }
 
-// A thread that is nudged under the lock would wake up only to wait for it.
+// A thread that is woken under the lock would wake up only to wait for it.
 class ThreadPool::Section {
  public:
   explicit Section(Lock& lock) noexcept : guard_(lock) {}
 
   /// `worker` may be null.
-  void nudge_afterwards(Worker* worker) noexcept { nudge_.reset(worker); }
+  void wake_afterwards(Worker* worker) noexcept { wake_.reset(worker); }
 
  private:
-  struct Nudge {
-    void operator()(Worker* worker) const noexcept { worker->nudge(); }
+  struct Wake {
+    void operator()(Worker* worker) const noexcept { worker->wake(); }
   };
 
   // First, so that it is destroyed once the lock has been released.
-  std::unique_ptr<Worker, Nudge> nudge_;
+  std::unique_ptr<Worker, Wake> wake_;
   Guard guard_;
 };
 
@@ -57,7 +57,7 @@ ThreadPool::~ThreadPool() {
     const Guard guard(lock_);
     stopping_ = true;
   }
-  for (Worker& worker : workers_) worker.nudge();
+  for (Worker& worker : workers_) worker.wake();
   for (Worker& worker : workers_) {
     if (worker.thread.joinable()) worker.thread.join();
   }
@@ -70,10 +70,10 @@ void ThreadPool::submit(ThreadWork& work, ThreadWork::Where where) {
     return;
   }
   if (!spinning_) {
-    if (scout_ == nullptr) {
-      section.nudge_afterwards(appoint_scout());
+    if (watcher_ == nullptr) {
+      section.wake_afterwards(appoint_watcher());
     } else if (running_ == 0 && queue_.empty()) {
-      section.nudge_afterwards(scout_);
+      section.wake_afterwards(watcher_);
     }
   }
   queue_.push_back(work);
@@ -107,17 +107,17 @@ ThreadPool::Worker& ThreadPool::start_thread(void (ThreadPool::*body)(Worker&, T
   return worker;
 }
 
-/// Returns the scout if it needs a nudge. Throws only if the pool has no thread at all.
-ThreadPool::Worker* ThreadPool::appoint_scout() {
+/// Returns the watcher if it must be woken. Throws only if the pool has no thread at all.
+ThreadPool::Worker* ThreadPool::appoint_watcher() {
   if (!idle_.empty()) {
     // The one that has idled least, so that the others can reach their time and end.
-    scout_ = &idle_.back();
-    scout_->unlink();
-    return scout_;
+    watcher_ = &idle_.back();
+    watcher_->unlink();
+    return watcher_;
   }
   if (threads_ == most_threads_) return nullptr;
   try {
-    scout_ = &start_thread(&ThreadPool::serve_queue, nullptr);
+    watcher_ = &start_thread(&ThreadPool::serve_queue, nullptr);
     ++threads_;
   } catch (const std::exception&) {
     // The threads that there are will get to it.
@@ -136,7 +136,7 @@ ThreadWork* ThreadPool::take_or_idle(Worker& worker, Section& section) noexcept 
   ++running_;
   worker.parker.clear_interrupt();
   work.runner = &worker.parker;
-  if (!queue_.empty() && scout_ == nullptr) section.nudge_afterwards(appoint_scout());
+  if (!queue_.empty() && watcher_ == nullptr) section.wake_afterwards(appoint_watcher());
   return &work;
 }
 
@@ -154,31 +154,31 @@ void ThreadPool::serve_one(Worker& worker, ThreadWork* work) noexcept {
 void ThreadPool::serve_queue(Worker& worker, ThreadWork* /*none*/) noexcept {
   Parker::current = &worker.parker;
   do {
-    for (ThreadWork* work = scout(worker); work != nullptr;
+    for (ThreadWork* work = watch_queue(worker); work != nullptr;
          work = finish_and_take_next(worker, *work)) {
       work->execute();
     }
-  } while (rest(worker));
+  } while (wait_while_idle(worker));
 }
 
-/// Returns a call to run, or null when there is no more need of a scout.
-ThreadWork* ThreadPool::scout(Worker& worker) noexcept {
-  std::optional<std::uint64_t> before_nap;
+/// Returns a call to run, or null when there is no more need of a watcher.
+ThreadWork* ThreadPool::watch_queue(Worker& worker) noexcept {
+  std::optional<std::uint64_t> before_sleep;
   while (true) {
     std::uint64_t submitted = 0;
     {
       Section section(lock_);
       submitted = submitted_.load(std::memory_order_relaxed);
-      if (before_nap) overdue_ = *before_nap;
+      if (before_sleep) overdue_ = *before_sleep;
       const bool needed = !queue_.empty() && (taken_ < overdue_ || (running_ == 0 && !spinning_));
       // While calls keep coming it stays, since appointing it again would cost a system call.
-      const bool quiet = queue_.empty() && (before_nap == submitted || stopping_);
+      const bool quiet = queue_.empty() && (before_sleep == submitted || stopping_);
       if (needed || quiet) {
-        scout_ = nullptr;
+        watcher_ = nullptr;
         return take_or_idle(worker, section);
       }
     }
-    before_nap = worker.doze(scout_nap) ? std::nullopt : std::optional(submitted);
+    before_sleep = worker.sleep_for(watch_interval) ? std::nullopt : std::optional(submitted);
   }
 }
 
@@ -223,13 +223,13 @@ void ThreadPool::let_calls_gather(std::uint64_t seen) const noexcept {
   }
 }
 
-/// Waits among the idle threads. True once it is made the scout, and false if it should end.
-bool ThreadPool::rest(Worker& worker) noexcept {
+/// Waits among the idle threads. True once it is made the watcher, and false if it should end.
+bool ThreadPool::wait_while_idle(Worker& worker) noexcept {
   bool idled_too_long = false;
   while (true) {
     {
       const Guard guard(lock_);
-      if (scout_ == &worker) return true;
+      if (watcher_ == &worker) return true;
       if (stopping_ || idled_too_long) {
         worker.unlink();
         vacant_.push_back(worker);
@@ -237,7 +237,7 @@ bool ThreadPool::rest(Worker& worker) noexcept {
         return false;
       }
     }
-    idled_too_long = !worker.doze(idle_time_);
+    idled_too_long = !worker.sleep_for(idle_time_);
   }
 }
 

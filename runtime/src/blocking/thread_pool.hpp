@@ -3,11 +3,11 @@
 // The threads behind `blocking`.
 //
 // Many quick calls are served best by one thread, and many slow ones need a thread each. Which kind
-// they are shows only in whether the queue moves. So while calls wait, one spare thread, the scout,
-// watches the queue between naps. It takes a call that has waited through a nap, and appoints the
-// next scout as it does.
+// they are shows only in whether the queue moves. So while calls wait, one spare thread, the
+// watcher, looks at the queue at short intervals. It takes a call that has waited for a whole
+// interval, and appoints the next watcher as it does.
 //
-// Invariant: while the queue has a call, there is a scout, or a thread that spins for work, or no
+// Invariant: while the queue has a call, there is a watcher, or a thread that spins for work, or no
 // thread can be added and one is running. tests/models/thread_pool.pml checks that.
 
 #include <atomic>
@@ -44,10 +44,10 @@ class ThreadPool final : public ThreadExecutor {
   /// pool.
   class Worker : public ListNode {
    public:
-    /// Ends the present or the next `doze`.
-    void nudge() noexcept;
+    /// Ends the present or the next `sleep_for`.
+    void wake() noexcept;
     /// False if the time ran out.
-    bool doze(Duration longest) noexcept;
+    bool sleep_for(Duration longest) noexcept;
 
     ThreadParker parker;
     IdleSpin spin;
@@ -58,24 +58,24 @@ class ThreadPool final : public ThreadExecutor {
    private:
     std::mutex mutex_;
     std::condition_variable changed_;
-    bool nudged_ = false;
+    bool woken_ = false;
   };
 
-  /// Holds the lock, and afterwards nudges the worker that it was given, if any.
+  /// Holds the lock, and afterwards wakes the worker that it was given, if any.
   class Section;
 
   // These need the lock.
   Worker& start_thread(void (ThreadPool::*body)(Worker&, ThreadWork*), ThreadWork* work);
-  Worker* appoint_scout();
+  Worker* appoint_watcher();
   ThreadWork* take_or_idle(Worker& worker, Section& section) noexcept;
 
   // These run on the worker's thread.
   void serve_one(Worker& worker, ThreadWork* work) noexcept;
   void serve_queue(Worker& worker, ThreadWork* /*none*/) noexcept;
-  ThreadWork* scout(Worker& worker) noexcept;
+  ThreadWork* watch_queue(Worker& worker) noexcept;
   ThreadWork* finish_and_take_next(Worker& worker, ThreadWork& done) noexcept;
   void let_calls_gather(std::uint64_t seen) const noexcept;
-  bool rest(Worker& worker) noexcept;
+  bool wait_while_idle(Worker& worker) noexcept;
 
   const std::size_t most_threads_;
   const Duration idle_time_;
@@ -86,11 +86,11 @@ class ThreadPool final : public ThreadExecutor {
   /// before it acts on a change, so relaxed is enough.
   std::atomic<std::uint64_t> submitted_{0};
   std::uint64_t taken_ = 0;
-  /// The calls up to this count have waited through a nap.
+  /// The calls up to this count have waited for one of the watcher's intervals.
   std::uint64_t overdue_ = 0;
   std::size_t threads_ = 0;
   std::size_t running_ = 0;
-  Worker* scout_ = nullptr;
+  Worker* watcher_ = nullptr;
   bool spinning_ = false;
   bool stopping_ = false;
   List<Worker> idle_;

@@ -1,6 +1,6 @@
 // Only a loop's own thread may look into its tasks, so a dump asks each loop to write its own part.
-// A loop that calls `dump_tasks` writes its part first, and leaves it on the roster until the call
-// returns. It stays true for that long, and so two loops that dump at once never wait for each
+// A loop that calls `dump_tasks` writes its part first, and leaves it in the registry until the
+// call returns. It stays true for that long, and so two loops that dump at once never wait for each
 // other.
 
 #include <algorithm>
@@ -12,8 +12,8 @@
 #include <leat/runtime/detail/main_task.hpp>
 #include <leat/runtime/diagnostics.hpp>
 
-#include "diagnostics/culprit.hpp"
 #include "diagnostics/outline.hpp"
+#include "diagnostics/running_task.hpp"
 #include "diagnostics/task_tree.hpp"
 #include "loop/loop.hpp"
 
@@ -34,41 +34,42 @@ std::string describe_loop(Loop& loop, const Fiber* running) {
                      describe_tasks(tree, running));
 }
 
-/// Keeps this thread's loop's part on the roster, for its own lifetime.
+/// Keeps this thread's loop's part in the registry, for its own lifetime.
 class OwnPart {
  public:
   /// `listing.part` must be set.
   OwnPart(Listing& listing, const Fiber* running) noexcept
-      : listing_(listing), excuse_(listing.loop.vitals) {
+      : listing_(listing), expected_hold_(listing.loop.activity) {
     std::string text = "out of memory\n";
     try {
       text = describe_loop(listing.loop, running);
     } catch (const std::bad_alloc&) {
       // Those who wait must still get an answer.
     }
-    const std::lock_guard guard(roster_.mutex);
+    const std::lock_guard guard(registry_.mutex);
     listing_.part->text = std::move(text);
-    roster_.part_written.notify_all();
+    registry_.part_written.notify_all();
   }
   OwnPart(const OwnPart&) = delete;
   OwnPart& operator=(const OwnPart&) = delete;
 
   ~OwnPart() {
-    const std::lock_guard guard(roster_.mutex);
+    const std::lock_guard guard(registry_.mutex);
     listing_.part.reset();
   }
 
  private:
-  Roster& roster_ = Roster::instance();
+  LoopRegistry& registry_ = LoopRegistry::instance();
   Listing& listing_;
-  Vitals::Excuse excuse_;
+  LoopActivity::ExpectedHold expected_hold_;
 };
 
-/// A request for one loop's part. It is used under the roster's mutex, and until the part has its
+/// A request for one loop's part. It is used under the registry's mutex, and until the part has its
 /// text the loop is still listed.
 class PartRequest {
  public:
-  explicit PartRequest(Listing& listing) : listing_(&listing), turns_(listing.loop.vitals.turns()) {
+  explicit PartRequest(Listing& listing)
+      : listing_(&listing), turns_(listing.loop.activity.turns()) {
     if (!listing.part) listing.part = std::make_shared<DumpPart>();
     part_ = listing.part;
     if (!part_->begun && !std::exchange(listing.posted, true)) listing.loop.post(listing);
@@ -79,15 +80,15 @@ class PartRequest {
   /// Whether the loop has got anywhere since this was last asked.
   bool worth_waiting_for() noexcept {
     if (answered()) return false;
-    const std::uint64_t before = std::exchange(turns_, listing_->loop.vitals.turns());
+    const std::uint64_t before = std::exchange(turns_, listing_->loop.activity.turns());
     return part_->begun || turns_ != before;
   }
 
   [[nodiscard]] std::string text() const {
     if (answered()) return *part_->text;
-    const std::string culprit = name_culprit(listing_->loop);
+    const std::string task_name = name_running_task(listing_->loop);
     return fmt::format("{} does not respond{}{}\n", listing_->name(),
-                       culprit.empty() ? "" : ": it is held by ", culprit);
+                       task_name.empty() ? "" : ": it is held by ", task_name);
   }
 
  private:
@@ -97,13 +98,13 @@ class PartRequest {
 };
 
 std::string collect_parts() {
-  Roster& roster = Roster::instance();
-  std::unique_lock guard(roster.mutex);
+  LoopRegistry& registry = LoopRegistry::instance();
+  std::unique_lock guard(registry.mutex);
   std::vector<PartRequest> requests;
-  for (Listing* listing : roster.in_order()) requests.emplace_back(*listing);
+  for (Listing* listing : registry.in_order()) requests.emplace_back(*listing);
 
   for (int round = 0; round < most_dump_rounds; ++round) {
-    roster.part_written.wait_for(guard, dump_patience, [&] {
+    registry.part_written.wait_for(guard, dump_patience, [&] {
       return std::all_of(requests.begin(), requests.end(),
                          [](const PartRequest& request) { return request.answered(); });
     });
@@ -121,7 +122,7 @@ std::string collect_parts() {
 
 void Listing::run() noexcept {
   {
-    const std::lock_guard guard(Roster::instance().mutex);
+    const std::lock_guard guard(LoopRegistry::instance().mutex);
     posted = false;
     if (!part) return;
     part->begun = true;
@@ -137,7 +138,7 @@ std::string leat::dump_tasks() {
   if (loop == nullptr) return collect_parts();
   if (loop->virtual_time) return describe_loop(*loop, this_thread.fiber);
   {
-    const std::lock_guard guard(Roster::instance().mutex);
+    const std::lock_guard guard(LoopRegistry::instance().mutex);
     std::shared_ptr<DumpPart>& part = loop->listing.part;
     if (!part) part = std::make_shared<DumpPart>();
     part->begun = true;

@@ -4,15 +4,15 @@
 #include <leat/runtime/detail/loop_tie.hpp>
 #include <leat/runtime/log.hpp>
 
-#include "diagnostics/roster.hpp"
+#include "diagnostics/loop_registry.hpp"
 #include "loop/loop.hpp"
 
 namespace leat::detail {
 
 void LoopTie::refuse(const char* what) const noexcept {
-  Roster& roster = Roster::instance();
-  const std::lock_guard guard(roster.mutex);
-  for (const Listing& owner : roster.listings) {
+  LoopRegistry& registry = LoopRegistry::instance();
+  const std::lock_guard guard(registry.mutex);
+  for (const Listing& owner : registry.listings) {
     if (&owner.loop != loop_) continue;
     const Loop* user = Loop::here();
     log::flush();

@@ -27,7 +27,7 @@ constexpr std::size_t most_tree_lines = 200;
 constexpr std::size_t most_lines = 300;
 
 /// What a line says of a task. Its texts are borrowed, since a million tasks may share one line.
-struct Likeness {
+struct TaskSummary {
   enum class Doing : std::uint8_t { waiting, running, away };
 
   Doing doing = Doing::waiting;
@@ -46,22 +46,23 @@ struct Likeness {
     return std::tuple(place.line(), spawned_at.line(), file(place), file(spawned_at), doing, loop,
                       waits_for, label);
   }
-  bool operator<(const Likeness& other) const noexcept { return key() < other.key(); }
+  bool operator<(const TaskSummary& other) const noexcept { return key() < other.key(); }
 };
 
-std::string wording(const Likeness& task, std::size_t count) {
+std::string wording(const TaskSummary& task, std::size_t count) {
   std::string text = count == 1 ? "a task" : fmt::format("each of {} tasks", count);
   if (!task.label.empty()) text += fmt::format(" of {}", task.label);
-  if (task.doing == Likeness::Doing::waiting) {
+  if (task.doing == TaskSummary::Doing::waiting) {
     text += fmt::format(" waits for {}", task.waits_for);
-  } else if (task.doing == Likeness::Doing::away) {
+  } else if (task.doing == TaskSummary::Doing::away) {
     text += fmt::format(" was sent to loop {}", task.loop);
   } else {
     text += " is running";
   }
   if (task.place.line() != 0) {
-    text += fmt::format(" {} {}:{} in {}", task.doing == Likeness::Doing::running ? "after" : "at",
-                        task.place.file_name(), task.place.line(), task.place.function_name());
+    text +=
+        fmt::format(" {} {}:{} in {}", task.doing == TaskSummary::Doing::running ? "after" : "at",
+                    task.place.file_name(), task.place.line(), task.place.function_name());
   }
   if (task.spawned_at.line() != 0) {
     text += fmt::format(", spawned at {}:{}", task.spawned_at.file_name(), task.spawned_at.line());
@@ -78,32 +79,32 @@ std::string_view name_of_new_owner(const Fiber& fiber) noexcept {
 }
 
 /// Tells what tasks are like, in terms of the user's code.
-class Observer {
+class Summarizer {
  public:
-  explicit Observer(const Fiber* running) noexcept : running_(running) {}
+  explicit Summarizer(const Fiber* running) noexcept : running_(running) {}
 
-  Likeness likeness_of(const TreeEntry& entry) {
+  TaskSummary summary_of(const TreeEntry& entry) {
     const Fiber& fiber = *entry.fiber;
-    Likeness likeness;
-    if (is_users(fiber.spawned_at())) likeness.spawned_at = fiber.spawned_at();
+    TaskSummary summary;
+    if (is_users(fiber.spawned_at())) summary.spawned_at = fiber.spawned_at();
     if (entry.away_on != nullptr) {
-      likeness.doing = Likeness::Doing::away;
-      likeness.loop = entry.away_on->index;
-      return likeness;
+      summary.doing = TaskSummary::Doing::away;
+      summary.loop = entry.away_on->index;
+      return summary;
     }
     if (entry.unclaimed) {
-      likeness.waits_for = "a free loop";
-      return likeness;
+      summary.waits_for = "a free loop";
+      return summary;
     }
-    likeness.label = name_of_new_owner(fiber);
-    if (&fiber == running_) likeness.doing = Likeness::Doing::running;
-    likeness.waits_for = fiber.wait() != nullptr ? describe(*fiber.wait()) : "its turn";
-    likeness.place = innermost_place(fiber);
-    return likeness;
+    summary.label = name_of_new_owner(fiber);
+    if (&fiber == running_) summary.doing = TaskSummary::Doing::running;
+    summary.waits_for = fiber.wait() != nullptr ? describe(*fiber.wait()) : "its turn";
+    summary.place = innermost_place(fiber);
+    return summary;
   }
 
  private:
-  /// The text lasts as long as the observer.
+  /// The text lasts as long as the summarizer.
   std::string_view describe(const Wait& wait) {
     const Pin pin(wait.text_owner());
     const std::string_view text = wait.describe();
@@ -135,7 +136,7 @@ class Observer {
 class Outline {
  public:
   /// Parents come first.
-  void add(const Likeness& task, std::size_t depth) {
+  void add(const TaskSummary& task, std::size_t depth) {
     path_.resize(depth);
     Line* const parent = depth == 0 ? &tree_ : path_.back();
     Line* const line = parent != nullptr && depth < deepest_level
@@ -162,14 +163,14 @@ class Outline {
 
  private:
   struct Line {
-    Likeness task;
+    TaskSummary task;
     std::size_t count = 0;
     /// In the order in which they were first seen.
     std::vector<const Line*> children;
   };
 
   /// Null if that would take a new line, and there are `limit` already.
-  Line* count_under(Line& parent, const Likeness& task, std::size_t limit) {
+  Line* count_under(Line& parent, const TaskSummary& task, std::size_t limit) {
     auto found = lines_.find({&parent, task});
     if (found == lines_.end()) {
       if (lines_.size() >= limit) return nullptr;
@@ -187,7 +188,7 @@ class Outline {
     }
   }
 
-  std::map<std::pair<const Line*, Likeness>, Line> lines_;
+  std::map<std::pair<const Line*, TaskSummary>, Line> lines_;
   Line tree_;
   Line rest_;
   /// The lines of the latest task and its ancestors. Null for those in `rest_`.
@@ -199,9 +200,9 @@ class Outline {
 }  // namespace
 
 std::string describe_tasks(const std::vector<TreeEntry>& tree, const Fiber* running) {
-  Observer observer(running);
+  Summarizer summarizer(running);
   Outline outline;
-  for (const TreeEntry& entry : tree) outline.add(observer.likeness_of(entry), entry.depth);
+  for (const TreeEntry& entry : tree) outline.add(summarizer.summary_of(entry), entry.depth);
   return outline.text();
 }
 

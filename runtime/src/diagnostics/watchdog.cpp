@@ -12,7 +12,7 @@
 #include <leat/runtime/detail/signal_mask.hpp>
 #include <leat/runtime/log.hpp>
 
-#include "diagnostics/culprit.hpp"
+#include "diagnostics/running_task.hpp"
 
 namespace leat::detail {
 namespace {
@@ -22,7 +22,7 @@ constexpr Duration shortest_look_interval = std::chrono::milliseconds(1);
 
 /// A task is named at most once in this time.
 constexpr Duration pause_between_warnings = std::chrono::seconds(10);
-constexpr std::size_t most_offenders = 1000;
+constexpr std::size_t most_remembered_names = 1000;
 
 /// If the kernel refuses, the table stays shared, which is only slower.
 void keep_only_standard_error() noexcept {
@@ -91,7 +91,7 @@ void Watchdog::stop() noexcept {
   {
     const std::lock_guard guard(cluster_.watchdog_wakeup.mutex);
     stopping_ = true;
-    cluster_.watchdog_wakeup.bell.notify_one();
+    cluster_.watchdog_wakeup.changed.notify_one();
   }
   if (thread_.joinable()) thread_.join();
 }
@@ -108,59 +108,59 @@ void Watchdog::run() noexcept {
 }
 
 bool Watchdog::wait_for_next_look() {
-  auto& [mutex, bell] = cluster_.watchdog_wakeup;
+  auto& [mutex, changed] = cluster_.watchdog_wakeup;
   std::unique_lock guard(mutex);
   const TimePoint next_look = Delay(interval_).after(std::chrono::steady_clock::now());
-  if (bell.wait_until(guard, next_look, [&] { return stopping_; })) return false;
-  // No predicate: a loop that has rung may be at rest again by now, and to mark it again at once
-  // would cost a ring for every time that it rises.
+  if (changed.wait_until(guard, next_look, [&] { return stopping_; })) return false;
+  // No predicate: a loop that has notified may be idle again by now, and to mark it again at once
+  // would cost a notification for every time that it wakes.
   if (std::all_of(cluster_.loops.begin(), cluster_.loops.end(),
-                  [](auto& loop) { return loop->vitals.ring_on_rising(); })) {
-    bell.wait(guard);
+                  [](auto& loop) { return loop->activity.notify_when_busy(); })) {
+    changed.wait(guard);
   }
   return !stopping_;
 }
 
 void Watchdog::look_at(const Loop& loop, std::optional<Hold>& hold) {
-  const Vitals& vitals = loop.vitals;
-  if (!vitals.at_work()) {
+  const LoopActivity& activity = loop.activity;
+  if (!activity.at_work()) {
     hold.reset();
     return;
   }
-  if (const std::uint64_t turn = vitals.turns(); !hold || hold->turn != turn) {
-    hold = Hold{.turn = turn, .cpu = vitals.cpu_time()};
+  if (const std::uint64_t turn = activity.turns(); !hold || hold->turn != turn) {
+    hold = Hold{.turn = turn, .cpu = activity.cpu_time()};
     return;
   }
 
   // Time in which the thread only lacked a processor is not the task's doing. And a look counts for
   // one interval at most, however late it comes, since the whole process may have been stopped.
-  const Duration cpu_before = std::exchange(hold->cpu, vitals.cpu_time());
+  const Duration cpu_before = std::exchange(hold->cpu, activity.cpu_time());
   const Duration computed = std::min(hold->cpu - cpu_before, interval_);
-  const bool blocked = computed < interval_ && vitals.is_blocked();
+  const bool blocked = computed < interval_ && activity.is_blocked();
   hold->length += blocked ? interval_ : computed;
   if (hold->length - hold->blamed_at < threshold_) return;
 
   hold->blamed_at = hold->length;
-  std::string culprit = name_culprit(loop);
-  if (culprit.empty()) {
-    if (!hold->culprit.empty()) return;
-    culprit = "code that cannot be named";
+  std::string task_name = name_running_task(loop);
+  if (task_name.empty()) {
+    if (!hold->task_name.empty()) return;
+    task_name = "code that cannot be named";
   }
-  if (std::exchange(hold->culprit, culprit) != culprit) warn(loop, *hold, blocked);
+  if (std::exchange(hold->task_name, task_name) != task_name) warn(loop, *hold, blocked);
 }
 
 void Watchdog::warn(const Loop& loop, const Hold& hold, bool blocked) {
-  if (offenders_.size() >= most_offenders) offenders_.clear();
+  if (last_warnings_.size() >= most_remembered_names) last_warnings_.clear();
   const TimePoint time = std::chrono::steady_clock::now();
-  const auto [entry, is_new] = offenders_.try_emplace(hold.culprit, Offender{time, 0});
-  Offender& offender = entry->second;
-  if (!is_new && time - offender.warned_at < pause_between_warnings) {
-    ++offender.unreported;
+  const auto [entry, is_new] = last_warnings_.try_emplace(hold.task_name, LastWarning{time, 0});
+  LastWarning& last = entry->second;
+  if (!is_new && time - last.warned_at < pause_between_warnings) {
+    ++last.unreported;
     return;
   }
-  const std::size_t unreported = std::exchange(offender, {time, 0}).unreported;
+  const std::size_t unreported = std::exchange(last, {time, 0}).unreported;
   log::warning("stall: {} has been held for over {} ms by {}; {}{}", loop.listing.name(),
-               std::chrono::floor<std::chrono::milliseconds>(hold.length).count(), hold.culprit,
+               std::chrono::floor<std::chrono::milliseconds>(hold.length).count(), hold.task_name,
                blocked ? "it is in a call that blocks (use leat::blocking or RunsOn::threads)"
                        : "it computes without awaiting (use leat::yield or leat::blocking)",
                unreported == 0 ? "" : fmt::format("; {} more since its last warning", unreported));

@@ -1,7 +1,7 @@
 #pragma once
 
 // A thread that warns of a loop whose turn does not end. It looks a few times in each threshold
-// while any loop works, and sleeps without a timer once all rest, until one rises.
+// while any loop works, and sleeps without a timer once all are idle, until one has work again.
 //
 // Linux counts references on every call with a descriptor once two threads share a table of them,
 // which costs a lone epoll loop about 4%. So the thread has a table of its own, with only standard
@@ -40,10 +40,10 @@ class Watchdog : public ListNode {
     /// Its length when it was last blamed on a task, and on which. A turn runs many tasks, so the
     /// one that never lets go may come after one that was only slow.
     Duration blamed_at{};
-    std::string culprit{};
+    std::string task_name{};
   };
 
-  struct Offender {
+  struct LastWarning {
     TimePoint warned_at;
     std::size_t unreported = 0;
   };
@@ -61,7 +61,7 @@ class Watchdog : public ListNode {
   const Duration interval_;
   std::vector<std::optional<Hold>> holds_;
   /// By name.
-  std::map<std::string, Offender> offenders_;
+  std::map<std::string, LastWarning> last_warnings_;
   /// Guarded by the wake-up's mutex.
   bool stopping_ = false;
   std::jthread thread_;

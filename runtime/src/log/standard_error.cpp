@@ -1,6 +1,7 @@
 #include "log/standard_error.hpp"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -10,8 +11,6 @@
 
 #include <algorithm>
 #include <cerrno>
-
-#include <climits>
 
 #include <leat/runtime/detail/signal_mask.hpp>
 

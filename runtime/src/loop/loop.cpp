@@ -28,12 +28,12 @@ Loop::Entered::Entered(Loop& loop, Driver& driver) noexcept
   this_thread.home = &loop;
   allow_owning_locks();
   open_free_lists();
-  loop.vitals.open();
-  Roster::instance().add(loop.listing);
+  loop.activity.open();
+  LoopRegistry::instance().add(loop.listing);
 }
 
 Loop::Entered::~Entered() {
-  Roster::instance().remove(loop_.listing);
+  LoopRegistry::instance().remove(loop_.listing);
   // Every task has ended, but a message that releases something may be left.
   while (loop_.collect_posts() || !this_thread.ready.empty() || !loop_.deferred.empty()) {
     while (Job* job = this_thread.ready.pop()) run_job(*job);

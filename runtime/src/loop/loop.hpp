@@ -9,8 +9,8 @@
 #include <leat/runtime/detail/driver.hpp>
 #include <leat/runtime/detail/fiber.hpp>
 
-#include "diagnostics/roster.hpp"
-#include "diagnostics/vitals.hpp"
+#include "diagnostics/loop_activity.hpp"
+#include "diagnostics/loop_registry.hpp"
 #include "loop/inbox.hpp"
 #include "loop/timer_wheel.hpp"
 #include "loop/unstarted_queue.hpp"
@@ -50,7 +50,7 @@ class Loop final : public Home {
   };
 
   Loop(Cluster& owner, std::size_t position, unsigned tick_bits) noexcept
-      : cluster(owner), index(position), timers(tick_bits), vitals(owner.watchdog_wakeup) {}
+      : cluster(owner), index(position), timers(tick_bits), activity(owner.watchdog_wakeup) {}
 
   /// Null on a plain thread.
   static Loop* here() noexcept { return static_cast<Loop*>(this_thread.home); }
@@ -80,7 +80,7 @@ class Loop final : public Home {
   UnstartedQueue unstarted{*this};
 
   // For diagnostics.
-  Vitals vitals;
+  LoopActivity activity;
   Listing listing{*this};
   /// The root of the task tree, on the loop that has it.
   MainFiber* main = nullptr;

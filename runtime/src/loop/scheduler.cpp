@@ -23,7 +23,7 @@ constexpr int starts_for_a_job = 2;
 void Scheduler::run_until_ended(const MainFiber& main) noexcept {
   while (true) {
     run_slice();
-    loop_.vitals.count_turn();
+    loop_.activity.count_turn();
     is_ending_ = main.ended();
     if (is_ending_ && !loop_.driver->has_stragglers()) return;
 
@@ -80,10 +80,10 @@ void Scheduler::wait_for_work() noexcept {
   const bool found_work = !this_thread.ready.empty() || !loop_.deferred.empty() ||
                           take_unstarted(Look::quick) || (has_partner_ && spin_for_work());
   if (!found_work) {
-    loop_.vitals.rest(time_);
+    loop_.activity.begin_idle(time_);
     sleep();
     last_poll_ = time_ = Clock::now();
-    loop_.vitals.rise(time_);
+    loop_.activity.end_idle(time_);
     loop_.timers.advance(time_);
   } else if (time_ - last_poll_ >= poll_interval) {
     poll_while_busy();

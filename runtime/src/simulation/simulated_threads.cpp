@@ -10,7 +10,7 @@ namespace leat::detail {
 namespace {
 
 /// Lets two threads take turns at being the loop. The loop's state goes with the turn.
-class Baton {
+class TurnLock {
  public:
   enum class Side : bool { loop, function };
 
@@ -56,8 +56,8 @@ class SimulatedThreads::Call final : public Job, public Parker {
     blocked_ = &call;
     if (thread_.joinable()) {
       call.then(*this);
-      baton_.give_to(Baton::Side::loop);
-      baton_.wait_as(Baton::Side::function);
+      turn_.give_to(TurnLock::Side::loop);
+      turn_.wait_as(TurnLock::Side::function);
     } else {
       Parker::current = nullptr;
       while (!call.ended()) owner_.step_();
@@ -83,17 +83,17 @@ class SimulatedThreads::Call final : public Job, public Parker {
       return;
     }
     thread_ = std::jthread([this] {
-      baton_.wait_as(Baton::Side::function);
+      turn_.wait_as(TurnLock::Side::function);
       execute();
-      baton_.give_to(Baton::Side::loop);
+      turn_.give_to(TurnLock::Side::loop);
       this_thread = {};
     });
     lend_turn();
   }
 
   void lend_turn() noexcept {
-    baton_.give_to(Baton::Side::function);
-    baton_.wait_as(Baton::Side::loop);
+    turn_.give_to(TurnLock::Side::function);
+    turn_.wait_as(TurnLock::Side::loop);
   }
 
   void execute() noexcept {
@@ -109,7 +109,7 @@ class SimulatedThreads::Call final : public Job, public Parker {
   BlockedCall* blocked_ = nullptr;
   bool started_ = false;
   bool interrupted_ = false;
-  Baton baton_;
+  TurnLock turn_;
   // Last, so that it is joined before the rest is destroyed.
   std::jthread thread_;
 };

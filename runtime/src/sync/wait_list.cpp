@@ -1,6 +1,6 @@
 // Between finding its list and taking the lock, a waiter that is being cancelled can be served by
 // another thread, which is then free to destroy the list. So the cancellation first pins the list,
-// on a board that outlives every list, and a list that is destroyed waits for its pins to go.
+// in a table that outlives every list, and a list that is destroyed waits for its pins to go.
 // A task dump does the same while it copies what the list is called.
 
 #include <array>
@@ -14,34 +14,34 @@
 namespace leat::detail {
 namespace {
 
-struct alignas(64) Board {
+struct alignas(64) PinBucket {
   SpinLock lock;
   List<Pin> pins;
 };
 
-Board& board_of(const void* list) noexcept {
+PinBucket& bucket_of(const void* list) noexcept {
   // Several, so that loops which cancel unrelated waits seldom meet.
-  static std::array<Board, 61> boards;
-  return boards[reinterpret_cast<std::uintptr_t>(list) % boards.size()];
+  static std::array<PinBucket, 61> buckets;
+  return buckets[reinterpret_cast<std::uintptr_t>(list) % buckets.size()];
 }
 
 }  // namespace
 
 Pin::Pin(const void* list) noexcept : list_(list) {
-  Board& board = board_of(list_);
-  const SpinLock::Held held(board.lock);
-  board.pins.push_back(*this);
+  PinBucket& bucket = bucket_of(list_);
+  const SpinLock::Held held(bucket.lock);
+  bucket.pins.push_back(*this);
 }
 
 Pin::~Pin() {
-  const SpinLock::Held held(board_of(list_).lock);
+  const SpinLock::Held held(bucket_of(list_).lock);
   unlink();
 }
 
 bool Pin::is_on(const void* list) noexcept {
-  Board& board = board_of(list);
-  const SpinLock::Held held(board.lock);
-  for (const Pin& pin : board.pins) {
+  PinBucket& bucket = bucket_of(list);
+  const SpinLock::Held held(bucket.lock);
+  for (const Pin& pin : bucket.pins) {
     if (pin.list_ == list) return true;
   }
   return false;

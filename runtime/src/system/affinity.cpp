@@ -6,8 +6,6 @@
 #include <array>
 #include <thread>
 
-#include <climits>
-
 namespace leat::detail {
 namespace {
 
@@ -30,7 +28,7 @@ void move_to_core_after(int core, std::size_t steps) noexcept {
   steps %= static_cast<std::size_t>(CPU_COUNT_S(sizeof(allowed), allowed.data()));
   auto target = static_cast<std::size_t>(core);
   while (steps > 0) {
-    target = (target + 1) % (sizeof(allowed) * CHAR_BIT);
+    target = (target + 1) % (allowed.size() * CPU_SETSIZE);
     if (CPU_ISSET_S(target, sizeof(allowed), allowed.data())) --steps;
   }
   CoreMask only{};

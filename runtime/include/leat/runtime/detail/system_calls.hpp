@@ -6,7 +6,7 @@
 namespace leat::detail {
 
 /// A count that one thread raises and any thread reads, at the price of a plain increment.
-class Tally {
+class SingleWriterCount {
  public:
   void add_one() noexcept { count_.store(value() + 1, std::memory_order_relaxed); }
   /// Relaxed, since nothing else is read on the strength of it.
@@ -19,6 +19,6 @@ class Tally {
 };
 
 /// How many this thread has made for I/O, for `LoopStats`.
-[[gnu::visibility("default")]] inline constinit thread_local Tally system_calls;
+[[gnu::visibility("default")]] inline constinit thread_local SingleWriterCount system_calls;
 
 }  // namespace leat::detail

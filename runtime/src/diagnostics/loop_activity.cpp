@@ -1,4 +1,4 @@
-#include "diagnostics/vitals.hpp"
+#include "diagnostics/loop_activity.hpp"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,15 +13,15 @@
 
 namespace leat::detail {
 
-Vitals::Excuse::Excuse(Vitals& vitals) noexcept : vitals_(vitals) {
-  vitals_.state_.store(State::excused, std::memory_order_relaxed);
+LoopActivity::ExpectedHold::ExpectedHold(LoopActivity& activity) noexcept : activity_(activity) {
+  activity_.state_.store(State::expected_hold, std::memory_order_relaxed);
 }
 
-Vitals::Excuse::~Excuse() {
-  vitals_.state_.store(State::working, std::memory_order_relaxed);
+LoopActivity::ExpectedHold::~ExpectedHold() {
+  activity_.state_.store(State::working, std::memory_order_relaxed);
 }
 
-void Vitals::open() noexcept {
+void LoopActivity::open() noexcept {
   thread_ = gettid();
   pthread_getcpuclockid(pthread_self(), &cpu_clock_);
   running_fiber_ = &this_thread.fiber;
@@ -32,39 +32,39 @@ void Vitals::open() noexcept {
   busy_.store(-opened_.time_since_epoch(), std::memory_order_relaxed);
 }
 
-void Vitals::rest(TimePoint time) noexcept {
+void LoopActivity::begin_idle(TimePoint time) noexcept {
   busy_.store(busy_.load(std::memory_order_relaxed) + time.time_since_epoch(),
               std::memory_order_relaxed);
-  state_.store(State::resting, std::memory_order_relaxed);
+  state_.store(State::idle, std::memory_order_relaxed);
 }
 
-void Vitals::rise(TimePoint time) noexcept {
+void LoopActivity::end_idle(TimePoint time) noexcept {
   busy_.store(busy_.load(std::memory_order_relaxed) - time.time_since_epoch(),
               std::memory_order_relaxed);
   if (state_.exchange(State::working, std::memory_order_relaxed) == State::unwatched) [[unlikely]] {
     // The watchdog holds the mutex from marking the loop until it waits, so it cannot miss this.
     const std::lock_guard guard(wakeup_.mutex);
-    wakeup_.bell.notify_one();
+    wakeup_.changed.notify_one();
   }
 }
 
-bool Vitals::ring_on_rising() noexcept {
-  State seen = State::resting;
+bool LoopActivity::notify_when_busy() noexcept {
+  State seen = State::idle;
   return state_.compare_exchange_strong(seen, State::unwatched, std::memory_order_relaxed) ||
          seen == State::unwatched;
 }
 
-bool Vitals::at_work() const noexcept {
+bool LoopActivity::at_work() const noexcept {
   return state_.load(std::memory_order_relaxed) == State::working;
 }
 
-Duration Vitals::cpu_time() const noexcept {
+Duration LoopActivity::cpu_time() const noexcept {
   timespec time{};
   clock_gettime(cpu_clock_, &time);
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-bool Vitals::is_blocked() const noexcept {
+bool LoopActivity::is_blocked() const noexcept {
   std::array<char, 64> text{};
   fmt::format_to_n(text.data(), text.size() - 1, "/proc/self/task/{}/stat", thread_);
   // Not through the C library: TSan would take a descriptor of the watchdog's own table for the
@@ -81,11 +81,12 @@ bool Vitals::is_blocked() const noexcept {
   return after_name.starts_with(" S") || after_name.starts_with(" D");
 }
 
-LoopStats Vitals::read() noexcept {
+LoopStats LoopActivity::read() noexcept {
   Duration busy = busy_.load(std::memory_order_relaxed);
   const TimePoint time = std::chrono::steady_clock::now();
   if (busy < Duration::zero()) busy += time.time_since_epoch();
-  // A reading that crossed a `rest` has counted a little too much, and a counter must not fall.
+  // A reading that crossed a `begin_idle` has counted a little too much, and a counter must not
+  // fall.
   busy_last_read_ = std::max(busy_last_read_, busy);
   return {.turns = turns(),
           .system_calls = system_calls_->value() - system_calls_before_,

@@ -2,7 +2,7 @@
 // switch. So this reads the running fiber from outside, and believes only what it reads twice alike
 // within one turn of the loop.
 
-#include "diagnostics/culprit.hpp"
+#include "diagnostics/running_task.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -49,9 +49,9 @@ std::optional<UsersPlace> peek_users_place(std::source_location place) {
 }
 
 /// Gathers a task's name from its fiber and then, for what that lacks, from those above it.
-class Clues {
+class TaskNameReader {
  public:
-  explicit Clues(const Fiber* running) {
+  explicit TaskNameReader(const Fiber* running) {
     const Fiber* next = running;
     const TaskOwner* owner = nullptr;
     while (links_left_-- > 0) {
@@ -112,23 +112,23 @@ class Clues {
 };
 
 std::string peek_running_task(const Loop& loop) {
-  const Peeked<const Fiber*> running(loop.vitals.running_fiber());
+  const Peeked<const Fiber*> running(loop.activity.running_fiber());
   if (!running || *running == nullptr) return {};
   const Peeked<const MainFiber*> main(&loop.main);
-  const std::string clues = Clues(*running).text();
-  if (main && *running == *main) return "the main task" + clues;
-  return clues.empty() ? "" : "a task" + clues;
+  const std::string details = TaskNameReader(*running).text();
+  if (main && *running == *main) return "the main task" + details;
+  return details.empty() ? "" : "a task" + details;
 }
 
 }  // namespace
 
-std::string name_culprit(const Loop& loop) {
-  const std::uint64_t turns = loop.vitals.turns();
+std::string name_running_task(const Loop& loop) {
+  const std::uint64_t turns = loop.activity.turns();
   constexpr int tries = 4;
   std::string before = peek_running_task(loop);
   for (int count = 0; count < tries; ++count) {
     std::string name = peek_running_task(loop);
-    if (!loop.vitals.at_work() || loop.vitals.turns() != turns) break;
+    if (!loop.activity.at_work() || loop.activity.turns() != turns) break;
     if (name == before) return escape_controls(name);
     before = std::move(name);
   }

@@ -1,4 +1,4 @@
-#include "diagnostics/roster.hpp"
+#include "diagnostics/loop_registry.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -16,18 +16,18 @@ std::string Listing::name() const {
   return fmt::format("loop {} of runtime {}", loop.index, runtime);
 }
 
-Roster& Roster::instance() noexcept {
+LoopRegistry& LoopRegistry::instance() noexcept {
   // Never destroyed, since a runtime may be a static object.
   union Lasting {
-    Lasting() : roster() {}
+    Lasting() : registry() {}
     ~Lasting() {}
-    Roster roster;
+    LoopRegistry registry;
   };
   static Lasting lasting;
-  return lasting.roster;
+  return lasting.registry;
 }
 
-void Roster::add(Listing& listing) noexcept {
+void LoopRegistry::add(Listing& listing) noexcept {
   const Loop& loop = listing.loop;
   const std::lock_guard guard(mutex);
   listing.simulated = loop.virtual_time.has_value();
@@ -36,7 +36,7 @@ void Roster::add(Listing& listing) noexcept {
   listings.push_back(listing);
 }
 
-void Roster::remove(Listing& listing) noexcept {
+void LoopRegistry::remove(Listing& listing) noexcept {
   const std::lock_guard guard(mutex);
   listing.unlink();
   if (const auto part = std::exchange(listing.part, nullptr)) {
@@ -45,7 +45,7 @@ void Roster::remove(Listing& listing) noexcept {
   }
 }
 
-std::vector<Listing*> Roster::in_order() {
+std::vector<Listing*> LoopRegistry::in_order() {
   std::vector<Listing*> all;
   for (Listing& listing : listings) all.push_back(&listing);
   std::sort(all.begin(), all.end(), [](const Listing* one, const Listing* other) {
@@ -56,7 +56,7 @@ std::vector<Listing*> Roster::in_order() {
 }
 
 // Numbers are used again, so that a program with one runtime at a time never sees any but 0.
-std::size_t Roster::free_runtime_number() noexcept {
+std::size_t LoopRegistry::free_runtime_number() noexcept {
   const auto is_taken = [&](std::size_t number) {
     for (const Listing& listing : listings) {
       if (!listing.simulated && listing.runtime == number) return true;

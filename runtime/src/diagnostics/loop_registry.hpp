@@ -2,8 +2,8 @@
 
 // The loops that run in this process, for diagnostics to find from any thread.
 //
-// Invariant: a loop and its thread are alive while it is listed, so whoever holds the roster's
-// mutex may post to it and read its vitals.
+// Invariant: a loop and its thread are alive while it is listed, so whoever holds the registry's
+// mutex may post to it and read its activity.
 
 #include <condition_variable>
 #include <cstddef>
@@ -26,7 +26,7 @@ struct DumpPart {
   std::optional<std::string> text;
 };
 
-/// A loop's place on the roster, guarded by its mutex. As a job, it writes the loop's `DumpPart`.
+/// A loop's place in the registry, guarded by its mutex. As a job, it writes the loop's `DumpPart`.
 struct Listing final : ListNode, Job {
   explicit Listing(Loop& listed) noexcept : loop(listed) {}
   void run() noexcept override;
@@ -42,9 +42,9 @@ struct Listing final : ListNode, Job {
   std::shared_ptr<DumpPart> part;
 };
 
-class Roster {
+class LoopRegistry {
  public:
-  static Roster& instance() noexcept;
+  static LoopRegistry& instance() noexcept;
 
   /// Both on the loop's thread. A runtime's loop 0 is added first, and removed last.
   void add(Listing& listing) noexcept;
