@@ -31,11 +31,15 @@ auto on_pool(B bound, StopSource stop) {
 }  // namespace detail
 
 /// Runs `fn(args...)` on the runtime's thread pool, and gives its result or throws its exception.
-/// The arguments are kept as `Scope::spawn` keeps them. The pool grows on demand, and calls past
-/// its bound wait their turn. Under `simulate` the function runs on the loop.
+/// The arguments are kept as `Scope::spawn` keeps them. The pool grows on demand up to
+/// `RunOptions::blocking_threads`, and calls past that wait their turn.
 ///
-/// Cancellation: a function that has not started never does. One that has is waited for, and its
-/// result is delivered; meanwhile `blocking_` calls inside it fail with `Errc::cancelled`.
+/// Under `simulate` the function runs on the loop while the clock stands still, so it can be
+/// cancelled only while it waits in a `blocking_` call.
+///
+/// Cancellation: a function that has not started never does. One that has is waited for, so it may
+/// borrow from the task, and its result is delivered. Meanwhile, calls inside it such as
+/// `Channel::blocking_send` fail with `Errc::cancelled`.
 ///
 /// `fn` may take a `std::stop_token` before its arguments, and cancellation then requests a stop.
 /// The token's callbacks run on the task's loop. A function that gives up with no result throws a

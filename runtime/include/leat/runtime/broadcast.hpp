@@ -51,14 +51,16 @@ class Broadcast {
   /// A subscriber to the items that are sent from now on.
   Subscriber subscribe() { return Subscriber(state_); }
 
-  /// Gives how many subscribers there were. With none, the item is dropped.
+  /// Sends `item` without waiting, and gives the number of subscribers. With none, it is dropped.
   /// Fails with `Errc::closed` once it is closed.
   std::size_t send(T item) { return state_->send(std::make_shared<const T>(std::move(item))); }
 
   /// Refuses further items. Subscribers get those that were sent, and then the end.
   void close() noexcept { state_->close(); }
 
+  /// True once `close` has been called.
   [[nodiscard]] bool closed() const noexcept { return state_->closed(); }
+  /// How many subscribers there are now.
   [[nodiscard]] std::size_t subscribers() const noexcept { return state_->subscribers(); }
 
  private:

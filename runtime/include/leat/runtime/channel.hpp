@@ -30,6 +30,10 @@ const Error& channel_closed_error();
 
 /// A bounded queue, for any number of senders and receivers on any loops and threads.
 /// Items arrive in the order in which they were accepted, and waiters are served in order.
+/// A channel that only one loop uses takes no atomic read-modify-write.
+///
+/// A move that throws fails the send or receive that made it, and harms no other item. An item that
+/// has left the channel is lost if it then throws on its way to the caller.
 template <class T>
 class Channel {
   static_assert(std::is_object_v<T> && std::is_move_constructible_v<T>,
@@ -51,6 +55,8 @@ class Channel {
   ~Channel() { close(); }
 
   /// Queues `item`, waiting while the channel is full. Fails with `Errc::closed` once it is closed.
+  /// An lvalue is copied. An rvalue is only borrowed until it is accepted, so a function that makes
+  /// the item must await the send, and not return it.
   /// Cancellation, and failure: the item is either accepted or still the caller's.
   Send<T&> send(T&& item [[clang::lifetimebound]])
       [[clang::lifetimebound]] requires(!detail::CheapItem<T>) {
@@ -63,12 +69,12 @@ class Channel {
   /// is closed and drained. Cancellation: the item is either delivered or still in the channel.
   Receive receive() [[clang::lifetimebound]] { return Receive(*this); }
 
-  /// False if the channel is full, and then the item is still the caller's.
+  /// Queues `item` if there is room. Otherwise it gives false, and the item is still the caller's.
   /// Fails with `Errc::closed` once it is closed.
   [[nodiscard]] bool try_send(T&& item);
   [[nodiscard]] bool try_send(const T& item) { return try_send(detail::copy_item(item)); }
 
-  /// Empty if no item is there.
+  /// Gives the next item without waiting, or an empty optional if there is none.
   [[nodiscard]] std::optional<T> try_receive();
 
   /// `send` and `receive` for a plain thread, which they block. They fail with `Errc::misuse` on a
@@ -84,6 +90,7 @@ class Channel {
   [[nodiscard]] bool closed() const noexcept { return state_.closed(); }
   /// How many items are queued.
   [[nodiscard]] std::size_t size() const noexcept { return state_.size(); }
+  /// How many may be.
   [[nodiscard]] std::size_t capacity() const noexcept { return state_.capacity(); }
 
  private:

@@ -8,10 +8,11 @@
 namespace leat {
 
 /// The units of all of leat's times. A parameter takes any other `std::chrono` unit as well.
+/// Durations saturate at about 292 years, which means never, and a negative one counts as zero.
 using Duration = std::chrono::steady_clock::duration;
 using TimePoint = std::chrono::steady_clock::time_point;
 
-/// `std::chrono::steady_clock::now()`, or the virtual time under `simulate`.
+/// `std::chrono::steady_clock::now()`, or the virtual time under `simulate`. Safe from any thread.
 TimePoint now() noexcept;
 
 namespace detail {

@@ -46,11 +46,13 @@ class Alarm final : Timer {
 }  // namespace detail
 
 /// A time limit that can be moved while `timeout`s wait on it, such as an idle limit that each
-/// message pushes back. It belongs to one loop, and must outlive the timeouts that use it.
+/// message pushes back. It must outlive the timeouts that use it. While one waits, it belongs to
+/// that loop, and using it from another thread aborts the program.
 class Deadline {
  public:
   /// One that never passes, until it is reset.
   Deadline() = default;
+  /// One that passes after a `std::chrono` duration, or at a time on the clock of `leat::now()`.
   explicit Deadline(detail::Delay from_now) noexcept : time_(from_now.after(now())) {}
   explicit Deadline(detail::Instant time) noexcept : time_(time.time) {}
 
@@ -60,6 +62,7 @@ class Deadline {
 
   /// When it passes: `TimePoint::max()` for never.
   [[nodiscard]] TimePoint time() const noexcept { return time_; }
+  /// True once that time has come.
   [[nodiscard]] bool expired() const noexcept { return now() >= time_; }
 
  private:

@@ -10,11 +10,13 @@
 namespace leat {
 
 /// The task tree of every loop in the process, as lines of text: what each task waits for, at which
-/// line, and where it was spawned. Tasks that are alike share a line, and a loop has a few hundred
-/// lines at most. Under `simulate` it shows that simulation alone.
+/// line, and where it was spawned. Siblings that are alike share a line. Tasks below level 16, or
+/// past 200 lines, go in a flat list, and a loop has about 300 lines at most. Under `simulate` it
+/// shows that simulation alone.
 ///
 /// Safe from any thread, but not from a signal handler. It blocks its thread until the other loops
-/// have answered. One that stands still for half a second is reported with the task that holds it.
+/// have answered, which takes a loop about 0.15 s for a million tasks. One that stands still for
+/// half a second is reported with the task that holds it, and the others are still shown.
 [[nodiscard]] std::string dump_tasks();
 
 /// What a loop has done since it started. No count ever falls.
@@ -28,6 +30,7 @@ struct LoopStats {
   /// The calls with which it has read, written, accepted and waited. Those that open, set up and
   /// close descriptors are not counted, and neither are a task's own.
   std::uint64_t system_calls = 0;
+  /// The time since it started.
   Duration uptime{};
   /// The part of `uptime` in which it was not waiting for work.
   Duration busy{};

@@ -14,7 +14,7 @@ namespace leat {
 /// The failures that are leat's own. The kernel's keep their `errno` values.
 enum class Errc {
   closed = 1,      ///< The channel, stage or stream has been closed.
-  overloaded,      ///< The item waited too long, and was shed.
+  overloaded,      ///< The work was refused for now, or waited too long and was shed.
   timed_out,       ///< The value of a `Timed` that timed out was asked for.
   cancelled,       ///< Told to code that cannot be unwound, such as a thread or a `std::future`.
   deadlock,        ///< Tasks could only ever wait for one another.

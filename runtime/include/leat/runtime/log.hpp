@@ -17,8 +17,10 @@ enum class Level { debug, info, warning, error, off };
 /// The level's name, in lower case.
 std::string_view to_string(Level level) noexcept;
 
-/// The least level that is written. At first it is the one that `LEAT_LOG` names, or `warning`.
+/// The least level that is written. At first it is `warning`, unless the environment variable
+/// `LEAT_LOG` is `debug`, `info`, `warning`, `error` or `off`.
 Level level() noexcept;
+/// Changes that for the whole process.
 void set_level(Level level) noexcept;
 /// Whether a message would be written, for one that is dear to prepare.
 inline bool enabled(Level of_message) noexcept {
@@ -29,10 +31,12 @@ inline bool enabled(Level of_message) noexcept {
 /// Calls do not overlap. What a sink throws is written to standard error, with the message.
 using Sink = std::function<void(Level level, std::string_view message)>;
 
-/// Replaces the sink, which runs in whoever logs, and returns the one before.
+/// Replaces the sink, and returns the one before. A sink runs in the task or thread that logs, so
+/// one that blocks holds up a loop.
 ///
 /// An empty one means the default, which writes to standard error, never waits for its reader and
-/// raises no SIGPIPE. Up to 1 MiB of lines wait for a slow reader; more are dropped and counted.
+/// raises no SIGPIPE. A line is written at once if there is room for it, and otherwise waits in
+/// memory, in order. Past 1 MiB of those, lines are dropped, and a later line says how many.
 Sink set_sink(Sink sink);
 
 /// Blocks until the default sink has written the lines that wait, or until standard error has taken

@@ -13,7 +13,7 @@ namespace leat {
 /// Which loop this is, from 0 to `loop_count() - 1`. Fails with `Errc::misuse` on a plain thread.
 std::size_t loop_index();
 
-/// How many loops this runtime has. Fails with `Errc::misuse` on a plain thread.
+/// How many loops this runtime has, from 1 to 1,024. Fails with `Errc::misuse` on a plain thread.
 std::size_t loop_count();
 
 namespace detail {
@@ -32,6 +32,8 @@ std::vector<std::size_t> loop_indices();
 }  // namespace detail
 
 /// Runs `fn(args...)` on loop `index`, and gives its result or throws its exception here.
+/// The arguments are kept as `Scope::spawn` keeps them. Fails with `Errc::misuse` if there is no
+/// such loop.
 /// Cancellation: cancels it there, and waits for it.
 template <class F, class... Args>
 auto on_loop(std::size_t index, F&& fn, Args&&... args) {

@@ -21,7 +21,7 @@ class Mutex {
   /// Cancellation: the guard is delivered, or the mutex is not taken.
   Lock lock() noexcept [[clang::lifetimebound]];
 
-  /// Empty if the mutex is held.
+  /// Takes the mutex without waiting, or gives an empty optional if it is held.
   [[nodiscard]] std::optional<Guard> try_lock() noexcept;
 
  private:

@@ -43,6 +43,7 @@ class Pool {
   /// Fails with `Errc::misuse` if there are none.
   Pool(std::vector<T> items, Interrupted interrupted);
 
+  /// Does not compile, and says to choose an `Interrupted`.
   template <class Never = void>
   explicit Pool(std::vector<T> items) : Pool(std::move(items), Interrupted::discard) {
     static_assert(detail::never<Never>,
@@ -104,6 +105,9 @@ class Pool {
 
 /// Points to an item, and returns it to the pool when it is destroyed, on whatever thread. If a
 /// cancellation or an exception destroys it, the item is treated as the pool's `Interrupted` says.
+/// That includes a lease that was given to a losing operand of `when_any`, even one that never
+/// started. A lease that survives a caught exception or a timeout cannot know of it, so call
+/// `discard` then.
 template <class T>
 class [[nodiscard(
     "the item goes back at once unless the lease is kept: write auto lease = ...")]] Pool<T>::

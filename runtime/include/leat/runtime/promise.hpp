@@ -18,7 +18,7 @@ namespace leat {
 ///     int answer = co_await promise.wait();
 ///
 /// Copies share the result. They may be used and destroyed on any thread, even after the waiter or
-/// its runtime has gone.
+/// its runtime has gone. A move makes no copy, so promises can be kept in a vector that grows.
 template <class T = void>
 class Promise {
  public:

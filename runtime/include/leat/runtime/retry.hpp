@@ -47,7 +47,8 @@ Task<Result<T>> run_with_retries(RetryOptions options, F fn, Kept... args) {
 
 /// Runs `fn(args...)` until it succeeds, and gives its result. Once `options.attempts` have failed
 /// it throws the last failure. After `Overloaded(d)` it waits between d and 1.5 d, and after any
-/// other failure for the back-off.
+/// other failure for the back-off. Under `simulate` the random part of the pauses is the same in
+/// every run. Fails with `Errc::misuse` if `options.attempts` is zero.
 ///
 /// The arguments are kept as `Scope::spawn` keeps them, but are lent to each attempt as constants.
 /// Cancellation: stops the attempt or the pause, and no other attempt starts.

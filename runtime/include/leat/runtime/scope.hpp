@@ -45,7 +45,8 @@ class Scope {
   }
 
   /// Runs `fn(args...)` on whichever loop is free first, in no particular order.
-  /// Once started, it stays there.
+  /// Once started, it stays there. A loop starts its own newest task first, and an idle loop takes
+  /// another's oldest, so a recursion is walked depth first and its memory follows its depth.
   template <class... Args>
   void spawn_anywhere(detail::FunctionOf<detail::Placement::any_loop, Args...> fn, Args&&... args) {
     fn.start(state_, nullptr, std::forward<Args>(args)...);
@@ -64,7 +65,8 @@ class Scope {
   /// Cancellation: stops the waiting at once, and leaves the tasks as they are.
   detail::JoinTasks join() noexcept [[clang::lifetimebound]] { return detail::JoinTasks(state_); }
 
-  /// Cancels the body and every task of the scope, later ones too. `with_scope` then returns.
+  /// Cancels the body and every task of the scope, later ones too. `with_scope` then returns, or
+  /// fails with `Errc::cancelled` if the body was stopped before it had given its result.
   void cancel() { state_.cancel(); }
 
  private:
@@ -83,7 +85,9 @@ class Scope {
 /// A body that returns or throws loses its locals at once, which may be before its tasks end. So
 /// make what they share with `Scope::make`.
 /// Cancellation: cancels the body and the tasks, and waits for them. The body keeps its locals
-/// until the tasks have ended, as it does when one of them fails.
+/// until the tasks have ended, as it does when one of them fails, so a task's clean-up must not
+/// wait for a lock that the body holds. The locals of a function that the body has called are not
+/// kept.
 template <class Body>
 auto with_scope(Body&& body) {
   static_assert(std::is_invocable_v<std::decay_t<Body>&, Scope&>,

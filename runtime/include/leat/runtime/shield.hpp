@@ -45,6 +45,7 @@ auto shield(A&& operation) {
 /// Awaits `body` and then, whether that returned, failed or was cancelled, awaits `cleanup` under a
 /// shield. Each is an awaitable, or a function without parameters. Gives the body's result.
 /// If both fail, the body's failure is thrown and the clean-up's is logged.
+/// Cancellation: as for `body`, once the clean-up has ended.
 template <class Body, class Cleanup>
 auto finally(Body&& body, Cleanup&& cleanup) {
   return detail::fallible_of<Body, Cleanup>(

@@ -50,7 +50,8 @@ inline detail::Yield yield() noexcept {
 }
 
 /// Waits for at least `duration`, which is any `std::chrono` duration, from when it is awaited.
-/// With zero or less it is `yield`. Cancellation: stops the task at once.
+/// With zero or less it is `yield`. Timers have a resolution of 66 µs, and are never early.
+/// Cancellation: stops the task at once.
 inline detail::Sleep sleep(detail::Delay duration) noexcept {
   return detail::Sleep(duration);
 }

@@ -22,7 +22,14 @@ struct TaskPromise;
 /// The return type of a coroutine. A task starts when it is awaited, and is awaited once:
 /// `co_await f()`, or `co_await std::move(task)`. That gives its result or throws its exception.
 ///
-/// Cancellation: neither calling a task nor returning from one is a cancellation point.
+/// A task may await other tasks, leat's operations, and any other library's awaitable, after which
+/// it goes on on its own loop. leat's operations can be awaited only in a `Task` or a `Generator`.
+/// A task that keeps finding its operations ready lets the others have a turn after at most 256.
+///
+/// Cancellation: a cancelled task stops at its next leat operation. Nothing is thrown, and its
+/// frames are destroyed, children and inner frames first. Neither calling a task nor returning from
+/// one is a cancellation point, so a result passes up through any number of timeouts. Another
+/// library's awaitable is waited for, and `cancellable` can ask it to stop.
 template <class T = void>
 class [[nodiscard("a task does nothing until it is awaited: write co_await")]] Task {
   static_assert(!std::is_rvalue_reference_v<T>, "write leat::Task<T>, not leat::Task<T&&>");

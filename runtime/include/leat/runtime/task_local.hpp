@@ -13,8 +13,8 @@ namespace leat {
 /// usually a global, and must outlive the tasks that have a value for it.
 ///
 /// A value passes to spawned tasks, which keep it alive, to the operands of `timeout` and `when_*`,
-/// to other loops, into `blocking`, and through `Stage::call` to a handler that has no batch. It
-/// does not pass through `Stage::inject` or a channel.
+/// to generators that the task reads, to other loops, into `blocking`, and through `Stage::call` to
+/// a handler that has no batch. It does not pass through `Stage::inject` or a channel.
 template <class T>
 class TaskLocal {
   static_assert(
@@ -37,7 +37,8 @@ class TaskLocal {
   }
 
   /// The running task's value, or null if it has none. It is safe in any function on any thread.
-  /// The value is const, since tasks on several loops may share it.
+  /// The value is const, since tasks on several loops may share it. The search takes a step for
+  /// each variable that has a value in this task.
   [[nodiscard]] const T* get() const noexcept {
     return static_cast<const T*>(detail::find_value(this));
   }

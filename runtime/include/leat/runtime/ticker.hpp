@@ -27,6 +27,7 @@ class Ticker {
   /// Cancellation: the tick is either delivered or left for the next wait.
   auto tick() [[clang::lifetimebound]] { return detail::Shortcut<std::uint64_t, Request>({*this}); }
 
+  /// The time between ticks.
   [[nodiscard]] Duration period() const noexcept { return period_.length; }
 
  private:

@@ -104,7 +104,8 @@ auto make_timeout(Limit limit, A&& operation, std::source_location place) {
 /// operation throws. An operation that is ready is always tried, even with no time left.
 ///
 /// Nothing is lost: an operation that took effect delivers its result, however late that makes it.
-/// So a timeout waits for disk I/O or a `blocking` function that has started.
+/// So a timeout waits for what cannot be stopped: disk I/O or a `blocking` function that has
+/// started, and another library's awaitable. `operation` may also be a function without parameters.
 /// Cancellation: as for `operation`.
 template <class A>
 auto timeout(detail::Delay limit, A&& operation,

@@ -180,7 +180,9 @@ Task<std::conditional_t<std::is_void_v<T>, void, std::vector<typename Storable<T
 
 /// Awaits all of `operations` at once, and gives a tuple of their results, with `std::monostate`
 /// for `void`. They start in order. A failure cancels the rest, and is thrown once they have ended.
-/// Cancellation: cancels them all. The results of those that had finished are destroyed.
+/// Each may also be a function without parameters.
+/// Cancellation: cancels them all. The results of those that had finished are destroyed, as they
+/// are after a failure.
 template <class... As>
 [[gnu::always_inline]] inline auto when_all(As&&... operations) {
   using All = detail::WhenAll<detail::OperationOf<As>...>;
@@ -198,7 +200,8 @@ auto when_all(R&& range, F&& fn) {
 
 /// Races `operations`: the first to finish cancels the others. Gives a tuple of optionals, which
 /// holds the result of every one that finished, since a loser may have taken effect too. They start
-/// in order, and if one finishes at once the later ones do not start. A failure is thrown.
+/// in order, and if one finishes at once the later ones do not start. A failure is thrown, and
+/// the results of the others are then destroyed.
 /// Cancellation: cancels them all. If one finishes all the same, its result is delivered.
 template <class... As>
 auto when_any(As&&... operations) {
