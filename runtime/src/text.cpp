@@ -28,7 +28,14 @@ std::size_t character_length(std::string_view text) {
 
 std::string escape_controls(std::string_view text) {
   std::string line;
-  while (!text.empty()) {
+  while (true) {
+    const auto is_printable_ascii = [](char c) { return c >= ' ' && c <= '~'; };
+    const auto plain = static_cast<std::size_t>(
+        std::find_if_not(text.begin(), text.end(), is_printable_ascii) - text.begin());
+    line += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) return line;
+
     const std::size_t length = character_length(text);
     const auto byte = static_cast<unsigned char>(text.front());
     if (byte == '\n') {
@@ -43,7 +50,6 @@ std::string escape_controls(std::string_view text) {
     }
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
-  return line;
 }
 
 }  // namespace leat::detail

@@ -32,16 +32,7 @@ int write_through_reopened(std::string_view bytes) noexcept {
   return result;
 }
 
-int write_without_waiting(std::string_view bytes) noexcept {
-  struct stat status{};
-  if (fstat(STDERR_FILENO, &status) != 0) return -errno;
-  if (S_ISSOCK(status.st_mode)) {
-    return count_or_error(send(STDERR_FILENO, bytes.data(), bytes.size(), MSG_DONTWAIT));
-  }
-  // A file has no reader to wait for.
-  if (!S_ISFIFO(status.st_mode) && isatty(STDERR_FILENO) == 0) {
-    return count_or_error(write(STDERR_FILENO, bytes.data(), bytes.size()));
-  }
+int write_to_pipe_or_terminal(std::string_view bytes) noexcept {
   const iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
   const int result = count_or_error(pwritev2(STDERR_FILENO, &piece, 1, -1, RWF_NOWAIT));
   if (result >= 0 || result == -EAGAIN || result == -EPIPE || result == -EBADF) return result;
@@ -49,10 +40,24 @@ int write_without_waiting(std::string_view bytes) noexcept {
   return write_through_reopened(bytes);
 }
 
+int write_without_waiting(std::string_view bytes) noexcept {
+  struct stat status{};
+  if (fstat(STDERR_FILENO, &status) != 0) return -errno;
+  if (S_ISSOCK(status.st_mode)) {
+    return count_or_error(
+        send(STDERR_FILENO, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL));
+  }
+  if (S_ISFIFO(status.st_mode) || (S_ISCHR(status.st_mode) && isatty(STDERR_FILENO) != 0)) {
+    return without_sigpipe(bytes.size(), [&] { return write_to_pipe_or_terminal(bytes); });
+  }
+  // A file has no reader to wait for, or to lose.
+  return count_or_error(write(STDERR_FILENO, bytes.data(), bytes.size()));
+}
+
 }  // namespace
 
 std::size_t try_write_standard_error(std::string_view bytes) noexcept {
-  const int result = without_sigpipe(bytes.size(), [&] { return write_without_waiting(bytes); });
+  const int result = write_without_waiting(bytes);
   if (result == -EAGAIN || result == -EINTR) return 0;
   return result < 0 ? bytes.size() : static_cast<std::size_t>(result);
 }
