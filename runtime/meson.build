@@ -41,6 +41,7 @@ runtime_lib = static_library(
   'src/sync/event.cpp',
   'src/sync/lanes.cpp',
   'src/sync/lock.cpp',
+  'src/sync/mutex.cpp',
   'src/sync/promise_state.cpp',
   'src/sync/rate_limiter.cpp',
   'src/sync/semaphore.cpp',

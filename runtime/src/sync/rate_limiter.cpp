@@ -25,6 +25,10 @@ RateLimiter::RateLimiter(double per_second, std::size_t burst) : burst_(burst) {
   per_token_ = Exact(std::chrono::seconds(1)) / per_second;
 }
 
+detail::Shortcut<void, RateLimiter::Request> RateLimiter::acquire(std::size_t count) {
+  return detail::Shortcut<void, Request>({*this, count});
+}
+
 bool RateLimiter::try_acquire(std::size_t count) noexcept {
   const detail::Guard guard(lock_);
   const TimePoint time = now();

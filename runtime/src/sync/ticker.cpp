@@ -9,6 +9,10 @@ Ticker::Ticker(detail::Delay period) : period_(period), next_(period.after(now()
   }
 }
 
+detail::Shortcut<std::uint64_t, Ticker::Request> Ticker::tick() {
+  return detail::Shortcut<std::uint64_t, Request>({*this});
+}
+
 std::uint64_t Ticker::take_ticks(TimePoint time) noexcept {
   const auto missed = (time - next_) / period_.length;
   next_ = period_.after(next_ + missed * period_.length);

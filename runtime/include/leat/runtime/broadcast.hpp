@@ -92,15 +92,21 @@ class [[nodiscard(
  private:
   friend Broadcast;
 
+  // A type of this template, so that only a program with a broadcast compiles its `unique_ptr`.
+  struct Subscription final : State::Subscription {
+    explicit Subscription(std::shared_ptr<State> state) noexcept
+        : State::Subscription(std::move(state)) {}
+  };
+
   explicit Subscriber(std::shared_ptr<State> state)
-      : subscription_(std::make_unique<State::Subscription>(std::move(state))) {}
+      : subscription_(std::make_unique<Subscription>(std::move(state))) {}
 
   State::Subscription& subscription() {
     if (!subscription_) detail::fail(Errc::closed, "receive on a subscriber that was moved from");
     return *subscription_;
   }
 
-  std::unique_ptr<State::Subscription> subscription_;
+  std::unique_ptr<Subscription> subscription_;
 };
 
 template <class T>

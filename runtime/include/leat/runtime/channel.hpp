@@ -90,7 +90,7 @@ class Channel {
   [[nodiscard]] bool closed() const noexcept { return state_.closed(); }
   /// How many items are queued.
   [[nodiscard]] std::size_t size() const noexcept { return state_.size(); }
-  /// How many may be.
+  /// How many items may be queued.
   [[nodiscard]] std::size_t capacity() const noexcept { return state_.capacity(); }
 
  private:

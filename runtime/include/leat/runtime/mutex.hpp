@@ -67,10 +67,4 @@ inline Mutex::Lock Mutex::lock() noexcept {
   return Lock(*this);
 }
 
-inline std::optional<Mutex::Guard> Mutex::try_lock() noexcept {
-  std::optional<Semaphore::Permit> permit = semaphore_.try_acquire();
-  if (!permit) return std::nullopt;
-  return Guard(*this, std::move(*permit));
-}
-
 }  // namespace leat

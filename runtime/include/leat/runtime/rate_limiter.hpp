@@ -30,9 +30,7 @@ class RateLimiter {
 
   /// Waits for `count` tokens, and uses them. Fails with `Errc::misuse` if that is over the burst.
   /// Cancellation: a wait that does not return has used none.
-  auto acquire(std::size_t count = 1) [[clang::lifetimebound]] {
-    return detail::Shortcut<void, Request>({*this, count});
-  }
+  detail::Shortcut<void, Request> acquire(std::size_t count = 1) [[clang::lifetimebound]];
 
   /// False if there are too few tokens, or if a task waits.
   [[nodiscard]] bool try_acquire(std::size_t count = 1) noexcept;

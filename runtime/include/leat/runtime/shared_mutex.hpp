@@ -77,18 +77,4 @@ inline SharedMutex::Lock SharedMutex::lock_shared() noexcept {
   return {semaphore_, 1};
 }
 
-inline std::optional<SharedMutex::Guard> SharedMutex::try_lock() noexcept {
-  return try_take(all_permits);
-}
-
-inline std::optional<SharedMutex::Guard> SharedMutex::try_lock_shared() noexcept {
-  return try_take(1);
-}
-
-inline std::optional<SharedMutex::Guard> SharedMutex::try_take(std::size_t permits) noexcept {
-  std::optional<Semaphore::Permit> permit = semaphore_.try_acquire(permits);
-  if (!permit) return std::nullopt;
-  return Guard(std::move(*permit));
-}
-
 }  // namespace leat

@@ -25,7 +25,7 @@ class Ticker {
   /// Waits for the next tick, and gives the number of periods since the last: 1, unless ticks were
   /// missed. Missed ticks are merged into one, which comes at once, and the next is on time again.
   /// Cancellation: the tick is either delivered or left for the next wait.
-  auto tick() [[clang::lifetimebound]] { return detail::Shortcut<std::uint64_t, Request>({*this}); }
+  detail::Shortcut<std::uint64_t, Request> tick() [[clang::lifetimebound]];
 
   /// The time between ticks.
   [[nodiscard]] Duration period() const noexcept { return period_.length; }

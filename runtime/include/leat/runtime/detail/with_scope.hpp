@@ -46,8 +46,12 @@ class ScopeFork final : public Fork<Launch<BodyCall<Body, S>>> {
   // This operation may be the operand of one that lasts much longer, so nothing is left to it.
   void on_joined() noexcept override {
     if (std::is_trivially_destructible_v<Body> && !scope_.state_.owns_any()) return;
-    std::optional<Teardown> teardown;
-    if (this->error() || this->cut_short()) teardown.emplace(this->teardown_reason());
+    if (!this->error() && !this->cut_short()) return destroy_body_and_owned();
+    const Teardown teardown(this->teardown_reason());
+    destroy_body_and_owned();
+  }
+
+  void destroy_body_and_owned() noexcept {
     scope_.state_.destroy_owned();
     body_.reset();
   }
