@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>  // For the range concepts. <ranges> is much slower to compile.
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <ranges>
 #include <type_traits>
 #include <utility>
 #include <vector>

@@ -2,12 +2,12 @@
 
 // What an item weighs, for `max_bytes` and for batches that are bounded by bytes.
 
+#include <algorithm>  // For the range concepts. <ranges> is much slower to compile.
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <tuple>
 #include <type_traits>
 #include <utility>
