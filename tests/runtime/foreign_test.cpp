@@ -133,3 +133,12 @@ LOOPS_TEST(2, "a cancel function runs on its task's loop, and another thread may
   CHECK_FALSE(std::get<0>(race));
   CHECK(called_on == 1);
 }
+
+SIMULATED_TEST("a foreign awaitable that loses a race is asked to stop") {
+  ManualRequest request;
+  const auto abort = [&] { request.finish(-1); };
+  const auto race = co_await leat::when_any(leat::cancellable(request, abort), leat::sleep(1s));
+  CHECK(request.value == -1);
+  CHECK_FALSE(std::get<0>(race).has_value());
+  CHECK(std::get<1>(race).has_value());
+}

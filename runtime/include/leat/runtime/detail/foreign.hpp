@@ -86,8 +86,8 @@ struct NoCancelFunction {};
 
 /// `A` is a reference if the awaitable is borrowed.
 template <class A, class Cancel = NoCancelFunction>
-class [[nodiscard("write co_await")]] Foreign : public Operation<Foreign<A, Cancel>>,
-                                                public ForeignWait {
+class [[nodiscard("write co_await")]] Foreign final : public Operation<Foreign<A, Cancel>>,
+                                                      public ForeignWait {
   using Given = decltype(awaiter_of(std::declval<A>()).await_resume());
   using T =
       std::conditional_t<std::is_lvalue_reference_v<Given>, Given, std::remove_cvref_t<Given>>;
