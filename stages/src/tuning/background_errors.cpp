@@ -36,6 +36,12 @@ constexpr double prior_count = 3;
 constexpr double safe_memory = 1000;
 constexpr double all_memory = 300;
 
+/// A start replaces a success within this part of the typical time, which leaves others little
+/// chance to take the place.
+constexpr double replacement_part = 0.01;
+/// With no more than this many, their share is mostly the prior and can contradict nothing.
+constexpr double fewest_replacements = 16;
+
 /// A start is safe at this part of the successes' pace, which allows for the noise in that, and a
 /// test runs a little lower still.
 constexpr double safe_level = 0.85;
@@ -64,12 +70,24 @@ double BackgroundErrors::Tally::share() const noexcept {
   return (failures + safe_doubt * std::sqrt(failures) + prior_failures) / (count + prior_count);
 }
 
+double BackgroundErrors::Tally::least_share() const noexcept {
+  return (failures - safe_doubt * std::sqrt(failures)) / (count + prior_count);
+}
+
 double BackgroundErrors::share() const noexcept {
-  return std::min({safe_.share(), all_.share(), greatest_share});
+  return std::min({surest().share(), all_.share(), greatest_share});
+}
+
+bool BackgroundErrors::do_others_cause_refusals() const noexcept {
+  return replacements_.count > fewest_replacements && safe_.least_share() > replacements_.share();
+}
+
+const BackgroundErrors::Tally& BackgroundErrors::surest() const noexcept {
+  return do_others_cause_refusals() ? replacements_ : safe_;
 }
 
 bool BackgroundErrors::is_known_to_exist() const noexcept {
-  return safe_.failures > 1 + known_share * safe_.count;
+  return surest().failures > 1 + known_share * surest().count;
 }
 
 double BackgroundErrors::most_excuses(const Goodput& goodput) const noexcept {
@@ -81,29 +99,39 @@ double BackgroundErrors::most_excuses(const Goodput& goodput) const noexcept {
 
 void BackgroundErrors::start(const Sample& start, const Goodput& goodput) {
   const Seconds gap = (start.time - std::exchange(last_start_, start.time)) / double(start.weight);
-  const bool by_chance = attention_-- > 0 && safe_level * gap.count() * goodput.rate() >= 1 &&
+  const bool attentive = attention_-- > 0;
+  const bool by_chance = attentive && safe_level * gap.count() * goodput.rate() >= 1 &&
                          start.in_flight <= std::max(safe_level * goodput.in_flight(), 1.0);
   const bool by_test = testing() && start.in_flight <= test_limits_.workers &&
                        safe_level * gap.count() * test_limits_.rate >= test_level;
   if (testing()) test_starts_left_ = start.time < test_ends_ ? test_starts_left_ - 1 : 0;
-  if (by_chance || by_test) safe_starts_.emplace(start.time, start.in_flight);
+  const std::optional<TimePoint> vacated = std::exchange(vacated_, std::nullopt);
+  const bool replaces = vacated && start.time - *vacated <= replacement_part * goodput.typical();
+  const Start kind{.is_safe = by_chance || by_test, .is_replacement = attentive && replaces};
+  if (kind.is_safe || kind.is_replacement) {
+    watched_.emplace(std::pair(start.time, start.in_flight), kind);
+  }
 }
 
 bool BackgroundErrors::end(const Sample& end, bool steady, const Goodput& goodput) noexcept {
-  const bool safe = safe_starts_.erase({end.start, end.in_flight}) > 0 && steady;
+  const auto watched = watched_.extract({end.start, end.in_flight});
+  const Start kind = watched ? watched.mapped() : Start();
+  const bool safe = kind.is_safe && steady;
   if (end.kind == Sample::Kind::cancelled) return false;
   const bool failed = end.kind == Sample::Kind::failed;
   all_.add(failed, all_memory);
   if (safe) safe_.add(failed, safe_memory);
+  if (kind.is_replacement) replacements_.add(failed, all_memory);
   if (failed) {
     attention_ = safe_memory;
     ++failures_since_test_;
   } else {
+    vacated_ = end.time;
     const double earned =
         end.weight * std::max(excuse_margin * share() / (1 - share()), least_excused);
     excuses_ = std::min(excuses_ + earned, most_excuses(goodput));
   }
-  return safe;
+  return safe && !do_others_cause_refusals();
 }
 
 bool BackgroundErrors::excuse(const Sample& failure, bool in_trial) noexcept {

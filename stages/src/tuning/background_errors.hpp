@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <map>
+#include <optional>
 #include <utility>
 
 #include "tuning/goodput.hpp"
@@ -14,6 +15,10 @@ namespace leat::detail {
 /// It goes by *safe* starts: those that come with fewer requests in flight than are succeeding, and
 /// after a longer gap than there is between successes. No limit of the backend's can refuse one of
 /// those. An uneven load has many of them. Under a backlog, a test slows the stage to make some.
+///
+/// That fails where other stages or processes keep the backend full, since it then refuses safe
+/// starts too. So it also counts *replacements*: starts that come right after a success, and take
+/// the place that it has left. If those fail less often than safe starts, the others are the cause.
 class BackgroundErrors {
  public:
   void start(const Sample& start, const Goodput& goodput);
@@ -40,19 +45,32 @@ class BackgroundErrors {
  private:
   struct Tally {
     void add(bool failed, double memory) noexcept;
+    /// The share that failed, on the high side and on the low.
     [[nodiscard]] double share() const noexcept;
+    [[nodiscard]] double least_share() const noexcept;
     double failures = 0;
     double count = 0;
   };
 
+  struct Start {
+    bool is_safe = false;
+    bool is_replacement = false;
+  };
+
+  [[nodiscard]] bool do_others_cause_refusals() const noexcept;
+  /// The starts whose failures are least likely to be refusals.
+  [[nodiscard]] const Tally& surest() const noexcept;
   [[nodiscard]] double test_length(const Goodput& goodput) const noexcept;
 
-  /// Those that still run, by their time and their number in flight.
-  std::set<std::pair<TimePoint, std::uint32_t>> safe_starts_;
+  /// The safe starts and replacements that still run, by their time and their number in flight.
+  std::map<std::pair<TimePoint, std::uint32_t>, Start> watched_;
+  /// When the last success ended, until a start has followed it.
+  std::optional<TimePoint> vacated_;
   TimePoint last_start_;
-  /// For how many more starts it looks out for safe ones. That is done only after failures.
+  /// For how many more starts it looks out for those. That is done only after failures.
   double attention_ = 0;
   Tally safe_;
+  Tally replacements_;
   Tally all_;
   /// Enough for a first stray error or three.
   double excuses_ = 3;

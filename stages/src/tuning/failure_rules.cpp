@@ -38,7 +38,7 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
   if (sample.kind == Kind::started) {
     // A test runs under the limit, and so says nothing for it.
     const bool is_limited = held_back && !background_.testing() && !is_outage();
-    refusals_.start(sample, is_limited, former_rate_.value(), goodput);
+    refusals_.start(sample, is_limited, former_rate_, goodput);
     return background_.start(sample, goodput);
   }
   Sample end = sample;
@@ -93,12 +93,12 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
 
 TimePoint FailureRules::update(TimePoint time, const Goodput& goodput) noexcept {
   if (is_outage()) return TimePoint::max();
-  // A test goes by the rate of successes, so after a bad spell it is as slow as a scar.
+  // A test goes by the rate of successes, so after a bad spell its own limit is stale.
   if (background_.limits().rate < slow_test_part * former_rate_.value() &&
-      time - last_failure_ >= WorkerLimit::scar_calm(goodput)) {
+      time - last_failure_ >= FormerRate::calm_when_stale(goodput)) {
     background_.end_test();
   }
-  return refusals_.update(time, former_rate_.value(), goodput);
+  return refusals_.update(time, former_rate_, goodput);
 }
 
 // Where times vary, some errors are quick by chance. Refusals are quick nearly every time.
@@ -123,7 +123,14 @@ void FailureRules::extend_run(const Sample& failure, const Goodput& goodput) noe
       failure.time - run_->start >=
       times_in_an_outage * std::max(goodput.mean(), recurs ? last_long_run_ : Seconds());
   // The cuts that it has caused so far had nothing to do with the load.
-  if (run_->is_outage) refusals_ = run_->refusals_before;
+  if (!run_->is_outage) return;
+  refusals_ = run_->refusals_before;
+  run_->limits.workers = std::ceil(run_->workers_before / 2);
+  // Others may have taken every place in a backend that has refused before. Its refusals come so
+  // quickly that even the last worker would flood it, so that one keeps to its usual pace.
+  if (run_->limits.workers == 1 && refusals_.active() && goodput.known()) {
+    run_->limits.rate = 1 / goodput.mean().count();
+  }
 }
 
 void FailureRules::end_run(TimePoint time) noexcept {
@@ -140,8 +147,7 @@ bool FailureRules::is_outage() const noexcept {
 
 Limits FailureRules::limits() const noexcept {
   const Limits limit = refusals_.limits();
-  const Limits other =
-      is_outage() ? Limits{.workers = std::ceil(run_->workers_before / 2)} : background_.limits();
+  const Limits other = is_outage() ? run_->limits : background_.limits();
   return {std::min(limit.workers, other.workers), std::min(limit.rate, other.rate)};
 }
 

@@ -34,6 +34,8 @@ class FailureRules {
     RefusalLimit refusals_before;
     double failures = 0;
     bool is_outage = false;
+    /// What holds for as long as it is one.
+    Limits limits{};
   };
 
   void extend_run(const Sample& failure, const Goodput& goodput) noexcept;

@@ -11,10 +11,20 @@ namespace leat::detail {
 
 /// The highest rate of successes that a backend has kept up lately. A burst does not count, since
 /// it may have come from tokens that a rate limit had saved up.
+///
+/// A limit that allows much less is *stale*: it may be left over from a bad spell that has ended.
 class FormerRate {
  public:
   /// Zero until three periods have passed.
   [[nodiscard]] double value() const noexcept { return value_; }
+
+  /// Whether a limit that lets `rate` through is stale.
+  [[nodiscard]] bool makes_stale(double rate) const noexcept { return rate < stale_part * value_; }
+
+  /// For how long a stale limit must have met no refusal before a higher one is tried.
+  [[nodiscard]] static Seconds calm_when_stale(const Goodput& goodput) noexcept {
+    return std::max(stale_calm, stale_calm_times * goodput.mean());
+  }
 
   void add(const Sample& success, const Goodput& goodput) noexcept {
     successes_ += success.weight;
@@ -30,6 +40,13 @@ class FormerRate {
   }
 
  private:
+  /// A limit that only keeps its margin under the backend's own allows more than this part.
+  static constexpr double stale_part = 0.85;
+  /// Long enough to keep the refusals few if the limit is real, and short enough to have the old
+  /// rate back in 10 s if it is not. Slow handlers get so many mean times instead.
+  static constexpr Seconds stale_calm{4};
+  static constexpr double stale_calm_times = 6;
+
   /// A burst is over within two such periods, and each has enough successes to give a rate.
   static constexpr Seconds shortest_period{1};
   static constexpr double times_in_a_period = 5;

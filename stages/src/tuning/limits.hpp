@@ -14,7 +14,8 @@ struct Limits {
   double rate = unlimited;
 };
 
-/// What must pass between two trials of a higher limit, so that the refused ones cost little.
+/// A *calm* is what must pass with no refusal between two trials of a higher limit, so that the
+/// refused ones cost little.
 struct Calm {
   double successes = 0;
   Seconds time{};

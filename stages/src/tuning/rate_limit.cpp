@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tuning/former_rate.hpp"
+
 namespace leat::detail {
 namespace {
 
@@ -23,9 +25,6 @@ constexpr double quickest_doubling = 0.1;
 constexpr double times_in_a_doubling = 0.6;
 constexpr double starts_in_a_doubling = 2;
 
-/// A rate that was set in a bad spell is tried again this soon, or after so many mean times.
-constexpr double rate_scar_calm = 3;
-constexpr double rate_scar_calm_times = 4;
 /// A calm is longer than the second in which many backends count requests.
 constexpr double shortest_calm = 1.2;
 constexpr double fewest_times_in_a_calm = 20;
@@ -56,7 +55,7 @@ RateLimit::RateLimit(double guess, const Calm& calm, TimePoint time) noexcept
       gap_(1 / guess),
       last_start_(time) {}
 
-void RateLimit::start(const Sample& start, bool held_back, bool is_scar,
+void RateLimit::start(const Sample& start, bool held_back, bool is_stale,
                       const Goodput& goodput) noexcept {
   const double rate = value();
   const Seconds gap = (start.time - std::exchange(last_start_, start.time)) / double(start.weight);
@@ -68,7 +67,7 @@ void RateLimit::start(const Sample& start, bool held_back, bool is_scar,
 
   const double mean = goodput.mean().count();
   double calm = std::max({calm_.successes / rate, shortest_calm, fewest_times_in_a_calm * mean});
-  if (is_scar) calm = std::min(calm, std::max(rate_scar_calm, rate_scar_calm_times * mean));
+  if (is_stale) calm = std::min(calm, FormerRate::calm_when_stale(goodput).count());
   calm = std::max(calm, calm_.time.count());
   // At the least margin, the climb back to the refused rate takes one calm.
   const double distance = std::max(margin_, rise_);

@@ -17,8 +17,8 @@ class RateLimit {
  public:
   RateLimit(double guess, const Calm& calm, TimePoint time) noexcept;
 
-  /// `held_back` says that work is waiting. `is_scar` says that the backend has done much better.
-  void start(const Sample& start, bool held_back, bool is_scar, const Goodput& goodput) noexcept;
+  /// `held_back` says that work is waiting. `is_stale` says that the backend has done much better.
+  void start(const Sample& start, bool held_back, bool is_stale, const Goodput& goodput) noexcept;
   /// True if it was news, and so has cut the rate.
   bool refuse(const Sample& failure, const Calm& calm) noexcept;
 

@@ -19,9 +19,6 @@ constexpr double longest_calm_for_a_delay = 25;
 /// Enough to show that the backend is up.
 constexpr double successes_after_a_guess = 4;
 
-/// A limit under this part of the backend's former rate may be the scar of a bad spell.
-constexpr double scar_part = 0.85;
-
 /// One change of the backend's capacity can bring two doubts. They count only this many mean times
 /// apart.
 constexpr double doubts_for_a_rate = 3;
@@ -36,10 +33,9 @@ constexpr double doubt_of_even_times = 0.5;
 /// Refused requests are in flight too for a moment, so counts within this part are the same.
 constexpr double blur_of_a_count = 0.02;
 /// Each change back to workers multiplies the doubts that the next try at a rate takes, up to this.
-constexpr double stubbornness_growth = 3;
-constexpr double most_stubborn = 9;
-/// But after this many calms at a rate, it is the backend that has changed: the rate was no
-/// mistake.
+constexpr double caution_growth = 3;
+constexpr double most_caution = 9;
+/// But after this many calms, the rate was no mistake, and it is the backend that has changed.
 constexpr double lasting_calms = 10;
 /// It goes back to workers if the rate falls to this part of what those had got through.
 constexpr double worse_than_workers = 0.7;
@@ -63,10 +59,10 @@ Limits RefusalLimit::limits() const noexcept {
   return rate_ ? Limits{.rate = rate_->value()} : Limits{.workers = workers_.value()};
 }
 
-void RefusalLimit::start(const Sample& start, bool held_back, double former_rate,
+void RefusalLimit::start(const Sample& start, bool held_back, const FormerRate& former_rate,
                          const Goodput& goodput) noexcept {
   if (!rate_) return;
-  rate_->start(start, held_back, rate_->value() < scar_part * former_rate, goodput);
+  rate_->start(start, held_back, former_rate.makes_stale(rate_->value()), goodput);
   if (rate_->is_outgrown()) *this = {};
 }
 
@@ -79,14 +75,14 @@ void RefusalLimit::succeed(const Sample& success, const Goodput& goodput) noexce
   drop_outgrown_workers();
 }
 
-TimePoint RefusalLimit::update(TimePoint time, double former_rate,
+TimePoint RefusalLimit::update(TimePoint time, const FormerRate& former_rate,
                                const Goodput& goodput) noexcept {
   if (rate_ || !goodput.known() ||
-      workers_.safe() / goodput.mean().count() >= scar_part * former_rate) {
+      !former_rate.makes_stale(workers_.safe() / goodput.mean().count())) {
     return TimePoint::max();
   }
-  if (time >= workers_.next_hurry(goodput)) workers_.hurry(time);
-  const TimePoint next = workers_.next_hurry(goodput);
+  if (time >= workers_.next_timed_raise(goodput)) workers_.make_timed_raise(time);
+  const TimePoint next = workers_.next_timed_raise(goodput);
   drop_outgrown_workers();
   return next;
 }
@@ -120,7 +116,7 @@ void RefusalLimit::refuse_workers(const Sample& failure, double in_flight, const
 
   const double doubt = doubt_of_workers(failure, safe, goodput);
   doubts_ = doubt > 0 ? doubts_ + doubt : doubts_ / 2;
-  if (doubts_ >= doubts_for_a_rate * stubbornness_ && goodput.known()) {
+  if (doubts_ >= doubts_for_a_rate * caution_ && goodput.known()) {
     begin_pacing(failure, calm, goodput);
   }
 }
@@ -133,7 +129,7 @@ double RefusalLimit::doubt_of_workers(const Sample& failure, double safe,
                                                : 1;
   if (std::abs(failure.in_flight - safe - 1) > blur_of_a_count * failure.in_flight) return weight;
   // A backend that says when to come back is probably counting requests, which is worth one try.
-  if (names_delay && stubbornness_ == 1) return weight;
+  if (names_delay && caution_ == 1) return weight;
   // Handlers of even length start in lumps, which a limit on the rate refuses at one size too.
   return goodput.is_even() ? doubt_of_even_times * weight : 0;
 }
@@ -169,7 +165,7 @@ void RefusalLimit::refuse_rate(const Sample& failure, const Calm& calm) noexcept
 
 void RefusalLimit::end_pacing(double workers, const Calm& calm, TimePoint time) noexcept {
   const bool lasted = successes_ > lasting_calms * calm.successes;
-  stubbornness_ = lasted ? 2 : std::min(stubbornness_growth * stubbornness_, most_stubborn);
+  caution_ = lasted ? 2 : std::min(caution_growth * caution_, most_caution);
   rate_.reset();
   workers_ = WorkerLimit(std::max(workers, 1.0), calm, time);
   doubts_ = before_burst_ = 0;

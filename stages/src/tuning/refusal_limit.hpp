@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "tuning/former_rate.hpp"
 #include "tuning/rate_limit.hpp"
 #include "tuning/worker_limit.hpp"
 
@@ -12,16 +13,15 @@ namespace leat::detail {
 /// backend that counts workers always refuses at one number, and one that counts requests at any.
 class RefusalLimit {
  public:
-  /// `held_back` says that work is waiting, and `former_rate` is the best that the backend has
-  /// done.
-  void start(const Sample& start, bool held_back, double former_rate,
+  /// `held_back` says that work is waiting.
+  void start(const Sample& start, bool held_back, const FormerRate& former_rate,
              const Goodput& goodput) noexcept;
   void succeed(const Sample& success, const Goodput& goodput) noexcept;
   /// `in_flight` handlers are left. `cost` is how many failures it took to be sure of this one.
   void refuse(const Sample& failure, double in_flight, double cost,
               const Goodput& goodput) noexcept;
   /// For a stage whose work is held back. It is due at the time that it last returned.
-  TimePoint update(TimePoint time, double former_rate, const Goodput& goodput) noexcept;
+  TimePoint update(TimePoint time, const FormerRate& former_rate, const Goodput& goodput) noexcept;
 
   /// Skips the successes that a raise of the workers waits for.
   void raise_now() noexcept { workers_.raise_now(); }
@@ -59,9 +59,10 @@ class RefusalLimit {
   /// The limit on the workers before that, and the rate that they got through.
   Limits unpaced_;
 
-  /// Refusals that speak for the other kind of limit, and how many it takes to change to a rate.
+  /// Refusals that speak for the other kind of limit.
   double doubts_ = 0;
-  double stubbornness_ = 1;
+  /// Multiplies the doubts that it takes to change to a rate, after such a change was undone.
+  double caution_ = 1;
   TimePoint last_doubt_;
   TimePoint last_successful_start_;
   /// The number in flight at the last refusal that was news, and the most that succeeded since.

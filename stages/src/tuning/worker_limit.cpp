@@ -1,5 +1,7 @@
 #include "tuning/worker_limit.hpp"
 
+#include "tuning/former_rate.hpp"
+
 namespace leat::detail {
 namespace {
 
@@ -11,14 +13,11 @@ constexpr double least_of_a_calm = 0.3;
 /// The raise doubles with each success for every worker, and with no fewer than this.
 constexpr double fewest_for_a_doubling = 4;
 
-/// The calm of a scar is this long, or so many mean times. It is what keeps the refusals few.
-constexpr Seconds calm_of_a_scar{4};
-constexpr double calm_times_of_a_scar = 6;
-/// Its first raise is by this part. That doubles in this time, or in so many mean times, which is
-/// long enough for a prompt refusal to come back.
-constexpr double first_raise_of_a_scar = 0.25;
-constexpr Seconds doubling_of_a_scar{0.4};
-constexpr double doubling_times_of_a_scar = 0.6;
+/// A stale limit is first raised by this part. That doubles in this time, or in so many mean times,
+/// which is long enough for a prompt refusal to come back.
+constexpr double first_timed_raise = 0.25;
+constexpr Seconds timed_doubling{0.4};
+constexpr double times_in_a_timed_doubling = 0.6;
 
 /// A limit is outgrown once it has been raised this many times over, and by so many workers.
 constexpr double outgrown_factor = 4;
@@ -55,25 +54,23 @@ bool WorkerLimit::refuse(const Sample& failure, double in_flight, const Calm& ca
   safe_ = std::max({after, std::min(before, std::floor(last_success_ / 2)), 1.0});
   raise_ = streak_ = 0;
   calm_ = calm;
-  last_hurry_.reset();
+  last_timed_raise_.reset();
   return is_news;
 }
 
-TimePoint WorkerLimit::next_hurry(const Goodput& goodput) const noexcept {
-  if (!last_hurry_) return Delay(std::max(scar_calm(goodput), calm_.time)).after(last_cut_);
-  const Seconds doubling = std::max(doubling_of_a_scar, doubling_times_of_a_scar * goodput.mean());
-  return Delay(doubling).after(*last_hurry_);
+TimePoint WorkerLimit::next_timed_raise(const Goodput& goodput) const noexcept {
+  if (!last_timed_raise_) {
+    return Delay(std::max(FormerRate::calm_when_stale(goodput), calm_.time)).after(last_cut_);
+  }
+  const Seconds doubling = std::max(timed_doubling, times_in_a_timed_doubling * goodput.mean());
+  return Delay(doubling).after(*last_timed_raise_);
 }
 
-Seconds WorkerLimit::scar_calm(const Goodput& goodput) noexcept {
-  return std::max(calm_of_a_scar, calm_times_of_a_scar * goodput.mean());
-}
-
-void WorkerLimit::hurry(TimePoint time) noexcept {
-  last_hurry_ = time;
+void WorkerLimit::make_timed_raise(TimePoint time) noexcept {
+  last_timed_raise_ = time;
   persists_ = false;
   raise_now();
-  raise_ = std::max({2 * raise_, first_raise_of_a_scar * safe_, 1.0});
+  raise_ = std::max({2 * raise_, first_timed_raise * safe_, 1.0});
 }
 
 bool WorkerLimit::is_outgrown() const noexcept {

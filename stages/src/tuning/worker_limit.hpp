@@ -23,12 +23,9 @@ class WorkerLimit {
   /// `in_flight` handlers are left. True if it was news: it had not started before the last cut.
   bool refuse(const Sample& failure, double in_flight, const Calm& calm) noexcept;
 
-  /// A limit far under the rate that the backend once kept up is raised by the clock as well, while
-  /// it holds work back. `hurry` does that, and is due at `next_hurry`.
-  [[nodiscard]] TimePoint next_hurry(const Goodput& goodput) const noexcept;
-  void hurry(TimePoint time) noexcept;
-  /// For how long there must have been no refusal before that begins.
-  [[nodiscard]] static Seconds scar_calm(const Goodput& goodput) noexcept;
+  /// A stale limit that holds work back is raised by the clock as well, since successes are few.
+  [[nodiscard]] TimePoint next_timed_raise(const Goodput& goodput) const noexcept;
+  void make_timed_raise(TimePoint time) noexcept;
   /// Skips the successes that a raise waits for.
   void raise_now() noexcept { streak_ = std::max(streak_, calm_.successes); }
 
@@ -47,8 +44,8 @@ class WorkerLimit {
   /// The successes since the last cut.
   double streak_ = 0;
   TimePoint last_cut_;
-  /// Set if it has been hurried since the last cut.
-  std::optional<TimePoint> last_hurry_;
+  /// Set if it has been raised by the clock since the last cut.
+  std::optional<TimePoint> last_timed_raise_;
   bool persists_ = false;
   /// How many were in flight when the last success started.
   double last_success_ = 1;

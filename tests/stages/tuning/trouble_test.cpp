@@ -1,5 +1,6 @@
 // Default stages in front of backends that are slow, fail or go away, on virtual time.
 
+#include <deque>
 #include <functional>
 #include <random>
 #include <stdexcept>
@@ -174,6 +175,42 @@ SIMULATED_TEST("a limit on the rate that one worker would exceed is kept to") {
   });
   CHECK(refused < 3000);
   CHECK((30'000 - refused) * 10ms > 0.9 * took);
+}
+
+SIMULATED_TEST("stages with a ceiling each do not flood a backend that they keep full") {
+  constexpr int places = 12;
+  std::mt19937 random(1);
+  int present = 0;
+  int served = 0;
+  int refused = 0;
+  const auto handler = [&](int /*item*/) -> leat::Task<> {
+    if (present == places) {
+      ++refused;
+      co_await leat::sleep(20ms);
+      throw std::runtime_error("too many connections");
+    }
+    ++present;
+    co_await leat::sleep(std::chrono::microseconds(1 + random() % 200'000));
+    --present;
+    ++served;
+  };
+  std::deque<leat::Stage<int>> stages;
+  leat::Supervisor supervisor;
+  while (stages.size() < 6) {
+    leat::Stage<int>& stage = stages.emplace_back(leat::StageOptions{}, handler);
+    stage.on_error(ignore_error);
+    stage.on_drop(ignore);
+    supervisor.add(stage);
+  }
+  const auto feed_all = [&](leat::Scope& scope) -> leat::Task<> {
+    for (leat::Stage<int>& stage : stages) {
+      scope.spawn([&stage] { return feed(stage, 10'000'000); });
+    }
+    co_return;
+  };
+  (void)co_await leat::timeout(100s, supervisor.run(leat::with_scope(feed_all)));
+  CHECK(served > 0.9 * places * (100s / 100ms));
+  CHECK(refused < served / 5);
 }
 
 SIMULATED_TEST("items that hang do not use up the ceiling") {
