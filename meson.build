@@ -1,7 +1,7 @@
 project(
   'leat',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.0',
   default_options: [
     'cpp_std=c++20',
@@ -69,14 +69,68 @@ pkgconfig.generate(
   requires: ['fmt'],
 )
 
-# The optional parts that are built. The folder io/NAME sets NAME_dep, which is not found where the
-# part is off or lacks a library, and otherwise NAME_lib too.
+# The optional parts. If it finds the libraries that it needs, the folder io/NAME sets `part`:
+#
+#   description, sources
+#   uses             the other parts that it is built on, which come before it in the list below
+#   links            the libraries that it links
+#   private_headers  header-only libraries that its users need not have
+#   private_args     compiler arguments for its own sources
+#   public_args      compiler arguments for its users too
+#
+# The loop sets NAME_dep, which is not found if the part is not built, and otherwise NAME_lib too.
 parts = []
-foreach part : ['tls', 'http', 'rpc', 'terminal', 'redis', 'postgres', 'websocket']
-  subdir('io' / part)
-  if get_variable(part + '_dep').found()
-    parts += part
+is_static = get_option('default_library') == 'static'
+foreach name : ['tls', 'http', 'rpc', 'terminal', 'redis', 'postgres', 'websocket']
+  folder = 'io' / name
+  part = {}
+  subdir(folder)
+  if 'sources' not in part
+    set_variable(name + '_dep', dependency('', required: false))
+    continue
   endif
+
+  used_deps = [leat_dep]
+  used_packages = []
+  foreach used : part.get('uses', [])
+    used_deps += get_variable(used + '_dep')
+    used_packages += 'leat-' + used
+  endforeach
+  links = part.get('links', [])
+  public_dep = declare_dependency(
+    include_directories: folder / 'include',
+    compile_args: part.get('public_args', []),
+    dependencies: used_deps,
+  )
+  part_lib = library(
+    'leat-' + name,
+    part['sources'],
+    include_directories: folder / 'src',
+    implicit_include_directories: false,
+    cpp_args: part.get('private_args', []),
+    dependencies: [public_dep, links, part.get('private_headers', [])],
+    override_options: as_one_unit,
+    version: meson.project_version(),
+    soversion: soversion,
+    install: true,
+  )
+  part_dep = declare_dependency(link_with: part_lib, dependencies: public_dep)
+  meson.override_dependency('leat-' + name, part_dep)
+
+  install_subdir(folder / 'include/leat', install_dir: get_option('includedir'))
+  # Given the library itself, meson would pass the flags of `private_headers` on to users.
+  pkgconfig.generate(
+    name: 'leat-' + name,
+    description: part['description'],
+    requires: [used_packages, leat_lib],
+    libraries: ['-L${libdir}', '-lleat-' + name, is_static ? links : []],
+    libraries_private: is_static ? [] : links,
+    extra_cflags: part.get('public_args', []),
+  )
+
+  parts += name
+  set_variable(name + '_lib', part_lib)
+  set_variable(name + '_dep', part_dep)
 endforeach
 summary('Optional parts', parts.length() > 0 ? ', '.join(parts) : 'none')
 

@@ -1,4 +1,3 @@
-http_dep = dependency('', required: false)
 boost_dep = dependency('boost', version: '>=1.74', required: get_option('http'),
                        include_type: 'system')
 uriparser_dep = dependency('liburiparser', version: '>=0.9', required: get_option('http'),
@@ -15,8 +14,7 @@ if not cpp.has_header_symbol('nghttp2/nghttp2.h', 'nghttp2_option_set_max_contin
   subdir_done()
 endif
 
-http_lib = library(
-  'leat-http',
+sources = files(
   'src/body.cpp',
   'src/date.cpp',
   'src/gzip.cpp',
@@ -67,36 +65,13 @@ http_lib = library(
   'src/server/router.cpp',
   'src/server/server.cpp',
   'src/server/target.cpp',
-  include_directories: ['include', 'src'],
-  cpp_args: tls_dep.found() ? '-DLEAT_HAS_TLS' : [],
-  dependencies: [
-    leat_dep,
-    tls_dep,
-    nghttp2_dep,
-    uriparser_dep,
-    zlib_dep,
-    boost_dep.partial_dependency(compile_args: true, includes: true),
-  ],
-  override_options: as_one_unit,
-  version: meson.project_version(),
-  soversion: soversion,
-  install: true,
 )
-http_dep = declare_dependency(
-  link_with: http_lib,
-  include_directories: 'include',
-  dependencies: leat_dep,
-)
-meson.override_dependency('leat-http', http_dep)
 
-install_subdir('include/leat', install_dir: get_option('includedir'))
-is_static = get_option('default_library') == 'static'
-http_links = ['libnghttp2', 'liburiparser', 'zlib']
-# Given the library itself, meson would pass Boost's flags on to users.
-pkgconfig.generate(
-  name: 'leat-http',
-  description: 'An HTTP client and server for leat',
-  libraries: ['-L${libdir}', '-lleat-http'],
-  requires: [tls_dep.found() ? tls_lib : [], leat_lib, is_static ? http_links : []],
-  requires_private: is_static ? [] : http_links,
-)
+part = {
+  'description': 'An HTTP client and server for leat',
+  'sources': sources,
+  'uses': tls_dep.found() ? ['tls'] : [],
+  'links': [nghttp2_dep, uriparser_dep, zlib_dep],
+  'private_headers': boost_dep.partial_dependency(compile_args: true, includes: true),
+  'private_args': tls_dep.found() ? ['-DLEAT_HAS_TLS'] : [],
+}
