@@ -4,7 +4,7 @@
 
 namespace leat {
 
-/// The number of a release. Versions compare in order: `leat::version >= leat::Version{0, 1, 0}`.
+/// The number of a release. Versions compare in order: `leat::version >= leat::Version{0, 2, 0}`.
 struct Version {
   int major = 0;
   int minor = 0;
@@ -14,6 +14,6 @@ struct Version {
 };
 
 /// The release that these headers belong to.
-inline constexpr Version version{0, 1, 0};
+inline constexpr Version version{0, 2, 0};
 
 }  // namespace leat
