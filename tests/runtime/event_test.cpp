@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "support/tasks.hpp"
+#include "support/loops.hpp"
 
 using namespace support;
 
@@ -35,4 +35,29 @@ SIMULATED_TEST("destroying an event fails its waiters") {
   auto event = std::make_unique<leat::Event>();
   const auto both = co_await leat::when_all(leat::attempt(event->wait()), [&] { event.reset(); });
   CHECK(std::get<0>(both).error() == leat::Errc::closed);
+}
+
+LOOPS_TEST(40, "an event wakes the waiters of many loops, each loop's in order") {
+  leat::Event event;
+  leat::Semaphore waiting_loops(0);
+  const auto wait_here = [&]() -> leat::Task<Ints> {
+    Ints woken;
+    co_await leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
+      for (int number = 0; number < 3; ++number) {
+        scope.spawn([&, number]() -> leat::Task<> {
+          co_await event.wait();
+          woken.push_back(number);
+        });
+      }
+      co_await leat::yield();
+      waiting_loops.release();
+    });
+    co_return woken;
+  };
+  const auto set_when_all_wait = [&]() -> leat::Task<> {
+    const auto all = co_await waiting_loops.acquire(leat::loop_count());
+    event.set();
+  };
+  const auto both = co_await leat::when_all(leat::on_each_loop(wait_here), set_when_all_wait);
+  CHECK(std::get<0>(both) == std::vector<Ints>(40, Ints{0, 1, 2}));
 }

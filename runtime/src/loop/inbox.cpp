@@ -12,15 +12,22 @@ void Inbox::close() noexcept {
   while (wakes_done_.load(std::memory_order_acquire) != wakes_owed_) backoff.pause();
 }
 
-void Inbox::post(Job& job) noexcept {
+void Inbox::post_all(JobQueue jobs) noexcept {
+  Job& oldest = *jobs.pop();
+  Job* newest = &oldest;
+  while (Job* job = jobs.pop()) job->next = std::exchange(newest, job);
+  push(*newest, oldest);
+}
+
+void Inbox::push(Job& newest, Job& oldest) noexcept {
   const Job* const asleep = &asleep_;
   // Relaxed, here and when the exchange fails: the job on top is linked to, but never read.
   Job* top = top_.load(std::memory_order_relaxed);
   do {
-    job.next = top == asleep ? nullptr : top;
+    oldest.next = top == asleep ? nullptr : top;
     // Release publishes the job. Acquire pairs with `begin_sleep`, to see the driver.
-  } while (
-      !top_.compare_exchange_weak(top, &job, std::memory_order_acq_rel, std::memory_order_relaxed));
+  } while (!top_.compare_exchange_weak(top, &newest, std::memory_order_acq_rel,
+                                       std::memory_order_relaxed));
   // Otherwise the loop may have run the job and be gone by now.
   if (top == asleep) wake_driver();
 }

@@ -22,7 +22,9 @@ class Inbox {
   void close() noexcept;
 
   // For any thread.
-  void post(Job& job) noexcept;
+  void post(Job& job) noexcept { push(job, job); }
+  /// Posts one or more jobs in one step.
+  void post_all(JobQueue jobs) noexcept;
   /// Wakes the loop without a job. False if it was not asleep.
   bool interrupt_sleep() noexcept;
 
@@ -42,6 +44,8 @@ class Inbox {
     void run() noexcept override {}
   };
 
+  /// Pushes a chain of jobs, in which `Job::next` leads from `newest` to `oldest`.
+  void push(Job& newest, Job& oldest) noexcept;
   void wake_driver() noexcept;
 
   // On a cache line of its own, since other threads write to it.

@@ -56,6 +56,7 @@ class Loop final : public Home {
   static Loop* here() noexcept { return static_cast<Loop*>(this_thread.home); }
 
   void post(Job& job) noexcept override { inbox.post(job); }
+  void post_all(JobQueue jobs) noexcept override { inbox.post_all(jobs); }
 
   /// Queues the jobs that other threads have posted. False if there were none.
   bool collect_posts() noexcept;

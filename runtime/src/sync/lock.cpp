@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include <leat/runtime/detail/lock.hpp>
@@ -6,6 +8,37 @@
 #include "sync/spin.hpp"
 
 namespace leat::detail {
+namespace {
+
+/// Wakes fibers of other threads, with one post to each loop. A loop that was woken for its first
+/// fiber would otherwise often take this thread's core, run that fiber and sleep again, and so on
+/// for every fiber.
+void wake_by_loop(JobQueue fibers) noexcept {
+  struct Batch {
+    Home* home = nullptr;
+    JobQueue jobs;
+  };
+  std::array<Batch, 32> batches;
+  auto end = batches.begin();
+
+  while (Job* job = fibers.pop()) {
+    auto& fiber = static_cast<Fiber&>(*job);
+    Home* const home = fiber.environment()->home;
+    const auto batch =
+        std::find_if(batches.begin(), end, [&](const Batch& each) { return each.home == home; });
+    if (batch == batches.end()) {
+      // There are more loops than batches.
+      fiber.wake();
+      continue;
+    }
+    if (batch == end) (end++)->home = home;
+    fiber.step = Job::Step::resume;
+    batch->jobs.push(fiber);
+  }
+  std::for_each(batches.begin(), end, [](Batch& batch) { batch.home->post_all(batch.jobs); });
+}
+
+}  // namespace
 
 void allow_owning_locks() noexcept {
   static std::atomic<std::uint64_t> last_id{0};
@@ -59,7 +92,8 @@ void Lock::leave_shared() noexcept {
   }
   JobQueue to_wake = std::exchange(to_wake_, {});
   shared_lock_.unlock();
-  while (Job* fiber = to_wake.pop()) static_cast<Fiber*>(fiber)->wake();
+  if (to_wake.front() == to_wake.latest()) return static_cast<Fiber*>(to_wake.front())->wake();
+  wake_by_loop(to_wake);
 }
 
 }  // namespace leat::detail

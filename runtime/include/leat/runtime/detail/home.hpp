@@ -28,6 +28,10 @@ class Home {
 
   /// Safe from any thread. What the caller did before is visible to the job.
   virtual void post(Job& job) noexcept = 0;
+  /// The same for each of `jobs`, in order. There is at least one.
+  virtual void post_all(JobQueue jobs) noexcept {
+    while (Job* job = jobs.pop()) post(*job);
+  }
 
   /// For the fibers here that belong to no group.
   [[nodiscard]] const FiberEnvironment& root_environment() const noexcept { return root_; }
