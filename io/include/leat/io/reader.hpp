@@ -32,6 +32,7 @@ class Reader {
 
   template <class Take>
   class Get;
+  struct TakeLine;
 
  public:
   /// Borrows an lvalue, and owns an rvalue.
@@ -138,6 +139,14 @@ class [[nodiscard("write co_await")]] Reader::Get final : public detail::Operati
   detail::Error error() noexcept { return wait_->error(); }
   [[gnu::always_inline]] auto value() { return take_(); }
 
+  /// As in the base, where the compiler would leave it as a call for each line.
+  [[gnu::always_inline]] auto await_resume() {
+    if (failed()) [[unlikely]] {
+      error().raise();
+    }
+    return value();
+  }
+
  private:
   [[gnu::noinline]] bool begin_wait() {
     return wait_.emplace(reader_.wait_for(unit_, size_)).begin();
@@ -177,8 +186,16 @@ inline bool Reader::has_line() noexcept {
   return text;
 }
 
+/// Not a lambda, since C++20 has no portable way to have one inlined.
+struct Reader::TakeLine {
+  [[gnu::always_inline]] std::optional<std::string> operator()() const {
+    return reader->take_line();
+  }
+  Reader* reader;
+};
+
 inline auto Reader::read_line() {
-  return get(Unit::line, 0, [this] { return take_line(); });
+  return get(Unit::line, 0, TakeLine{this});
 }
 
 inline auto Reader::read_frame() {

@@ -162,7 +162,7 @@ class FifoQueue final : public Queue {
   bool take_weighed(Inputs& inputs, Portion& portion, std::uint64_t end) {
     inputs.weights.reserve(inputs.items<In>().room());
     const std::uint64_t first = popped_;
-    std::size_t count = 0;
+    std::size_t count = portion.limits_bytes() ? 0 : end - first;
     while (count < end - first && portion.fits(weights_[count])) ++count;
     const OnExit even_if_a_move_throws([&] { take_weights(popped_ - first, inputs); });
     take_up_to(first + count, inputs);

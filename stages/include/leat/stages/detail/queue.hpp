@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -63,6 +64,8 @@ class Portion {
     taken_ = taken_.value_or(0) + weight;
     return true;
   }
+
+  [[nodiscard]] bool limits_bytes() const noexcept { return bytes_ != SIZE_MAX; }
 
   std::size_t items;
 
