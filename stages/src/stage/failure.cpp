@@ -5,15 +5,15 @@
 
 #include <fmt/format.h>
 
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/overloaded.hpp>
 
 namespace leat::detail {
 namespace {
 
 /// An item that is refused this often while others get through is refused for a reason of its own.
+/// Its pauses then double, up to the longest that a stage waits between probes.
 constexpr std::size_t singled_out_for_blame = 2;
-/// Its pauses then double up to this, which is as long as a stage waits between probes.
-constexpr Duration longest_pause_when_singled_out = std::chrono::seconds(10);
 
 class Resolution {
  public:
@@ -84,8 +84,7 @@ class Resolution {
     while (worker_.failing > 0) {
       if (CallRequest* const call = worker_.call_at(0); call != nullptr && !calls_go_on) {
         call->error = error_for_calls_;
-        worker_.pop_inputs(1);
-        --worker_.failing;
+        worker_.pop_failed(1);
       } else {
         postpone(retry, 1);
       }
@@ -102,7 +101,7 @@ class Resolution {
     }
     const bool has_delay = refusal.delay() > Duration::zero();
     const RetryOptions doubling{.backoff = has_delay ? *refusal.delay() : options_.backoff,
-                                .max_backoff = longest_pause_when_singled_out};
+                                .max_backoff = HoldOff::longest_pause};
     return retry_pause(doubling, tries_.times_singled_out);
   }
 
@@ -148,13 +147,51 @@ class Resolution {
   Error error_for_calls_;
 };
 
+/// A caller has the failure already. True if an injected item is left that has it too.
+bool skip_failed_calls(Worker& worker) noexcept {
+  while (worker.failing > 0 && worker.call_at(0) != nullptr) worker.pop_failed(1);
+  return worker.failing > 0;
+}
+
+/// An `on_error` that does not take the item is called once for a whole batch.
+void end_report(Worker& worker) noexcept {
+  worker.pop_failed(worker.on_error_form().takes_item ? 1 : worker.failing);
+}
+
+/// The items of a batch that `on_error` will never see are left for `on_drop`.
+void spare_unreported(Worker& worker) noexcept {
+  if (worker.failing > 0) end_report(worker);
+  worker.failed -= std::exchange(worker.failing, 0);
+}
+
+/// Gives the failure to a plain `on_error`, and throws it if there is none.
+void report(Worker& worker) {
+  if (!worker.on_error_form().is_set) std::rethrow_exception(worker.failure);
+  const OnExit if_cut_short([&worker] { spare_unreported(worker); });
+  for (; skip_failed_calls(worker); end_report(worker)) {
+    std::exception_ptr error = worker.failure;
+    worker.call_on_error(error);
+  }
+}
+
 }  // namespace
+
+Task<> await_report(Worker& worker) {
+  const OnExit if_cut_short([&worker] { spare_unreported(worker); });
+  for (; skip_failed_calls(worker); end_report(worker)) {
+    std::exception_ptr error = worker.failure;
+    co_await worker.await_on_error(error);
+  }
+}
 
 bool resolve_failure(WorkerRecord& record) {
   Worker& worker = record.worker();
   Resolution resolution(record);
   resolution.postpone_what_may_run_again();
-  if (!resolution.fail_calls() && !worker.report_failure()) return true;
+  if (!resolution.fail_calls()) {
+    if (worker.on_error_form().is_awaited) return true;
+    report(worker);
+  }
   end_failure(record);
   return false;
 }

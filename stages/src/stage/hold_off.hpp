@@ -15,6 +15,8 @@ namespace leat::detail {
 /// pauses that double. The stage's lock guards it.
 class HoldOff {
  public:
+  static constexpr Duration longest_pause = std::chrono::seconds(10);
+
   /// Whether nothing has been refused lately, so that the end of a handler is no news.
   [[nodiscard]] bool is_quiet() const noexcept { return refusals_ == 0 && !until_; }
   [[nodiscard]] bool holds() const noexcept { return allowed() < SIZE_MAX; }
@@ -64,7 +66,6 @@ class HoldOff {
   static constexpr std::size_t refusals_in_an_outage = 3;
   /// Short enough that a false alarm costs little.
   static constexpr Duration first_pause = std::chrono::milliseconds(50);
-  static constexpr Duration longest_pause = std::chrono::seconds(10);
   /// A backend that names a delay is taken at its word, as far as that keeps the probes few.
   static constexpr Duration longest_pause_beside_a_delay = std::chrono::milliseconds(200);
 

@@ -189,7 +189,7 @@ Task<> work_on_loop(WorkerRecord& record) {
       co_await HandleCancellably(record);
     }
     while (worker.failing > 0 && get_past_failures(record)) {
-      co_await worker.report_failure_async();
+      co_await await_report(worker);
       end_failure(record);
       if (worker.inputs_left() > 0) worker.handle();
     }

@@ -55,15 +55,22 @@ constexpr bool awaits_on_error() {
   }
 }
 
+struct OnErrorForm {
+  bool is_set = false;
+  bool is_awaited = false;
+  bool takes_item = false;
+};
+
 /// The user's callbacks that see items. At most one form of `on_error` is set.
 template <class In>
 struct Callbacks {
   template <class Callback>
   void set_on_error(Callback callback) {
-    constexpr bool takes_item = !std::is_invocable_v<Callback&, std::exception_ptr&>;
     on_error = nullptr;
     on_error_async = nullptr;
-    on_error_takes_item = takes_item;
+    form = {.is_set = true,
+            .is_awaited = awaits_on_error<Callback, In>(),
+            .takes_item = !std::is_invocable_v<Callback&, std::exception_ptr&>};
     // Shared only because a `std::function` must be copyable, which a callback need not be.
     auto kept = std::make_shared<Callback>(std::move(callback));
     if constexpr (awaits_on_error<Callback, In>()) {
@@ -81,7 +88,7 @@ struct Callbacks {
   std::function<void(std::exception_ptr&, In&)> on_error;
   /// Its task borrows the arguments.
   std::function<Task<>(std::exception_ptr&, In&)> on_error_async;
-  bool on_error_takes_item = false;
+  OnErrorForm form;
   std::function<void(In&&)> on_drop;
 };
 

@@ -134,23 +134,12 @@ class TypedWorker final : public Worker {
     return stage_.take_fast(items_, inputs.weights);
   }
 
-  bool report_failure() override {
-    if (callbacks_.on_error_async) return false;
-    if (!callbacks_.on_error) std::rethrow_exception(failure);
-    const OnExit if_cut_short([this] { spare_unreported(); });
-    for (; skip_failed_calls(); end_report()) {
-      std::exception_ptr error = failure;
-      callbacks_.on_error(error, items_.front());
-    }
-    return true;
+  [[nodiscard]] OnErrorForm on_error_form() const noexcept override { return callbacks_.form; }
+  void call_on_error(std::exception_ptr& error) override {
+    callbacks_.on_error(error, items_.front());
   }
-
-  Task<> report_failure_async() override {
-    const OnExit if_cut_short([this] { spare_unreported(); });
-    for (; skip_failed_calls(); end_report()) {
-      std::exception_ptr error = failure;
-      co_await callbacks_.on_error_async(error, items_.front());
-    }
+  Task<> await_on_error(std::exception_ptr& error) override {
+    return callbacks_.on_error_async(error, items_.front());
   }
 
   std::shared_ptr<void> box_input() override {
@@ -351,33 +340,6 @@ class TypedWorker final : public Worker {
     }
     note_failure(count, exception);
     refusal = overloaded;
-  }
-
-  void note_failure(std::size_t count, const std::exception_ptr& exception) noexcept {
-    interrupted = 0;
-    failed += count;
-    failing = count;
-    failure = exception;
-    refusal = nullptr;
-    may_continue = false;
-  }
-
-  /// A caller has the failure already. True if an injected item is left that has it too.
-  bool skip_failed_calls() noexcept {
-    while (failing > 0 && call_at(0) != nullptr) pop_failed(1);
-    return failing > 0;
-  }
-
-  /// An `on_error` that does not take the item is called once for a whole batch.
-  void end_report() noexcept {
-    const std::size_t count = callbacks_.on_error_takes_item ? 1 : failing;
-    pop_failed(count);
-  }
-
-  /// The items of a batch that `on_error` will never see are left for `on_drop`.
-  void spare_unreported() noexcept {
-    if (failing > 0) end_report();
-    failed -= std::exchange(failing, 0);
   }
 
   AnyStage& stage_;

@@ -11,6 +11,7 @@
 #include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/task.hpp>
 #include <leat/runtime/unwinding.hpp>
+#include <leat/stages/detail/callbacks.hpp>
 #include <leat/stages/detail/queue.hpp>
 #include <leat/stages/options.hpp>
 
@@ -43,10 +44,21 @@ class Worker {
   /// Passes the output on if there is room, and takes another item if the fast path allows that.
   virtual bool take_next() = 0;
 
-  /// Gives the failure to `on_error`, and throws it if there is none. False if the second has to
-  /// be awaited instead.
-  virtual bool report_failure() = 0;
-  virtual Task<> report_failure_async() = 0;
+  /// These two give `on_error` the first input. Its form says which of them may be called.
+  virtual void call_on_error(std::exception_ptr& error) = 0;
+  virtual Task<> await_on_error(std::exception_ptr& error) = 0;
+  [[nodiscard]] virtual OnErrorForm on_error_form() const noexcept = 0;
+
+  /// The first `count` inputs have failed with `exception`.
+  void note_failure(std::size_t count, const std::exception_ptr& exception) noexcept {
+    interrupted = 0;
+    failed += count;
+    failing = count;
+    failure = exception;
+    refusal = nullptr;
+    may_continue = false;
+  }
+
   /// Destroys the inputs that have failed.
   void discard_failed() noexcept {
     pop_failed(failing);
