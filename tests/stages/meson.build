@@ -14,6 +14,7 @@ stages_test = executable(
   'guarded_test.cpp',
   'inject_test.cpp',
   'key_test.cpp',
+  'one_thread_rule_test.cpp',
   'order_test.cpp',
   'overload_test.cpp',
   'per_worker_test.cpp',

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <latch>
 #include <span>
 #include <stdexcept>
@@ -254,4 +255,41 @@ LOOPS_TEST(2, "reports may be taken from a plain thread while items flow") {
     }
   };
   (void)co_await supervisor.run(leat::when_all(feed(stage, 20'000), leat::blocking(watch)));
+}
+
+IO_TEST("handlers that yield keep items in order beside a task that is always ready") {
+  const auto yields = [](int item) -> leat::Task<int> {
+    co_await leat::yield();
+    co_return item;
+  };
+  leat::Stage<int, int> front({.capacity = 128}, yields);
+  leat::Stage<int, int> middle({.capacity = 128}, yields);
+  Ints outputs;
+  leat::Stage<int> sink({.capacity = 128}, collect(outputs));
+  front.set_next(middle);
+  middle.set_next(sink);
+  leat::Supervisor supervisor(front, middle, sink);
+  const auto spin = []() -> leat::Task<> {
+    while (true) co_await leat::yield();
+  };
+  co_await leat::when_any(supervisor.run(feed(front, 3000)), spin());
+  CHECK(outputs == first(3000));
+}
+
+IO_TEST("an injector that is stopped as a yielding handler admits it has lost no item") {
+  for (int last = 200; last < 240; ++last) {
+    leat::Event enough;
+    leat::Stage<int> stage({.capacity = 128}, [&](int item) -> leat::Task<> {
+      co_await leat::yield();
+      if (item == last) enough.set();
+    });
+    leat::Supervisor supervisor(stage);
+    std::uint64_t injected = 0;
+    const auto inject_for_ever = [&]() -> leat::Task<> {
+      for (;; ++injected) co_await stage.inject(static_cast<int>(injected));
+    };
+    co_await supervisor.run(
+        [&]() -> leat::Task<> { co_await leat::when_any(inject_for_ever(), enough.wait()); });
+    CHECK(stage.stats().done == injected);
+  }
 }

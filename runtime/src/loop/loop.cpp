@@ -92,6 +92,14 @@ void defer(Job& job) noexcept {
   Loop::here()->deferred.push(job);
 }
 
+void schedule_after_slice(Fiber& fiber) noexcept {
+  Loop& loop = *Loop::here();
+  if (!loop.slice_began) return fiber.schedule();  // A simulation has no slices.
+  fiber.unpark();
+  fiber.step = Job::Step::resume;
+  loop.after_slice.push(fiber);
+}
+
 Home& loop_at(Home& member, std::size_t index) {
   const auto& loops = static_cast<Loop&>(member).cluster.loops;
   if (index >= loops.size()) {

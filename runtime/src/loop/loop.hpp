@@ -71,6 +71,7 @@ class Loop final : public Home {
   /// How many random numbers have been made for jitter.
   std::uint64_t random_draws = 0;
   JobQueue deferred;
+  JobQueue after_slice;
   /// Jobs that a simulation has taken from the run queue, to run them in a random order.
   std::vector<Job*> shuffled;
   /// The tasks that run here for a scope of another loop.

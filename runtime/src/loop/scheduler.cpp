@@ -12,8 +12,6 @@ using Clock = std::chrono::steady_clock;
 /// latency of I/O, as long as no single job takes longer.
 constexpr Duration poll_interval = 100us;
 
-constexpr int longest_slice = 128;
-
 /// How many unstarted tasks a slice may start for each of its jobs. Stopping costs them more than
 /// it does a job, since the tasks that were starting them must all be suspended.
 constexpr int starts_for_a_job = 2;
@@ -23,6 +21,7 @@ constexpr int starts_for_a_job = 2;
 void Scheduler::run_until_ended(const MainFiber& main) noexcept {
   while (true) {
     run_slice();
+    while (Job* job = loop_.after_slice.pop()) this_thread.ready.push(*job);
     loop_.activity.count_turn();
     is_ending_ = main.ended();
     if (is_ending_ && !loop_.driver->has_stragglers()) return;

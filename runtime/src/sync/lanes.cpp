@@ -5,8 +5,8 @@
 
 namespace leat::detail {
 
-void let_next_run_grow() noexcept {
-  if (this_thread.ready.empty()) spin_for(std::chrono::microseconds(2));
+void let_next_run_grow(Duration pause) noexcept {
+  if (this_thread.ready.empty()) spin_for(pause);
 }
 
 }  // namespace leat::detail

@@ -95,18 +95,18 @@ void Backlog::wait_for_room(StageRequest& request) noexcept {
   arrival_ = true;
 }
 
-void Backlog::admit(StageRequest& request) noexcept {
+void Backlog::admit(StageRequest& request, Urgency urgency) noexcept {
   Fiber& fiber = request.fiber();
   request.resume_timeout();
   injectors_.remove(request);
   if (accept(request) && request.is_call) return;
   end_dependence(request);
   if (request.is_call) return static_cast<CallRequest&>(request).answer(lock_, closed_error_);
-  lock_.wake(fiber);
+  wake(lock_, fiber, urgency);
 }
 
-void Backlog::admit_while_there_is_room() noexcept {
-  while (!injectors_.empty() && fits(first_injector().weight)) admit(injectors_.front());
+void Backlog::admit_while_there_is_room(Urgency urgency) noexcept {
+  while (!injectors_.empty() && fits(first_injector().weight)) admit(injectors_.front(), urgency);
 }
 
 // Under overload, first in, first out would give each call to a worker just as its time runs out.

@@ -12,6 +12,7 @@
 #include <leat/stages/options.hpp>
 
 #include "stage/retries.hpp"
+#include "stage/urgency.hpp"
 
 namespace leat::detail {
 
@@ -87,8 +88,8 @@ class Backlog {
   /// Parks the running fiber until `request` is admitted.
   void wait_for_room(StageRequest& request) noexcept;
   /// Accepts the item of one waiting injector, whether or not there is room.
-  void admit(StageRequest& request) noexcept;
-  void admit_while_there_is_room() noexcept;
+  void admit(StageRequest& request, Urgency urgency = Urgency::at_once) noexcept;
+  void admit_while_there_is_room(Urgency urgency = Urgency::at_once) noexcept;
 
   /// Moves some items into `inputs`. `service` is how long the handler usually takes.
   void take(Inputs& inputs, Portion most, Duration service);

@@ -15,7 +15,7 @@ void StageCore::check_unsupervised() const {
 }
 
 void StageCore::open(Event& wake_supervisor) {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   if (options_.runs_on == RunsOn::all_loops) {
     for (std::size_t index = 0; index < loop_count(); ++index) {
       workers_.add_loop(loop_at(*this_thread.home, index));
@@ -31,7 +31,7 @@ void StageCore::open(Event& wake_supervisor) {
 }
 
 Snapshot StageCore::snapshot(std::vector<Sample>& samples) noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   // A pause that has begun is remembered until `end_pauses` has seen it.
   const Demand present = demand();
   samples_.exchange(samples);
@@ -56,8 +56,9 @@ Snapshot StageCore::snapshot(std::vector<Sample>& samples) noexcept {
 }
 
 void StageCore::apply(const Decision& decision) noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   limit_ = decision.limit;
+  is_flooded_ = decision.is_flooded;
   const auto more = decision.more_permits;
   permits_ = more ? std::optional(permits_.value_or(0) + *more) : std::nullopt;
   workers_.keep(decision.workers);
@@ -69,12 +70,12 @@ void StageCore::apply(const Decision& decision) noexcept {
 WorkerRecord& StageCore::add_worker() {
   std::list<WorkerRecord> fresh;
   fresh.emplace_back(*this, handler_.make_worker(stage_)).name = title_;
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   return workers_.add(fresh);
 }
 
 std::size_t StageCore::scan() noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   // The handlers may since have come to wait for something else, such as later items.
   if (workers_.blocked() == 0) lately_held_up_ = false;
   if (!std::exchange(computing_is_fresh_, false)) computing_ = 0;
@@ -82,7 +83,7 @@ std::size_t StageCore::scan() noexcept {
 }
 
 bool StageCore::waits_only_for_tasks() noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   // There is no telling what a thread waits for.
   if (on_threads()) return true;
   return std::ranges::all_of(workers_.all(), [](const WorkerRecord& worker) {
@@ -92,7 +93,7 @@ bool StageCore::waits_only_for_tasks() noexcept {
 }
 
 TimePoint StageCore::flush_batch(TimePoint time) noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   if (!batcher_) return TimePoint::max();
   // Items that were queued before the stage ran have not been seen yet.
   track_batch();
@@ -100,31 +101,31 @@ TimePoint StageCore::flush_batch(TimePoint time) noexcept {
 }
 
 std::optional<TimePoint> StageCore::oldest() noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   return backlog_.oldest();
 }
 
 std::size_t StageCore::evict(Worker& carrier, std::optional<TimePoint> time) noexcept {
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   if (time) backlog_.shed_calls(*time);
   return backlog_.evict(carrier, time);
 }
 
 std::list<WorkerRecord> StageCore::finish() noexcept {
   if (sequencer_) {
-    const Locked locked(*this, Locked::By::supervisor);
+    const Locked locked(*this, By::supervisor);
     backlog_.retries().for_each_ticket([this](std::uint64_t ticket) { sequencer_->skip(ticket); });
   }
   while (sequencer_) {
     // First, so that the outputs are destroyed once the lock has been released.
     std::shared_ptr<void> outputs;
-    const Locked locked(*this, Locked::By::supervisor);
+    const Locked locked(*this, By::supervisor);
     const std::optional<Sequencer::Counts> left = sequencer_->claim(outputs);
     if (!left) break;
     account_for(*left);
     sequencer_->close();
   }
-  const Locked locked(*this, Locked::By::supervisor);
+  const Locked locked(*this, By::supervisor);
   if (std::exchange(home_, nullptr) != nullptr) meter_.stop(now());
   return std::move(workers_.all());
 }

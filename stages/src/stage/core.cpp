@@ -282,11 +282,17 @@ void StageCore::count_fast_path() noexcept {
   backlog_.add_bytes(std::exchange(stage_.fast_taken_bytes_, 0));
 }
 
-[[gnu::flatten]] void StageCore::settle(bool by_supervisor) noexcept {
+Urgency StageCore::urgency_after(By by) const noexcept {
+  // A smaller queue could fill, or run dry, while the task that is to prevent that is kept waiting.
+  const bool can_wait = by == By::coroutine_worker && backlog_.capacity() >= longest_slice;
+  return can_wait ? Urgency::after_slice : Urgency::at_once;
+}
+
+[[gnu::flatten]] void StageCore::settle(By by) noexcept {
   // Before injectors fill the gap, which would hide that a batch has left.
   if (batcher_) track_batch();
   if (!backlog_.injectors().empty()) {
-    backlog_.admit_while_there_is_room();
+    backlog_.admit_while_there_is_room(urgency_after(by));
     if (batcher_) track_batch();
   }
   const Demand present = demand();
@@ -294,15 +300,16 @@ void StageCore::count_fast_path() noexcept {
     // A handler that computes for long would keep this loop from bringing the next item, and so
     // the other loops would never get one.
     const bool heavy = !handler_.is_coroutine && meter_.last_cost() >= worth_another_loop;
-    workers_.wake_one(heavy ? Workers::Place::another_loop : Workers::Place::this_loop);
+    workers_.wake_one(heavy ? Workers::Place::another_loop : Workers::Place::this_loop,
+                      urgency_after(by));
   }
-  tell_supervisor(present, by_supervisor);
+  tell_supervisor(present, by == By::supervisor);
   allow_quiet_arrivals(count_quiet_arrivals(present));
   if (may_wait()) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
 }
 
-void StageCore::settle_arrival() noexcept {
-  if (quiet_arrivals_ == 0) return settle(false);
+void StageCore::settle_arrival(By by) noexcept {
+  if (quiet_arrivals_ == 0) return settle(by);
   // It is no news, or it would not be quiet.
   backlog_.had_arrival();
   allow_quiet_arrivals(quiet_arrivals_ - 1);

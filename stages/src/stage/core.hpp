@@ -161,6 +161,10 @@ class StageCore {
     closed,
   };
 
+  /// Who has changed the stage. The supervisor has no need to hear of its own changes, and those of
+  /// a worker whose handler is a coroutine come an item at a time: see `Urgency`.
+  enum class By : std::uint8_t { anybody, coroutine_worker, supervisor };
+
   /// How the work compares with the workers, in what one of them takes at once.
   struct Demand {
     Queue::Counts queue;
@@ -189,8 +193,12 @@ class StageCore {
   [[nodiscard]] std::size_t spoken_for() const noexcept;
   [[nodiscard]] bool can_wake_worker() const noexcept;
   void count_fast_path() noexcept;
-  void settle(bool by_supervisor) noexcept;
-  void settle_arrival() noexcept;
+  void settle(By by) noexcept;
+  void settle_arrival(By by) noexcept;
+  [[nodiscard]] Urgency urgency_after(By by) const noexcept;
+  [[nodiscard]] By by_its_worker() const noexcept {
+    return handler_.is_coroutine ? By::coroutine_worker : By::anybody;
+  }
   void allow_quiet_arrivals(std::size_t count) noexcept;
   void track_batch() noexcept;
   void tell_supervisor(const Demand& demand, bool by_supervisor) noexcept;
@@ -257,6 +265,7 @@ class StageCore {
   std::size_t overloaded_workers_ = 0;
   std::size_t limit_ = options_.max_workers;
   std::optional<std::size_t> permits_;
+  bool is_flooded_ = false;
   /// Whether the last worker to finish was held up by waiting for room in a stage.
   bool lately_held_up_ = false;
   /// How many more items may arrive with no consequence to draw.
@@ -296,16 +305,15 @@ class StageCore {
 /// wakes workers, sets what the fast path may do, and wakes the supervisor if that wants to know.
 class [[nodiscard]] StageCore::Locked {
  public:
-  /// The supervisor has no need to hear of the changes that it makes itself.
-  enum class By : bool { stage, supervisor };
+  using By = StageCore::By;
 
-  explicit Locked(StageCore& core, By by = By::stage) noexcept
+  explicit Locked(StageCore& core, By by = By::anybody) noexcept
       : core_(core), guard_(core.stage_.lock_), by_(by) {
     core_.count_fast_path();
   }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
-  ~Locked() { only_an_arrival_ ? core_.settle_arrival() : core_.settle(by_ == By::supervisor); }
+  ~Locked() { only_an_arrival_ ? core_.settle_arrival(by_) : core_.settle(by_); }
 
   /// Says that one item has entered the queue and nothing else has changed, which is less to
   /// settle.

@@ -23,7 +23,7 @@ constexpr std::size_t samples_in_a_stride = 8;
 
 [[gnu::flatten]] StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
   const std::size_t room = must_yield ? 0 : room_ahead();
-  const Locked locked(*this);
+  const Locked locked(*this, by_its_worker());
   end_handling(worker);
   end_delivery(worker);
   return choose_step(worker, must_yield, room);

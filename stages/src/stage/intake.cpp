@@ -4,9 +4,17 @@
 #include <exception>
 #include <utility>
 
+#include <leat/runtime/detail/lanes.hpp>
+
 #include "stage/core.hpp"
 
 namespace leat::detail {
+namespace {
+
+/// In this time a thread handles a few hundred quick items.
+constexpr Duration time_for_part_of_a_flood = std::chrono::microseconds(8);
+
+}  // namespace
 
 bool StageCore::is_open() const noexcept {
   return supervisor_ != nullptr && phase_ != Phase::closed && !sealed_;
@@ -31,7 +39,7 @@ std::optional<std::size_t> StageCore::weigh(const void* item) const {
 
 AnyStage::Offer StageCore::offer(void* item, std::optional<std::size_t>& weight) {
   if (!weight) weight = weigh(item);
-  Locked locked(*this);
+  Locked locked(*this, WorkerRecord::current()->stage().by_its_worker());
   if (!is_open()) return AnyStage::Offer::refused;
   if (!backlog_.has_room(weight)) return AnyStage::Offer::full;
   backlog_.push(item, weight);
@@ -96,6 +104,7 @@ bool StageCore::enter(StageRequest& request) {
   }
 
   if (!may_enter) {
+    request.met_flood = is_flooded_;
     backlog_.wait_for_room(request);
   } else {
     if (!backlog_.accept(request)) return true;
@@ -129,11 +138,14 @@ void StageRequest::withdrawn() noexcept {
   resume_timeout();
   end_dependence(*this);
   stage->count_fast_path();
-  stage->settle(false);
+  stage->settle(StageCore::By::anybody);
 }
 
 InjectRequest::~InjectRequest() {
   if (blocks_worker) from->stage().note_unblocked(*from);
+  // The injector would otherwise chase the thread through the queue, and take its lock from it for
+  // every few items. The queue is full, so the pause delays nothing.
+  if (met_flood) let_next_run_grow(time_for_part_of_a_flood);
 }
 
 void CallRequest::answer(Lock& lock, const Error& closed) noexcept {

@@ -98,6 +98,8 @@ struct Decision {
   /// When to wake the supervisor again.
   Facts watch = 0;
   std::size_t samples_wanted = 0;
+  /// Whether one thread takes millions of items a second from the queue.
+  bool is_flooded = false;
 };
 
 }  // namespace leat::detail

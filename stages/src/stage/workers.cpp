@@ -36,17 +36,19 @@ void Workers::rest(WorkerRecord& worker) noexcept {
   loops_[worker.loop_].idle.park(worker);
 }
 
-void Workers::wake_one(Place place) noexcept {
+void Workers::wake_one(Place place, Urgency urgency) noexcept {
   const auto merit = [place](const LoopWorkers& loop) {
     const bool at_place = (&loop.home == this_thread.home) == (place == Place::this_loop);
     return std::pair(at_place && !loop.idle.empty(), loop.idle.size());
   };
-  wake(std::ranges::max_element(loops_, {}, merit)->idle.back());
+  wake(std::ranges::max_element(loops_, {}, merit)->idle.back(), urgency);
 }
 
-void Workers::wake(WorkerRecord& worker) noexcept {
+void Workers::wake(WorkerRecord& worker, Urgency urgency) noexcept {
   set_state(worker, State::coming);
-  loops_[worker.loop_].idle.wake(worker);
+  Fiber& fiber = worker.Waiter::fiber();
+  loops_[worker.loop_].idle.remove(worker);
+  detail::wake(lock_, fiber, urgency);
 }
 
 void Workers::keep(std::size_t count) noexcept {

@@ -15,6 +15,7 @@
 #include <leat/stages/detail/worker.hpp>
 
 #include "stage/retries.hpp"
+#include "stage/urgency.hpp"
 #include "stage/wait_clock.hpp"
 #include "tuning/sample.hpp"
 
@@ -138,7 +139,7 @@ class Workers {
   /// Parks the running fiber as `worker`.
   void rest(WorkerRecord& worker) noexcept;
   /// Wakes the idle worker that rested last, at `place` if there is any there.
-  void wake_one(Place place) noexcept;
+  void wake_one(Place place, Urgency urgency = Urgency::at_once) noexcept;
 
   /// Has all but `count` leave, as they come to the queue.
   void keep(std::size_t count) noexcept;
@@ -173,7 +174,7 @@ class Workers {
     std::size_t size = 0;
   };
 
-  void wake(WorkerRecord& worker) noexcept;
+  void wake(WorkerRecord& worker, Urgency urgency = Urgency::at_once) noexcept;
 
   Lock& lock_;
   const std::string waits_for_item_;

@@ -88,6 +88,7 @@ void StageControl::scan(std::size_t limit) {
 }
 
 TimePoint StageControl::decide(Decision decision, Scope& scope, TimePoint time) {
+  consider_one_thread(decision, time);
   std::size_t usable = decision.limit;
   if (decision.more_permits) {
     usable = std::min(usable, snapshot_.active + snapshot_.permits + *decision.more_permits);
@@ -105,6 +106,18 @@ TimePoint StageControl::decide(Decision decision, Scope& scope, TimePoint time) 
   }
   stage_.apply(decision);
   return next_round_;
+}
+
+void StageControl::consider_one_thread(Decision& decision, TimePoint time) noexcept {
+  if (!stage_.on_threads() || stage_.options().tuning != Tuning::guarded || is_simulated()) return;
+  one_thread_.update(time, snapshot_.finished);
+  if (!one_thread_.applies()) return;
+  decision.is_flooded = true;
+  decision.limit = 1;
+  // There is nothing to tune meanwhile, and samples would cost more than the handler does.
+  decision.samples_wanted = 0;
+  decision.watch &= ~fact::short_of_workers;
+  next_round_ = std::min(next_round_, one_thread_.next_update());
 }
 
 /// Brings the workers to the number that the rule calls for, as far as it can, and returns that.

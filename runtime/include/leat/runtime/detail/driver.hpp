@@ -8,6 +8,8 @@
 
 namespace leat::detail {
 
+class Fiber;
+
 /// Work that belongs to no task, and that a loop must not end in the middle of.
 class Straggler : public ListNode {
  public:
@@ -53,5 +55,12 @@ void add_straggler(Straggler& straggler) noexcept;
 /// Runs `job` at the end of this turn of the loop: once the tasks that are ready have run, and
 /// before the driver is polled. This is how several writes become one.
 void defer(Job& job) noexcept;
+
+/// The most jobs that a loop runs between two looks at the clock. They make a *slice*.
+inline constexpr int longest_slice = 128;
+
+/// `Fiber::schedule`, but the fiber is queued only once the present slice is over, as that is at
+/// once if nothing else is ready. Work that comes an item at a time can gather for it meanwhile.
+void schedule_after_slice(Fiber& fiber) noexcept;
 
 }  // namespace leat::detail

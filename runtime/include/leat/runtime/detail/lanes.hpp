@@ -13,6 +13,7 @@
 #include <span>
 #include <utility>
 
+#include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/compiler.hpp>
 #include <leat/runtime/detail/ring.hpp>
 #include <leat/runtime/detail/spin_lock.hpp>
@@ -21,7 +22,7 @@ namespace leat::detail {
 
 /// Pauses for a moment, unless this thread has something else to do. A side that has caught up with
 /// the other would otherwise recall the lanes for every few items, and each recall stops both.
-void let_next_run_grow() noexcept;
+void let_next_run_grow(Duration pause = std::chrono::microseconds(2)) noexcept;
 
 template <class T>
 class Lanes {

@@ -44,6 +44,8 @@ class StageRequest : public Waiter, public Dependence {
   bool is_call = false;
   /// Whether `from` counts as blocked because of it.
   bool blocks_worker = false;
+  /// Whether it has waited for room in a flooded stage. See `Decision::is_flooded`.
+  bool met_flood = false;
   /// Whether the `timeout` of `from` stands still because of it.
   bool pauses_timeout = false;
 
