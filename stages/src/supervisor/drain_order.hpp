@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <unordered_set>
 #include <vector>
 
@@ -20,20 +19,18 @@ inline void add_downstream(const AnyStage& stage, std::unordered_set<const AnySt
   }
 }
 
-inline bool leads_to(const StageCore& from, const StageCore& to) {
-  std::unordered_set<const AnyStage*> found;
-  add_downstream(from.stage(), found);
-  return found.contains(&to.stage());
-}
-
 /// The first of `stages` that comes after none of the others. On a cycle, none comes after another.
 inline StageCore* first_to_drain(const std::vector<StageCore*>& stages) {
-  const auto first = std::ranges::find_if(stages, [&](const StageCore* stage) {
-    return std::ranges::none_of(stages, [&](const StageCore* other) {
-      return leads_to(*other, *stage) && !leads_to(*stage, *other);
-    });
-  });
-  return first == stages.end() ? nullptr : *first;
+  for (StageCore* stage : stages) {
+    std::unordered_set<const AnyStage*> later{&stage->stage()};
+    add_downstream(stage->stage(), later);
+    std::unordered_set<const AnyStage*> fed_by_the_rest;
+    for (const StageCore* other : stages) {
+      if (!later.contains(&other->stage())) add_downstream(other->stage(), fed_by_the_rest);
+    }
+    if (!fed_by_the_rest.contains(&stage->stage())) return stage;
+  }
+  return nullptr;
 }
 
 }  // namespace leat::detail
