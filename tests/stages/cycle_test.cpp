@@ -50,6 +50,46 @@ SIMULATED_TEST("a cycle of two stages drains, and still holds back items from ou
   CHECK(most_queued <= 16);
 }
 
+SIMULATED_TEST("a cycle through the stages of two supervisors waits for one scan, and then flows") {
+  leat::Stage<int, int> a(fixed(2, 4), [](int laps) { return value_after(1ms, laps); });
+  leat::Stage<int, int> b(fixed(1, 2), identity);
+  leat::Stage<int, int> c(fixed(1, 2), identity);
+  leat::Event all_done;
+  int finished = 0;
+  std::size_t most_queued = 0;
+  leat::Stage<int> d(fixed(2, 4), [&](int laps) -> leat::Task<> {
+    most_queued = std::max(most_queued, a.stats().queued + c.stats().queued);
+    if (laps > 0) co_await a.inject(laps - 1);
+    if (laps == 0 && ++finished == 300) all_done.set();
+  });
+  a.set_next(b);
+  b.set_next(c);
+  c.set_next(d);
+  leat::Supervisor one(a, b);
+  leat::Supervisor other(c, d);
+  const auto body = [&]() -> leat::Task<> {
+    for (int item = 0; item < 300; ++item) co_await a.inject(3);
+    co_await all_done.wait();
+  };
+  const Stopwatch watch;
+  (void)co_await leat::when_all(one.run(body), other.run(all_done.wait()));
+  CHECK(d.stats().done == 1200);
+  CHECK(most_queued <= 16);
+  CHECK(watch.elapsed() < 7s);
+}
+
+SIMULATED_TEST("a cycle of calls through two supervisors is an error too") {
+  leat::Stage<int>* other = nullptr;
+  leat::Stage<int> ping(fixed(1), [&](int n) { return other->call(n); });
+  leat::Stage<int> pong(fixed(1), [&](int n) { return ping.call(n); });
+  other = &pong;
+  leat::Supervisor one(ping);
+  leat::Supervisor two(pong);
+  const auto outcome =
+      co_await leat::attempt(leat::when_all(one.run(ping.call(0)), two.run(leat::sleep(1h))));
+  CHECK(outcome.error() == leat::Errc::deadlock);
+}
+
 SIMULATED_TEST("a handler's child tasks may inject into its stage") {
   leat::Stage<int> stage(fixed(1, 1), [&](int depth) -> leat::Task<> {
     if (depth == 5) co_return;

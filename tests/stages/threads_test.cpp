@@ -293,3 +293,23 @@ IO_TEST("an injector that is stopped as a yielding handler admits it has lost no
     CHECK(stage.stats().done == injected);
   }
 }
+
+LOOPS_TEST(2, "a cycle through the supervisors of two loops drains") {
+  leat::Stage<int, int> front(fixed(1, 2), identity);
+  leat::Event all_done;
+  int finished = 0;
+  leat::Stage<int> back(fixed(1, 2), [&](int laps) -> leat::Task<> {
+    if (laps > 0) co_await front.inject(laps - 1);
+    if (laps == 0 && ++finished == 500) all_done.set();
+  });
+  front.set_next(back);
+  leat::Supervisor here({.scan_interval = 5ms}, front);
+  leat::Supervisor there({.scan_interval = 5ms}, back);
+  const auto body = [&]() -> leat::Task<> {
+    for (int item = 0; item < 500; ++item) co_await front.inject(3);
+    co_await all_done.wait();
+  };
+  const auto run_there = [&]() -> leat::Task<> { co_await there.run(all_done.wait()); };
+  (void)co_await leat::when_all(here.run(body), leat::on_loop(1, run_there));
+  CHECK(back.stats().done == 2000);
+}

@@ -66,7 +66,9 @@ StageCore::StageCore(AnyStage& stage, StageOptions options, HandlerInfo handler)
       handler_(std::move(handler)),
       title_("stage '" + options_.name + "'"),
       waits_for_answer_("an answer from " + title_),
-      takes_bursts_(!may_wait() && !handler_.batched && options_.retry.attempts == 1),
+      takes_bursts_(
+          !may_wait() && !handler_.batched &&
+          (options_.retry.attempts == 1 || (!options_.ordered && options_.max_workers > 1))),
       backlog_(stage.lock_, stage.fifo_, options_, title_),
       workers_(stage.lock_, title_) {
   if (const std::string problem = problem_with(options_, handler_); !problem.empty()) {
@@ -136,6 +138,7 @@ void StageCore::set_keyed_queue(std::unique_ptr<Queue> queue) {
         .raise();
   }
   backlog_.use_keys(std::move(queue));
+  if (options_.retry.attempts > 1) takes_bursts_ = false;
 }
 
 Error StageCore::error(std::error_code code, std::string_view problem) const {

@@ -9,7 +9,7 @@
 // - Every accepted item is in the backlog, or with a worker or the sequencer, or is counted as
 //   done, failed or dropped.
 // - No worker is idle while there is work that it may take and that no other is coming for.
-// - Only the supervisor holds the locks of two stages at once.
+// - Only a supervisor holds the locks of two stages at once, and then through a `LockedSet`.
 // - No user code runs under the lock, but for `key_by`, the moves of items and their `weight()`.
 
 #include <atomic>
@@ -237,9 +237,9 @@ class StageCore {
   const HandlerInfo handler_;
   const std::string title_;
   const std::string waits_for_answer_;
-  /// Only a handler that cannot wait gets several items at once: one that did would hold them up,
-  /// as would an item that is tried again.
-  const bool takes_bursts_;
+  /// Only a handler that cannot wait gets several items at once: one that did would hold them up.
+  /// So would an item that is tried again, in a stage that keeps any order.
+  bool takes_bursts_;
   std::function<void()> on_clogged_;
   std::function<Task<>()> on_drain_;
   Error timeout_error_;
@@ -274,7 +274,7 @@ class StageCore {
   std::size_t fast_pushes_allowed_ = 0;
   std::size_t fast_takes_allowed_ = 0;
 
-  /// The unfinished requests of workers, and every stage that has ever made one.
+  /// The unfinished requests of workers, and each stage of this supervisor that has ever made one.
   List<Dependence> dependents_;
   std::vector<StageCore*> dependent_stages_;
 
@@ -336,6 +336,7 @@ class [[nodiscard]] StageCore::Locked {
     return core_.dependent_stages_;
   }
   [[nodiscard]] std::size_t active() const noexcept { return core_.workers_.active(); }
+  void note_shared_cycle() noexcept { core_.news_.seen |= fact::on_shared_cycle; }
   /// Whether it has work that `max_workers` leaves a worker for.
   [[nodiscard]] bool could_start_more() const noexcept;
   /// How far the queue is over its capacity, if injectors wait for room in it.

@@ -96,9 +96,10 @@ bool StageCore::enter(StageRequest& request) {
   StageCore* const source = request.from != nullptr ? &request.from->stage() : nullptr;
   // An injection into a handler's own stage is the shortest cycle, and needs no search to be seen.
   const bool may_enter = backlog_.has_room(request.weight) || (source == this && !request.is_call);
-  const bool depends =
-      (!may_enter || request.is_call) && source != nullptr && source->supervisor_ == supervisor_;
-  if (depends && std::ranges::find(dependent_stages_, source) == dependent_stages_.end()) {
+  const bool depends = (!may_enter || request.is_call) && source != nullptr;
+  // Another supervisor's stage is not remembered, since it may be destroyed before this one.
+  if (depends && source->supervisor_ == supervisor_ &&
+      std::ranges::find(dependent_stages_, source) == dependent_stages_.end()) {
     dependent_stages_.push_back(source);
     news_.seen |= fact::new_dependent;
   }

@@ -50,6 +50,8 @@ inline constexpr Facts change_to_idle = 1U << 15U;
 inline constexpr Facts change_while_awaited = 1U << 16U;
 /// A retry, or the whole stage, has begun to wait for a time.
 inline constexpr Facts pause_begun = 1U << 17U;
+/// It has been found waiting in, or for, a cycle that has stages of several supervisors.
+inline constexpr Facts on_shared_cycle = 1U << 18U;
 
 inline constexpr Facts events = ~(arrival_in_backlog - 1);
 

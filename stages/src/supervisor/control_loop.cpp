@@ -67,7 +67,7 @@ void ControlLoop::make_round(Scope& scope) {
     // A scan flushes even a batch that is still fed, whose feeders may be waiting for it.
     if (scan && supervision_.is_draining()) member.control->stage().flush_batch(TimePoint::max());
     member.control->look(time);
-    supervision_.attend_to(member.control->stage(), member.control->snapshot());
+    supervision_.attend_to(member.control->stage(), member.control->snapshot(), scan);
   }
   if (ceiling_) tune(time, scan);
   for (const Member& member : members_) {

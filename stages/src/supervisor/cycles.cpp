@@ -1,11 +1,12 @@
 #include "supervisor/cycles.hpp"
 
 #include <cstddef>
-#include <deque>
 #include <set>
 #include <string>
 
 #include <fmt/format.h>
+
+#include "supervisor/locked_set.hpp"
 
 namespace leat::detail {
 namespace {
@@ -16,6 +17,11 @@ using LockedStages = std::vector<Locked*>;
 
 bool contains(const Stages& stages, const StageCore* stage) {
   return std::ranges::find(stages, stage) != stages.end();
+}
+
+const Locked* find_locked(const LockedStages& all, const StageCore& stage) {
+  const auto found = std::ranges::find(all, &stage, [](Locked* each) { return &each->core(); });
+  return found == all.end() ? nullptr : *found;
 }
 
 /// The stages that wait for `target`, at one remove or more.
@@ -46,9 +52,9 @@ bool has_state(const StageRequest& request, CallRequest::State state) {
 std::vector<StageRequest*> circular_requests(Locked& stage, const LockedStages& all) {
   const auto present_dependents = [&all](StageCore& target) {
     Stages dependents;
-    const auto locked = std::ranges::find(all, &target, [](Locked* each) { return &each->core(); });
-    if (locked == all.end()) return dependents;
-    for (Dependence& dependence : (*locked)->dependents()) {
+    const Locked* const locked = find_locked(all, target);
+    if (locked == nullptr) return dependents;
+    for (Dependence& dependence : locked->dependents()) {
       StageCore* const from = &request_of(dependence).from->stage();
       if (!contains(dependents, from)) dependents.push_back(from);
     }
@@ -131,7 +137,48 @@ bool fail_a_stuck_call(const LockedStages& stages) {
   return false;
 }
 
+bool is_awaited_by_another_supervisor(StageCore& stage) {
+  const Locked locked(stage, Locked::By::supervisor);
+  for (Dependence& dependence : locked.dependents()) {
+    if (request_of(dependence).from->stage().supervisor() != stage.supervisor()) return true;
+  }
+  return false;
+}
+
+/// Locks the stages that wait for `stages` now, at one remove or more, and adds them. Each is sure
+/// to exist, since its worker waits in a stage that is locked.
+void lock_those_that_wait(LockedSet& locks, LockedStages& stages) {
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    for (Dependence& dependence : stages[index]->dependents()) {
+      StageCore& from = request_of(dependence).from->stage();
+      if (find_locked(stages, from) == nullptr) stages.push_back(&locks.add(from));
+    }
+  }
+}
+
+/// False if there was none.
+bool break_cycles(const LockedStages& stages) {
+  bool found = false;
+  while (admit_over_capacity(stages)) found = true;
+  while (fail_a_stuck_call(stages)) found = true;
+  return found;
+}
+
 }  // namespace
+
+void break_shared_cycles_through(StageCore& stage) {
+  if (!is_awaited_by_another_supervisor(stage)) return;
+  LockedSet locks;
+  LockedStages stages{&locks.add(stage)};
+  lock_those_that_wait(locks, stages);
+  if (!break_cycles(stages)) return;
+  for (Locked* each : stages) each->note_shared_cycle();
+}
+
+void Cycles::add_shared(StageCore& stage) {
+  if (!includes(stage)) stages_.push_back(&stage);
+  any_is_shared_ = true;
+}
 
 bool Cycles::find_through(StageCore& stage) {
   const std::size_t known = stages_.size();
@@ -145,15 +192,11 @@ bool Cycles::find_through(StageCore& stage) {
 }
 
 void Cycles::break_all() {
-  std::deque<Locked> locks;
+  LockedSet locks;
   LockedStages stages;
-  for (StageCore* stage : stages_) {
-    stages.push_back(&locks.emplace_back(*stage, Locked::By::supervisor));
-  }
-  while (admit_over_capacity(stages)) {
-  }
-  while (fail_a_stuck_call(stages)) {
-  }
+  for (StageCore* stage : stages_) stages.push_back(&locks.add(*stage));
+  if (any_is_shared_) lock_those_that_wait(locks, stages);
+  break_cycles(stages);
 }
 
 }  // namespace leat::detail

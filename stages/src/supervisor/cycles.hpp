@@ -17,6 +17,8 @@ class Cycles {
 
   /// Looks for a cycle through a stage that has a new dependent. True if that adds any stage.
   bool find_through(StageCore& stage);
+  /// For a stage of which `fact::on_shared_cycle` has been seen.
+  void add_shared(StageCore& stage);
 
   /// Admits items over capacity until no cycle of waits for room is left, and then fails a call in
   /// any cycle of calls that cannot progress.
@@ -24,6 +26,11 @@ class Cycles {
 
  private:
   std::vector<StageCore*> stages_;
+  bool any_is_shared_ = false;
 };
+
+/// A supervisor keeps no record of waits by the stages of others. So it looks for a cycle through
+/// those at each scan, breaks it, and tells its stages, whose supervisors watch them from then on.
+void break_shared_cycles_through(StageCore& stage);
 
 }  // namespace leat::detail

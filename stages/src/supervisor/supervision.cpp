@@ -1,7 +1,6 @@
 #include "supervisor/supervision.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <unordered_set>
 #include <utility>
 
@@ -11,6 +10,7 @@
 
 #include "metrics/progress.hpp"
 #include "supervisor/drain_order.hpp"
+#include "supervisor/locked_set.hpp"
 
 namespace leat::detail {
 namespace {
@@ -106,13 +106,15 @@ TimePoint Supervision::scan_after(TimePoint time) const noexcept {
 }
 
 Facts Supervision::facts_to_watch(const StageCore& stage) const noexcept {
-  Facts facts = fact::new_dependent;
+  Facts facts = fact::new_dependent | fact::on_shared_cycle;
   if (cycles_.includes(stage)) facts |= fact::change_while_awaited;
   if (is_draining()) facts |= fact::change_to_idle;
   return facts;
 }
 
-void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot) {
+void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot, bool is_scan) {
+  if (is_scan) break_shared_cycles_through(stage);
+  if (snapshot.was(fact::on_shared_cycle)) cycles_.add_shared(stage);
   if (snapshot.was(fact::new_dependent) && cycles_.find_through(stage)) {
     // The other stages on the cycle have to watch for more from now on.
     for (ControlLoop& loop : loops_) loop.wake();
@@ -140,10 +142,10 @@ Supervision::Drain Supervision::seal_or_close(StageCore* next) {
   if (undrained_ != nullptr && !lock(*undrained_).is_drained()) return Drain::not_yet;
   // All at one instant, since an item may go from a stage that is looked at later to an earlier
   // one.
-  std::deque<StageCore::Locked> stages;
+  LockedSet stages;
   for (const StageControl& control : controls_) {
     undrained_ = &control.stage();
-    if (!stages.emplace_back(control.stage(), StageCore::Locked::By::supervisor).is_drained()) {
+    if (!stages.add(control.stage()).is_drained()) {
       return Drain::not_yet;
     }
   }

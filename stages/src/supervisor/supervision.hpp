@@ -43,7 +43,7 @@ class Supervision {
   [[nodiscard]] TimePoint scan_after(TimePoint time) const noexcept;
   /// What the drain and the search for cycles need to hear of, and what they do when they have.
   [[nodiscard]] Facts facts_to_watch(const StageCore& stage) const noexcept;
-  void attend_to(StageCore& stage, const Snapshot& snapshot);
+  void attend_to(StageCore& stage, const Snapshot& snapshot, bool is_scan);
 
  private:
   enum class Phase { waiting, running, draining, ended };

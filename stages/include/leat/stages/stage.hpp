@@ -35,8 +35,8 @@ struct Feeder;
 /// room form a cycle, those items are admitted over `capacity` and `max_bytes`, while injectors
 /// from outside go on waiting. A cycle of `call`s gets more workers: at once up to the ceiling, and
 /// beyond it at the next scans. If it cannot progress even so, one call fails with
-/// `Errc::deadlock`, and the message names the stages. A supervisor sees the cycles among its own
-/// stages.
+/// `Errc::deadlock`, and the message names the stages. A cycle through the stages of several
+/// supervisors is found by their next scan, and at once from then on.
 ///
 /// **Overload.** A handler that throws `Overloaded` is run again from its start, even in a stage
 /// with no `retry`, and the tuner lowers the stage's ceiling or its rate.
