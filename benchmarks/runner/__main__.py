@@ -43,6 +43,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def select(names: list[str]) -> list[Workload]:
     everything = {workload.name: workload for group in GROUPS.values() for workload in group}
+    if len(everything) < sum(len(group) for group in GROUPS.values()):
+        sys.exit("Two workloads have the same name, so one of them would never run.")
     choices = GROUPS | {name: [workload] for name, workload in everything.items()}
     for name in names:
         if name not in choices:

@@ -15,7 +15,7 @@ ROWS = [
     row("stage-shedding", "an item, capacity {}", 1000, 300_000),
     row("stage-keyed-shedding", "an item with a key of its own, capacity {}", 10_000, 300_000),
     row("stage-among-idle", "a batched call, {} idle stages", 1000, 100_000),
-    row("stage-call", "a call, {} tasks", 100, 200_000),
+    row("stage-callers", "a call, {} tasks", 100, 200_000, run=sized("stage-call")),
     row("stage-call-waits", "a call, {} tasks", 100, 100_000),
     row("stage-try_inject", "an item, capacity {}", 1000, MILLION),
     row("stage-on_error", "a failed item, capacity {}", 1000, 10_000),
@@ -47,7 +47,9 @@ ROWS = [
     row("stage-loops", "an item on all_loops, {} loops", (2, 8), MILLION, cores=2),
     row("stage-loops-yields", "an item on all_loops, {} loops", (2, 8), 200_000, cores=2),
     row("stage-loops-computes", "0.5 µs of work on all_loops, {} loops", (2, 8), 200_000, cores=2),
-    row("stage-threads", "an item, {} workers", 1, 100_000, cores=2),
+    row(
+        "stage-threads-few", "an item, {} workers", 1, 100_000, cores=2, run=sized("stage-threads")
+    ),
     row(
         "stage-threads-many",
         "an item, {} workers",
