@@ -60,6 +60,7 @@ sources = files(
   'src/middleware/limit_concurrency.cpp',
   'src/middleware/metrics.cpp',
   'src/server/exchange.cpp',
+  'src/server/pattern_tree.cpp',
   'src/server/reply.cpp',
   'src/server/request.cpp',
   'src/server/router.cpp',

@@ -57,6 +57,33 @@ TEST_CASE("a response is read in every framing that servers use") {
   }
 }
 
+TEST_CASE("a folded trailer of a response is put on one line") {
+  const auto response =
+      fetched("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nA: b\r\n c\r\n\r\n");
+  CHECK(response->trailers().get("A") == "b c");
+}
+
+TEST_CASE("no error quotes the query of a URL") {
+  const std::string url = "http://a/path?key=secret";
+  Web refusing(answering("HTTP/1.1 403 Forbidden\r\n\r\n"));
+  refusing.run([&](http::Client& client) -> Task<> {
+    const Response response = co_await client.get(url);
+    CHECK(outcome_of([&] { response.check(); }).message() ==
+          "GET http://a/path?...: 403 Forbidden");
+  });
+  Web broken(answering("nonsense\r\n\r\n"));
+  broken.run([&](http::Client& client) -> Task<> {
+    const auto response = co_await leat::attempt(client.get(url));
+    CHECK(response.message().starts_with("GET http://a/path?... ("));
+  });
+  for (const char* malformed : {"http://a:x/?key=secret", "http://a:x/?to=me@b&key=secret",
+                                "http://me:secret?@a:x/", "http://me@a:x/#secret"}) {
+    const auto made = outcome_of([&] { http::Url{malformed}; });
+    CHECK(made.error() == Errc::malformed);
+    CHECK(!mentions(made.message(), "secret"));
+  }
+}
+
 TEST_CASE("a response that is cut short never looks whole") {
   for (const std::string& whole :
        {ok("body"), std::string("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"

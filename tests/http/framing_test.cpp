@@ -93,6 +93,21 @@ TEST_CASE("the replies to pipelined requests leave in one send") {
   CHECK(statuses(split_answers(stream.writes[0])) == Ints(200, 200));
 }
 
+TEST_CASE("small writes of a body leave together, as soon as their producer waits") {
+  http::Server server([](http::Request&) {
+    return http::Response::stream([](http::BodyWriter& out) -> leat::Task<> {
+      for (const char* piece : {"a", "b", "c"}) co_await out.write(piece);
+      co_await leat::sleep(1ms);
+      for (const char* piece : {"d", "e"}) co_await out.write(piece);
+    });
+  });
+  RecordingStream stream{hello};
+  leat::simulate([&] { return server.serve_stream(stream); });
+  REQUIRE(stream.writes.size() == 2);
+  CHECK(stream.writes[0].ends_with("\r\n\r\n1\r\na\r\n1\r\nb\r\n1\r\nc\r\n"));
+  CHECK(stream.writes[1] == "1\r\nd\r\n1\r\ne\r\n0\r\n\r\n");
+}
+
 TEST_CASE("pipelined replies of any size stay whole and in order") {
   std::string bytes;
   Trace bodies;
@@ -197,6 +212,25 @@ TEST_CASE("a malformed chunk is refused") {
         " 3\r\nabc\r\n", "\r\n", "3;a\nb\r\nabc\r\n", "3;a=\"\n\"\r\nabc\r\n",
         "10000000000000003\r\nabc\r\n", "0\r\nno colon\r\n\r\n", "0\r\nA: b\n\r\n"}) {
     check_refused(post_chunks(chunk + "0\r\n\r\n"s), 400);
+  }
+}
+
+TEST_CASE("a folded trailer is refused") {
+  check_refused(post_chunks("0\r\nA: b\r\n c\r\n\r\n"), 400);
+  check_refused(post_chunks("1\r\na\r\n0\r\nA: b\r\nC: d\r\n\te\r\n\r\n"), 400);
+  CHECK(ask(sample_routes(), post_chunks("4\r\n\r\n a\r\n0\r\n\r\n")).body == "\r\n a");
+}
+
+TEST_CASE("a header's value may hold any byte but a control character, at any place") {
+  for (int code = 0; code < 256; ++code) {
+    const bool is_allowed = code == '\t' || (code >= ' ' && code != 127);
+    for (const std::size_t place : {1U, 7U, 8U, 18U}) {
+      CAPTURE(code);
+      std::string value(20, 'v');
+      value[place] = static_cast<char>(code);
+      CHECK(ask(sample_routes(), request("GET /hello", "X: " + value + "\r\n")).status ==
+            (is_allowed ? 200 : 400));
+    }
   }
 }
 

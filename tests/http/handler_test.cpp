@@ -96,6 +96,36 @@ TEST_CASE("a router goes by method and path, in the order of its routes") {
   CHECK(wrong.header("Allow") == "DELETE, GET, HEAD");
 }
 
+TEST_CASE("the earliest route wins, however much more of the path a later one spells out") {
+  const std::vector<std::string> patterns{"/a/b/c", "/a/{x}/c", "/{x}/b/{y}", "/a/{rest...}",
+                                          "/{rest...}"};
+  for (std::size_t first = 0; first < patterns.size(); ++first) {
+    http::Router router;
+    for (std::size_t i = 0; i < patterns.size(); ++i) {
+      router.get(patterns[(first + i) % patterns.size()],
+                 [](Request& r) { return Response(std::string(r.route())); });
+    }
+    CHECK(ask(router, request("GET /a/b/c")).body == patterns[first]);
+  }
+}
+
+TEST_CASE("each of many routes is found, also in a copy of the router") {
+  http::Router router;
+  std::string requests;
+  Trace wanted;
+  for (int i = 0; i < 300; ++i) {
+    const int name = i * 7919 % 1000;
+    router.get(fmt::format("/{}/{{id}}", name), [name](Request& r) {
+      return Response(fmt::format("{} {}", name, r.parameter("id")));
+    });
+    requests += request(fmt::format("GET /{}/{}", name, i));
+    wanted.push_back(fmt::format("{} {}", name, i));
+  }
+  Trace bodies;
+  for (const Answer& answer : talk(router, requests)) bodies.push_back(answer.body);
+  CHECK(bodies == wanted);
+}
+
 TEST_CASE("a route that could never match is an error") {
   http::Router router = sample_routes();
   for (const char* pattern : {"", "a", "/a//b", "/{}", "/{a", "/a{b}", "/{a...}/b", "/hello"}) {

@@ -94,6 +94,11 @@ Answers talk(http::Server& server, std::string_view bytes, std::size_t capacity)
   return split_answers(received);
 }
 
+Answers talk(http::Router router, std::string_view bytes, std::size_t capacity) {
+  http::Server server(std::move(router));
+  return talk(server, bytes, capacity);
+}
+
 Answers talk(http::Handler handler, std::string_view bytes, std::size_t capacity) {
   http::Server server(std::move(handler));
   return talk(server, bytes, capacity);

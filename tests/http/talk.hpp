@@ -47,6 +47,7 @@ void converse(http::Server& server, const Client& client, std::size_t capacity =
 
 /// Sends `bytes`, ends the stream, and gives all the answers.
 Answers talk(http::Server& server, std::string_view bytes, std::size_t capacity = 65'536);
+Answers talk(http::Router router, std::string_view bytes, std::size_t capacity = 65'536);
 Answers talk(http::Handler handler, std::string_view bytes, std::size_t capacity = 65'536);
 /// The same, for a request that must get exactly one.
 Answer ask(http::Handler handler, std::string_view bytes);

@@ -15,7 +15,7 @@ locale_t c_locale() {
 }
 
 struct DateText {
-  void set(std::time_t given) noexcept {
+  [[gnu::noinline]] void set(std::time_t given) noexcept {
     std::tm parts{};
     gmtime_r(&given, &parts);
     size = strftime_l(characters.data(), characters.size(), usual_form, &parts, c_locale());
@@ -39,8 +39,11 @@ std::string format_date(std::time_t time) {
 std::string_view current_date() {
   constinit thread_local DateText cached;
   const std::time_t time = std::time(nullptr);
-  if (time != cached.time) cached.set(time);
-  return cached.view();
+  if (time != cached.time) [[unlikely]] {
+    cached.set(time);
+  }
+  // A constant size lets the callers copy it without a call.
+  return {cached.characters.data(), sizeof("Sun, 06 Nov 1994 08:49:37 GMT") - 1};
 }
 
 std::optional<std::time_t> parse_date(std::string_view text) {

@@ -1,13 +1,21 @@
 #include "gzip.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <new>
 
 namespace leat::http::detail {
 namespace {
 
-/// The largest window, and a gzip wrapper in place of zlib's own.
-constexpr int gzip_format = MAX_WBITS + 16;
-constexpr int usual_memory_level = 8;
+/// Added to the bits of the window, this asks for a gzip wrapper in place of zlib's own.
+constexpr int gzip_wrapper = 16;
+
+/// The smallest window in which a match can reach from the end of the body to its start.
+int window_bits_for(std::optional<std::uint64_t> size) noexcept {
+  constexpr std::uint64_t lookahead = 262;
+  if (!size || *size >= 1U << MAX_WBITS) return MAX_WBITS;
+  return std::min<int>(64 - std::countl_zero(*size + lookahead), MAX_WBITS);
+}
 
 void set_input(z_stream& stream, std::string_view bytes) noexcept {
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
@@ -21,8 +29,11 @@ void set_output(z_stream& stream, char* room, std::size_t size) noexcept {
 
 }  // namespace
 
-Compressor::Compressor(int level) {
-  if (deflateInit2(&stream_, level, Z_DEFLATED, gzip_format, usual_memory_level,
+Compressor::Compressor(int level, std::optional<std::uint64_t> size) {
+  const int window_bits = window_bits_for(size);
+  // As many hash chains as the window has bytes, which is zlib's own choice for the largest.
+  const int memory_level = window_bits - 7;
+  if (deflateInit2(&stream_, level, Z_DEFLATED, window_bits + gzip_wrapper, memory_level,
                    Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc();
   }
@@ -40,7 +51,7 @@ void Compressor::compress(std::string_view bytes, Flush flush, std::string& out)
 }
 
 Decompressor::Decompressor() : room_(std::size_t{32} * 1024, '\0') {
-  if (inflateInit2(&stream_, gzip_format) != Z_OK) throw std::bad_alloc();
+  if (inflateInit2(&stream_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
 }
 
 void Decompressor::feed(std::string_view bytes) noexcept {

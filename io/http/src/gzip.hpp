@@ -4,6 +4,8 @@
 
 #include <zlib.h>
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,7 +16,8 @@ class Compressor {
   /// How much of the input so far the output must stand for.
   enum class Flush { no = Z_NO_FLUSH, all_so_far = Z_SYNC_FLUSH, end = Z_FINISH };
 
-  explicit Compressor(int level);
+  /// Setting up a full window costs more than compressing a small body, so give its size if known.
+  explicit Compressor(int level, std::optional<std::uint64_t> size = {});
   Compressor(const Compressor&) = delete;
   Compressor& operator=(const Compressor&) = delete;
   ~Compressor() { deflateEnd(&stream_); }

@@ -75,8 +75,7 @@ void Response::check() const {
   const std::error_code code(status_, status_category());
   const bool was_received = detail::ResponseAccess::was_received(*this);
   const std::string request =
-      was_received ? fmt::format("{} {}", extras_->method, extras_->url->without_credentials())
-                   : "a request";
+      was_received ? fmt::format("{} {}", extras_->method, extras_->url->redacted()) : "a request";
   if (!detail::means_overload(status_) || (was_received && !extras_->is_idempotent)) {
     fail(code, request);
   }

@@ -50,6 +50,10 @@ struct ResponseAccess {
     extras->trailers = trailers;
     response.extras_ = std::move(extras);
   }
+  static void set_source(Response& response, std::shared_ptr<BodySource> source,
+                         std::optional<std::uint64_t> length) {
+    response.body_ = Body(std::move(source), length);
+  }
   static void set_headers(Response& response, Headers headers) noexcept {
     response.headers_ = std::move(headers);
   }

@@ -43,7 +43,14 @@ class CharacterSet {
     return members_[static_cast<unsigned char>(c)];
   }
   [[nodiscard]] constexpr bool has_all(std::string_view text) const noexcept {
-    return std::all_of(text.begin(), text.end(), [this](char c) { return has(c); });
+    return count_leading(text) == text.size();
+  }
+  /// How many characters at the front of `text` are members.
+  [[nodiscard]] constexpr std::size_t count_leading(std::string_view text) const noexcept {
+    // The runs are short, so a plain loop beats the unrolled one of `std::find_if`.
+    std::size_t count = 0;
+    while (count < text.size() && has(text[count])) ++count;
+    return count;
   }
 
  private:

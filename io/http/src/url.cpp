@@ -97,10 +97,15 @@ std::string tidy_url(std::string_view text) {
   return tidy;
 }
 
-/// For a message: a text that does not parse may still hold a password.
-std::string hide_user_info(std::string_view text) {
+/// For a message: a text that does not parse may still hold a password, or a key in its query.
+std::string hide_secrets(std::string_view text) {
+  const std::size_t query = std::min(text.find_first_of("?#"), text.size());
+  const std::string_view ending = query < text.size() ? "?..." : "";
   const std::size_t at = text.rfind('@');
-  return at == std::string_view::npos ? std::string(text) : fmt::format("...{}", text.substr(at));
+  if (at == std::string_view::npos) return fmt::format("{}{}", text.substr(0, query), ending);
+  // Either a password holds the "?" or a query holds the "@", so no part is safe to show.
+  if (at > query) return "...";
+  return fmt::format("...{}{}", text.substr(at, query - at), ending);
 }
 
 }  // namespace
@@ -112,7 +117,7 @@ Url::Url(std::string_view text) {
   const std::string_view fault = parse(tidy_url(text));
   if (fault.empty()) return;
   leat::detail::fail(Errc::malformed,
-                     fmt::format("use the URL {:?} ({})", hide_user_info(text), fault));
+                     fmt::format("use the URL {:?} ({})", hide_secrets(text), fault));
 }
 
 std::string_view Url::parse(std::string_view escaped) {
@@ -190,6 +195,10 @@ std::string Url::origin() const {
 
 std::string Url::without_credentials() const {
   return origin().append(target());
+}
+
+std::string Url::redacted() const {
+  return origin().append(path()).append(query().empty() ? "" : "?...");
 }
 
 }  // namespace leat::http

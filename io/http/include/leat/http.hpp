@@ -1,6 +1,7 @@
 #pragma once
 
 #include <leat/http/body.hpp>
+#include <leat/http/callback.hpp>
 #include <leat/http/client.hpp>
 #include <leat/http/headers.hpp>
 #include <leat/http/limits.hpp>

@@ -113,7 +113,7 @@ Task<Response> fetch(Order order) {
   Answer answer = co_await follow_redirects(order);
   Response response = response_of(order, answer);
   if (order.streams_response) {
-    response.set_body(Body(std::move(answer.transfer), answer.head.length));
+    ResponseAccess::set_source(response, std::move(answer.transfer), answer.head.length);
     co_return response;
   }
 

@@ -23,7 +23,7 @@ constexpr int most_refusals = 5;
 }  // namespace
 
 void Outgoing::fail(std::error_code code, std::string_view why) const {
-  leat::detail::fail(code, fmt::format("{} {} ({})", method, url.without_credentials(), why));
+  leat::detail::fail(code, fmt::format("{} {} ({})", method, url.redacted(), why));
 }
 
 bool is_idempotent(std::string_view method) noexcept {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <utility>
 
 namespace leat::http::detail {
 namespace {
@@ -39,6 +40,11 @@ bool is_same(const struct stat& a, const struct stat& b) noexcept {
 
 }  // namespace
 
+bool FileCache::Candidate::is_being_joined() noexcept {
+  const std::uint64_t finds = entry_->finds.load(std::memory_order_relaxed);
+  return std::exchange(finds_seen_, finds) != finds && entry_->passed_check <= checks_before_;
+}
+
 bool FileCache::admits(const Opened& file, const struct stat& status) noexcept {
   return has_settled(status) && is_local(file);
 }
@@ -62,6 +68,7 @@ FileCache::Candidate FileCache::find(const std::string& path) {
   if (found != files_.end() && Clock::now() < expiry_) {
     candidate.entry_ = found->second;
     candidate.checks_before_ = found->second->checks;
+    candidate.finds_seen_ = found->second->finds.fetch_add(1, std::memory_order_relaxed) + 1;
   }
   return candidate;
 }

@@ -45,12 +45,16 @@ class FileCache {
   class Candidate {
    public:
     explicit operator bool() const noexcept { return entry_ != nullptr; }
+    /// Whether other requests have found the file since this was last asked, and none has checked
+    /// it yet. More may then be about to, and one check would do for all.
+    [[nodiscard]] bool is_being_joined() noexcept;
 
    private:
     friend FileCache;
 
     std::shared_ptr<Entry> entry_;
     std::uint64_t checks_before_ = 0;
+    std::uint64_t finds_seen_ = 0;
   };
 
   explicit FileCache(const Root& root) noexcept : root_(root) {}
@@ -70,6 +74,8 @@ class FileCache {
     explicit Entry(CachedFile kept) noexcept : file(std::move(kept)) {}
 
     const CachedFile file;
+    /// Only a hint, so it is relaxed.
+    std::atomic<std::uint64_t> finds = 0;
     /// Checks are numbered as they begin.
     std::atomic<std::uint64_t> checks = 0;
     std::atomic<std::uint64_t> passed_check = 0;

@@ -33,6 +33,9 @@ constexpr std::uint64_t small_size = std::uint64_t{16} * 1024;
 /// more than filling it.
 constexpr std::uint64_t piece_size = leat::detail::block_size;
 
+/// How often a request lets others go first, so that they can share the check of a file's status.
+constexpr int most_turns_before_check = 4;
+
 bool is_hidden(std::string_view path) noexcept {
   while (!path.empty()) {
     const std::string_view name = detail::take_until(path, '/');
@@ -47,6 +50,7 @@ bool came_with_escaped_slash(const detail::Target& target, std::string_view path
   const auto has = [](std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
   };
+  if (!has(target.path(), detail::escaped_slash)) return false;
   for (std::string_view rest = target.path(); !rest.empty();) {
     const std::string_view segment = detail::take_until(rest, '/');
     if (!has(segment, detail::escaped_slash)) continue;
@@ -206,9 +210,13 @@ class detail::Site {
 
   Task<Response> respond(const Request& request, std::optional<std::string> name) {
     if (!name) co_return refusal_of(request);
-    const FileCache::Candidate found = cache_.find(*name);
-    // The other requests that are at hand find the file too, and then one check does for all.
-    if (found) co_await yield();
+    FileCache::Candidate found = cache_.find(*name);
+    // The other requests that are at hand find the file too, and then one check does for all. A
+    // loop may take them in a few at a time.
+    for (int turn = 0; found && turn < most_turns_before_check; ++turn) {
+      co_await yield();
+      if (!found.is_being_joined()) break;
+    }
     if (const CachedFile* cached = cache_.confirm(*name, found)) {
       co_return respond_from_memory(request, *name, *cached);
     }

@@ -7,8 +7,9 @@ BodyReader::BodyReader(Input& input, const Limits& limits, std::optional<std::ui
     : input_(input),
       ends_with_stream_(!length && ending == Ending::end_of_stream),
       remaining_(length.value_or(ends_with_stream_ ? UINT64_MAX : 0)),
-      chunks_(length || ends_with_stream_ ? nullptr : ChunkDecoder::make(limits)),
-      progress_(limits.transfer_time) {}
+      chunks_(length || ends_with_stream_ ? nullptr : ChunkDecoder::make(limits)) {
+  if (!finished()) progress_.emplace(limits.transfer_time);
+}
 
 Task<std::string_view> BodyReader::next() {
   while (!finished() && !refusal_) {
@@ -25,15 +26,18 @@ std::string_view BodyReader::take_pending() {
     const ChunkDecoder::Step step = chunks_->decode(input_.pending());
     input_.consume(step.consumed);
     refusal_ = step.refusal;
-    if (step.finished) trailers_ = std::exchange(chunks_, nullptr)->take_trailers();
+    if (step.has_folded_trailer && !allows_folded_trailers_) {
+      refusal_ = {400, "a trailer goes on over a second line"};
+    }
+    if (step.finished && !refusal_) trailers_ = std::exchange(chunks_, nullptr)->take_trailers();
     piece = step.data;
   } else {
     piece = input_.pending().substr(0, remaining_);
     input_.consume(piece.size());
     remaining_ -= piece.size();
   }
-  progress_.count(piece.size());
-  if (allows_any_pace_ && !piece.empty()) progress_.restart();
+  progress_->count(piece.size());
+  if (allows_any_pace_ && !piece.empty()) progress_->restart();
   return piece;
 }
 
@@ -42,10 +46,10 @@ Task<> BodyReader::await_more() {
   {
     is_waiting_ = true;
     const leat::detail::OnExit done([this] { is_waiting_ = false; });
-    const auto waiting = progress_.waiting();
-    arrival = co_await input_.await_more(progress_.limit());
+    const auto waiting = progress_->waiting();
+    arrival = co_await input_.await_more(progress_->limit());
   }
-  if (arrival == Input::Arrival::resumed) progress_.restart();
+  if (arrival == Input::Arrival::resumed) progress_->restart();
   if (arrival == Input::Arrival::late) refusal_ = body_too_slow;
   if (arrival != Input::Arrival::end) co_return;
   if (ends_with_stream_ && !input_.failure()) {

@@ -23,6 +23,8 @@ class BodyReader {
 
   /// Makes `transfer_time` the longest silence, however few bytes come in between.
   void allow_any_pace() noexcept { allows_any_pace_ = true; }
+  /// A client must take those, and a server should not.
+  void allow_folded_trailers() noexcept { allows_folded_trailers_ = true; }
 
   /// The next piece. Empty at the end, and from a refusal on.
   Task<std::string_view> next();
@@ -48,13 +50,15 @@ class BodyReader {
   Input& input_;
   bool ends_with_stream_;
   bool allows_any_pace_ = false;
+  bool allows_folded_trailers_ = false;
   bool is_waiting_ = false;
   std::uint64_t remaining_;
   /// Set until the last chunk has been read.
   std::unique_ptr<ChunkDecoder> chunks_;
   Headers trailers_;
   Refusal refusal_;
-  leat::detail::ProgressDeadline progress_;
+  /// Most requests have no body, and so no need of this.
+  std::optional<leat::detail::ProgressDeadline> progress_;
 };
 
 }  // namespace leat::http::detail::http1

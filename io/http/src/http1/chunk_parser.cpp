@@ -16,6 +16,11 @@ std::string_view view(Text text) noexcept {
   return {text.data(), text.size()};
 }
 
+bool has_folded_line(std::string_view lines) noexcept {
+  return lines.find("\n ") != std::string_view::npos ||
+         lines.find("\n\t") != std::string_view::npos;
+}
+
 class ChunkParser final : public ChunkDecoder, beast::basic_parser<true> {
  public:
   explicit ChunkParser(const Limits& limits)
@@ -37,6 +42,9 @@ class ChunkParser final : public ChunkDecoder, beast::basic_parser<true> {
       error_code error;
       const std::size_t used = feed(offered, error);
       step_.consumed += used;
+      if (is_past_last_chunk_ && has_folded_line(offered.substr(0, used))) {
+        step_.has_folded_trailer = true;
+      }
       framing_ = step_.data.empty() ? framing_ + used : 0;
       const bool starved = error == beast::error::need_more;
       if (error && !starved) {
@@ -84,6 +92,7 @@ class ChunkParser final : public ChunkDecoder, beast::basic_parser<true> {
 
   void on_chunk_header_impl(std::uint64_t size, Text extensions, error_code&) override {
     left_in_chunk_ = size;
+    is_past_last_chunk_ = size == 0;
     // Beast allows it inside quotes, where another server would see the end of the line.
     if (is_one_of('\n', view(extensions))) step_.refusal = {400, "a chunk's size line holds an LF"};
     // Extensions count, or tiny chunks could carry any amount of them.
@@ -114,6 +123,7 @@ class ChunkParser final : public ChunkDecoder, beast::basic_parser<true> {
   std::size_t checked_ = 0;
   std::uint64_t allowance_;
   std::uint64_t left_in_chunk_ = 0;
+  bool is_past_last_chunk_ = false;
   Step step_;
   std::string trailers_;
 };

@@ -82,17 +82,14 @@ Task<std::optional<ResponseHead>> Connection::Exchange::send() {
 
 void Connection::Exchange::append_head() {
   const Url& url = request_.url;
-  output_.append(request_.method);
-  output_.append(" ");
+  output_.append(request_.method, " ");
   if (request_.method == "CONNECT") {
     const std::string address = fmt::format("{}:{}", url.host(), url.port());
-    output_.append(address);
-    output_.append(" HTTP/1.1\r\n");
+    output_.append(address, " HTTP/1.1\r\n");
     append_header("Host", address);
   } else {
     if (connection_.is_to_proxy_) output_.append(url.origin());
-    output_.append(url.target());
-    output_.append(" HTTP/1.1\r\n");
+    output_.append(url.target(), " HTTP/1.1\r\n");
     if (!request_.headers.contains("Host")) append_header("Host", url.authority());
   }
   output_.append(request_.headers.lines());
@@ -112,9 +109,7 @@ void Connection::Exchange::append_head() {
 }
 
 void Connection::Exchange::append_header(std::string_view name, std::string_view value) {
-  for (const std::string_view part : {name, std::string_view(": "), value, crlf}) {
-    output_.append(part);
-  }
+  output_.append(name, ": ", value, crlf);
 }
 
 Task<> Connection::Exchange::upload() {
@@ -177,6 +172,7 @@ ResponseHead Connection::Exchange::begin_body() {
                       .transfer_time = request_.transfer_time};
   using Ending = BodyReader::Ending;
   body_.emplace(input_, limits, length, head_.chunked ? Ending::last_chunk : Ending::end_of_stream);
+  body_->allow_folded_trailers();
   if (request_.streams_response) body_->allow_any_pace();
   if (status == 101) head_.keep_alive = false;
   return {status, std::move(head_.headers), length};

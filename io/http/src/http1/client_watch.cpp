@@ -39,7 +39,7 @@ Task<> ClientWatch::watch() {
 
 Task<> ClientWatch::await_end_of_input() {
   Wire& wire = exchange_.wire();
-  co_await sleep(first_look);
+  co_await sleep_until(leat::detail::recent_time() + first_look);
   for (Duration pause = first_look; !wire.input.has_ended();) {
     // Once the client has sent its last, the socket's buffer bounds what is left.
     const bool is_finite = leat::detail::has_event(wire.stream.native_handle(), POLLRDHUP);

@@ -4,8 +4,13 @@
 // with CRLF and nothing else, and no space comes before a colon.
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "refusal.hpp"
 #include "text.hpp"
@@ -16,6 +21,37 @@ inline constexpr Refusal bare_line_feed{400, "a line ends with LF, where HTTP ne
 inline constexpr Refusal bad_field{400, "a header is malformed"};
 inline constexpr Refusal bad_framing{
     400, "Content-Length or Transfer-Encoding is malformed, or they conflict"};
+
+/// Moves `next` towards the first control character, 16 bytes at a time while there are that many.
+inline const char* skip_towards_control(const char* next, const char* end) noexcept {
+  using Sixteen [[gnu::vector_size(16)]] = unsigned char;
+  constexpr bool is_little_endian = std::endian::native == std::endian::little;
+  while (end - next >= 16) {
+    Sixteen bytes;
+    std::memcpy(&bytes, next, sizeof(bytes));
+    const auto controls = (bytes < 0x20) | (bytes == 0x7f);
+    std::array<std::uint64_t, 2> halves{};
+    std::memcpy(halves.data(), &controls, sizeof(halves));
+    for (const std::uint64_t half : halves) {
+      if (half != 0) {
+        return next + (is_little_endian ? std::countr_zero(half) : std::countl_zero(half)) / 8;
+      }
+      next += 8;
+    }
+  }
+  return next;
+}
+
+/// Whether a header's name is `lower_case_name`, which has only letters and hyphens. It is quicker
+/// than `equal_ignoring_case`, and right only for a token.
+constexpr bool is_named(std::string_view token, std::string_view lower_case_name) noexcept {
+  if (token.size() != lower_case_name.size()) return false;
+  int difference = 0;
+  for (std::size_t i = 0; i < lower_case_name.size(); ++i) {
+    difference |= (token[i] | 0x20) ^ lower_case_name[i];
+  }
+  return difference == 0;
+}
 
 /// Takes a head from the front, a part at a time. It stays where a part first fails to match.
 class HeadScanner {
@@ -28,15 +64,22 @@ class HeadScanner {
   [[nodiscard]] std::size_t size_taken() const noexcept {
     return static_cast<std::size_t>(next_ - begin_);
   }
+  [[nodiscard]] std::string_view rest() const noexcept { return {next_, end_}; }
 
   /// The longest run of those characters, which may be empty.
   std::string_view take(const CharacterSet& allowed) noexcept {
-    const char* const start = next_;
-    next_ = std::find_if_not(start, end_, [&](char c) { return allowed.has(c); });
-    return {start, next_};
+    return take(allowed.count_leading(rest()));
+  }
+  /// That many bytes of the `rest`.
+  std::string_view take(std::size_t size) noexcept {
+    return {std::exchange(next_, next_ + size), size};
   }
 
   bool skip(std::string_view text) noexcept {
+    if (rest().starts_with(text)) [[likely]] {
+      next_ += text.size();
+      return true;
+    }
     return std::all_of(text.begin(), text.end(), [this](char c) { return skip(c); });
   }
   bool skip(char c) noexcept {
@@ -53,16 +96,17 @@ class HeadScanner {
   }
   [[nodiscard]] bool is_http_1_0() const noexcept { return is_http_1_0_; }
 
-  /// Takes the headers and the blank line, and calls `on_field` with each header. Gives their
-  /// lines.
+  /// Takes the headers and the blank line, and gives their lines. It calls `on_field` with the name
+  /// of each, and its value, which may have white space at its ends.
   std::optional<std::string_view> take_fields(auto on_field) {
     const char* const start = next_;
     while (!skip('\r')) {
       const std::string_view name = take(token_characters);
       if (name.empty() || !skip(':')) return std::nullopt;
+      skip(' ');
       const char* const value = next_;
       if (!skip_value()) return std::nullopt;
-      on_field(Header{name, trim({value, next_})});
+      on_field(name, std::string_view(value, next_ - crlf.size()));
     }
     if (!skip('\n')) return std::nullopt;
     return std::string_view(start, next_ - crlf.size());
@@ -71,8 +115,9 @@ class HeadScanner {
   [[nodiscard]] bool has_folded_field() const noexcept { return has_folded_field_; }
 
  private:
-  bool skip_value() noexcept {
+  [[gnu::always_inline]] bool skip_value() noexcept {
     while (true) {
+      next_ = skip_towards_control(next_, end_);
       take(value_characters);
       if (!skip(crlf)) return false;
       if (!skip(' ') && !skip('\t')) return true;

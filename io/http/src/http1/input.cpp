@@ -24,8 +24,13 @@ Task<Received> Input::receive(Deadline& limit) {
 }
 
 void Input::keep_only_pending() {
+  if (!holds_head_ && pending_.empty()) {
+    storage_ = {};
+    pending_ = {};
+    return;
+  }
   // Copying again for each byte that trickles in would take quadratic time.
-  if (!holds_head_ && !pending_.empty() && pending_.data() == storage_.copy.data()) return;
+  if (!holds_head_ && pending_.data() == storage_.copy.data()) return;
   Storage old = std::exchange(storage_, {.buffer = {}, .copy{pending_.begin(), pending_.end()}});
   pending_ = {storage_.copy.data(), storage_.copy.size()};
   if (std::exchange(holds_head_, false)) head_ = std::move(old);

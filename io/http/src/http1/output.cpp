@@ -2,19 +2,11 @@
 
 #include <array>
 
-#include <fmt/format.h>
-
-#include <leat/io/detail/progress_deadline.hpp>
-#include <leat/runtime/timeout.hpp>
+#include "limited_write.hpp"
 
 namespace leat::http::detail::http1 {
 
 using leat::detail::ProgressDeadline;
-
-void Output::append_number(std::uint64_t number) {
-  const fmt::format_int digits(number);
-  append({digits.data(), digits.size()});
-}
 
 bool Output::append_spare_byte() {
   if (spare_.empty()) return false;
@@ -23,7 +15,7 @@ bool Output::append_spare_byte() {
   return true;
 }
 
-void Output::append_slowly(std::string_view bytes) {
+[[gnu::noinline]] void Output::append_slowly(std::string_view bytes) {
   overflow_ += fill_block(bytes);
 }
 
@@ -62,11 +54,10 @@ Task<> Output::flush(std::string_view tail) {
   for (std::string_view& rest : parts) {
     while (!rest.empty()) {
       const std::string_view slice = rest.substr(0, ProgressDeadline::unit);
-      ProgressDeadline progress(transfer_time_);
-      progress.start(stream_.native_handle());
-      const auto sent = co_await attempt(timeout(progress.limit(), stream_.write(slice)));
-      timed_out_ = sent && sent->timed_out();
-      if (!sent || timed_out_) co_return;
+      LimitedWrite write(stream_, slice, transfer_time_);
+      const leat::detail::Error failure = co_await write;
+      timed_out_ = write.timed_out();
+      if (failure) co_return;
       rest.remove_prefix(slice.size());
     }
   }

@@ -30,15 +30,28 @@ class Output {
     return size < capacity - size_;
   }
 
-  void append(std::string_view bytes) {
-    if (block_ && has_room_for(bytes.size())) [[likely]] {
-      std::memcpy(block_.get() + size_, bytes.data(), bytes.size());
-      size_ += bytes.size();
+  /// Appends each of `parts`, which are string views. It is inline so that a literal is copied
+  /// without a call.
+  template <class... Parts>
+  [[gnu::always_inline]] void append(const Parts&... parts) {
+    const std::size_t size = (std::string_view(parts).size() + ...);
+    if (block_ && has_room_for(size)) [[likely]] {
+      char* next = block_.get() + std::exchange(size_, size_ + size);
+      ((next = put(next, parts)), ...);
     } else {
-      append_slowly(bytes);
+      (append_slowly(parts), ...);
     }
   }
-  void append_number(std::uint64_t number);
+  /// Most numbers have a few digits, for which this takes fewer steps than `std::to_chars`.
+  void append_number(std::uint64_t number) {
+    std::size_t digits = 1;
+    for (std::uint64_t rest = number; rest >= 10; rest /= 10) ++digits;
+    if (!block_ || !has_room_for(digits)) return append_slowly(std::to_string(number));
+    size_ += digits;
+    for (char* next = block_.get() + size_; digits > 0; --digits, number /= 10) {
+      *--next = static_cast<char>('0' + number % 10);
+    }
+  }
 
   /// Says that `bytes`, a literal, may come next, so that they can be sent early as a probe.
   void offer_spare(std::string_view bytes) noexcept { spare_ = bytes; }
@@ -54,6 +67,10 @@ class Output {
  private:
   static constexpr std::size_t capacity = leat::detail::block_size;
 
+  static char* put(char* place, std::string_view bytes) noexcept {
+    if (!bytes.empty()) std::memcpy(place, bytes.data(), bytes.size());
+    return place + bytes.size();
+  }
   void append_slowly(std::string_view bytes);
   /// Copies as much as fits into the block, and gives the rest.
   std::string_view fill_block(std::string_view bytes);

@@ -63,6 +63,8 @@ class ChunkDecoder {
     /// A part of the bytes. Empty at the end, on a refusal, and when more are needed.
     std::string_view data;
     bool finished = false;
+    /// Whether those bytes held a trailer that went on over a second line.
+    bool has_folded_trailer = false;
     Refusal refusal;
   };
 

@@ -29,7 +29,8 @@ class RequestParser {
 
   void parse() {
     if (!take_request_line()) return stop(bad_request_line);
-    const auto fields = scanner_.take_fields([this](Header field) { on_field(field); });
+    const auto fields = scanner_.take_fields(
+        [this](std::string_view name, std::string_view value) { on_field(name, value); });
     if (!fields) return stop(bad_field);
     head_.size = scanner_.size_taken();
     if (scanner_.has_folded_field()) {
@@ -74,27 +75,39 @@ class RequestParser {
   bool take_request_line() {
     const std::string_view method = scanner_.take(token_characters);
     if (method.empty() || !scanner_.skip(' ')) return false;
-    const std::string_view target = scanner_.take(target_characters);
+    // Most targets are a plain path, and then this one pass over them is all.
+    const std::string_view path = scanner_.take(size_of_plain_path(scanner_.rest()));
+    const std::string_view more = scanner_.take(target_characters);
+    const std::string_view target(path.data(), path.size() + more.size());
     if (target.empty() || !scanner_.skip(' ')) return false;
-    from_version_ = bytes_.substr(scanner_.size_taken());
+    from_version_ = scanner_.rest();
     if (!scanner_.take_version() || !scanner_.skip(crlf)) return false;
 
     head_.method = method;
     head_.is_http_1_0 = scanner_.is_http_1_0();
     if (method == "CONNECT") refuse(not_a_proxy);
+    if (more.empty()) {
+      head_.target.set_plain_path(path);
+      return true;
+    }
     const std::string_view fault = head_.target.parse(target);
     if (!fault.empty()) refuse(400, fault);
     if (target == "*" && method != "OPTIONS") refuse(400, "only OPTIONS takes *");
     return true;
   }
 
-  void on_field(Header field) noexcept {
-    const auto is = [&](std::string_view name) { return equal_ignoring_case(field.name, name); };
-    if (is("Host")) on_host(field.value);
-    if (is("Connection")) options_.add(field.value);
-    if (is("Content-Length")) on_content_length(field.value);
-    if (is("Transfer-Encoding")) on_transfer_encoding(field.value);
-    if (is("Expect") && !head_.is_http_1_0) on_expect(field.value);
+  void on_field(std::string_view name, std::string_view value) noexcept {
+    if (is_named(name, "host")) {
+      on_host(trim(value));
+    } else if (is_named(name, "connection")) {
+      options_.add(value);
+    } else if (is_named(name, "content-length")) {
+      on_content_length(trim(value));
+    } else if (is_named(name, "transfer-encoding")) {
+      on_transfer_encoding(trim(value));
+    } else if (is_named(name, "expect") && !head_.is_http_1_0) {
+      on_expect(trim(value));
+    }
   }
 
   void on_host(std::string_view value) noexcept {

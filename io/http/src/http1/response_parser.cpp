@@ -30,7 +30,8 @@ class ResponseParser {
 
   void parse() {
     if (!take_status_line()) return stop(bad_status_line);
-    const auto fields = scanner_.take_fields([this](Header field) { on_field(field); });
+    const auto fields = scanner_.take_fields(
+        [this](std::string_view name, std::string_view value) { on_field(name, value); });
     if (!fields) return stop(bad_field);
     head_.size = scanner_.size_taken();
     head_.headers =
@@ -62,17 +63,16 @@ class ResponseParser {
     return scanner_.skip(crlf);
   }
 
-  void on_field(Header field) noexcept {
-    const auto is = [&](std::string_view name) { return equal_ignoring_case(field.name, name); };
-    if (is("Connection") || is("Proxy-Connection")) {
-      options_.add(field.value);
-    } else if (is("Content-Length")) {
-      const auto length = to_length(field.value);
+  void on_field(std::string_view name, std::string_view value) noexcept {
+    if (is_named(name, "connection") || is_named(name, "proxy-connection")) {
+      options_.add(value);
+    } else if (is_named(name, "content-length")) {
+      const auto length = to_length(trim(value));
       if (!length || head_.content_length.value_or(*length) != length) head_.refusal = bad_framing;
       head_.content_length = length;
-    } else if (is("Transfer-Encoding")) {
+    } else if (is_named(name, "transfer-encoding")) {
       const bool is_second = std::exchange(head_.chunked, true);
-      if (is_second || scanner_.is_http_1_0() || !equal_ignoring_case(field.value, "chunked")) {
+      if (is_second || scanner_.is_http_1_0() || !equal_ignoring_case(trim(value), "chunked")) {
         head_.refusal = bad_framing;
       }
     }

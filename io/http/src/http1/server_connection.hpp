@@ -25,8 +25,13 @@ class ServerConnection {
 
   /// Skips the blank lines that may come before a request. True if something is left.
   bool request_has_begun() noexcept;
-  /// Reads a request and answers it.
-  Task<Next> exchange();
+  /// Answers requests for as long as the next is at hand and the output has room.
+  Task<Next> answer_requests();
+  /// For the response of `exchange`: whether the server's stop leaves room for a request after it.
+  bool may_go_on(const ServerExchange& exchange) noexcept;
+  /// Sends a body that did not fit behind its head, or hands the connection over, and discards the
+  /// rest of the request.
+  Task<Next> finish(ServerExchange& exchange, const Response& response, const Reply& reply);
   Task<> await_whole_head(Head& head);
   Task<Next> hand_over(ServerExchange& exchange, const Response::Takeover& takeover);
   /// A client of HTTP/2 begins with the same bytes whether or not TLS has agreed on that.

@@ -40,8 +40,7 @@ Task<std::string_view> ServerExchange::invite_and_read() {
 void ServerExchange::invite() {
   if (!std::exchange(owes_invitation_, false)) return;
   Output& output = wire_.output;
-  output.append(output.withdraw_spare());
-  output.append("100 Continue\r\n\r\n");
+  output.append(output.withdraw_spare(), "100 Continue\r\n\r\n");
   output.offer_spare(start_of_any_response);
 }
 
@@ -57,26 +56,38 @@ Task<> ServerExchange::discard() {
   co_await body_.discard(most_discarded);
 }
 
-bool ServerExchange::append_head(const Response& response, const Reply& reply,
-                                 bool may_keep_alive) {
+bool ServerExchange::append_response(const Response& response, const Reply& reply,
+                                     bool may_keep_alive) {
+  const Body& body = response.content();
+  // Once the response has begun, it is too late to ask for the body that its producer may read.
+  if (body.is_streamed()) invite();
+  const bool keeps_alive = may_keep_alive && head_.keep_alive && can_discard() &&
+                           !ResponseAccess::closes(response) && !ends_with_stream(reply);
+  append_head(response, reply, keeps_alive);
+  if (!reply.sends_body) {
+    outcome.whole = true;
+  } else if (!body.is_streamed() && wire_.output.has_room_for(body.bytes().size())) {
+    wire_.output.append(body.bytes());
+    outcome.body_size = body.bytes().size();
+    outcome.whole = true;
+  }
+  return keeps_alive;
+}
+
+[[gnu::always_inline]] inline void ServerExchange::append_head(const Response& response,
+                                                               const Reply& reply,
+                                                               bool keeps_alive) {
   Output& output = wire_.output;
-  output.append(output.withdraw_spare());
-  if (response.status() == 200) {
-    output.append("200 OK");
+  const std::string_view start = output.withdraw_spare();
+  if (response.status() == 200 && start.size() == start_of_any_response.size()) {
+    output.append("HTTP/1.1 200 OK\r\nDate: ", current_date(), crlf);
   } else {
+    output.append(start);
     output.append_number(static_cast<std::uint64_t>(response.status()));
-    output.append(" ");
-    output.append(reason_phrase(response.status()));
+    output.append(" ", reason_phrase(response.status()), "\r\nDate: ", current_date(), crlf);
   }
-  output.append("\r\nDate: ");
-  output.append(current_date());
-  output.append(crlf);
-  output.append(response.headers().lines());
-  if (reply.needs_default_type) {
-    output.append("Content-Type: ");
-    output.append(default_content_type);
-    output.append(crlf);
-  }
+  if (!response.headers().empty()) output.append(response.headers().lines());
+  if (reply.needs_default_type) output.append("Content-Type: ", default_content_type, crlf);
   if (reply.describes_body && reply.length) {
     output.append("Content-Length: ");
     output.append_number(*reply.length);
@@ -85,8 +96,6 @@ bool ServerExchange::append_head(const Response& response, const Reply& reply,
     output.append("Transfer-Encoding: chunked\r\n");
   }
 
-  const bool keeps_alive = may_keep_alive && head_.keep_alive &&
-                           !ResponseAccess::closes(response) && !ends_with_stream(reply);
   if (response.status() == 101) {
     output.append("Connection: Upgrade\r\n");
   } else if (!keeps_alive) {
@@ -95,7 +104,6 @@ bool ServerExchange::append_head(const Response& response, const Reply& reply,
     output.append("Connection: keep-alive\r\n");
   }
   output.append(crlf);
-  return keeps_alive;
 }
 
 Task<> ServerExchange::send_body(const Body& body, const Reply& reply) {

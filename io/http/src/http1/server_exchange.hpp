@@ -26,15 +26,14 @@ class ServerExchange final : public Exchange {
   [[nodiscard]] Wire& wire() const noexcept { return wire_; }
   [[nodiscard]] const BodyReader& body() const noexcept { return body_; }
 
-  /// Tells a client that waits for it to send the body.
-  void invite();
   /// False if the connection should rather be closed than the rest be read for nothing.
   [[nodiscard]] bool can_discard() const noexcept;
   Task<> discard();
 
-  /// Appends the response's head. True if the connection may carry another request, which it never
-  /// does without `may_keep_alive`.
-  bool append_head(const Response& response, const Reply& reply, bool may_keep_alive);
+  /// Appends the response's head, and its body if that is at hand and fits; `outcome.whole` says
+  /// whether that was all. True if the connection may carry another request, which it never does
+  /// without `may_keep_alive`.
+  bool append_response(const Response& response, const Reply& reply, bool may_keep_alive);
   /// HTTP/1.0 has no chunks, so there only the end of the stream can end a body with no length.
   [[nodiscard]] bool ends_with_stream(const Reply& reply) const noexcept {
     return reply.sends_body && !reply.length && head_.is_http_1_0;
@@ -43,6 +42,9 @@ class ServerExchange final : public Exchange {
   Task<> send_body(const Body& body, const Reply& reply);
 
  private:
+  void append_head(const Response& response, const Reply& reply, bool keeps_alive);
+  /// Tells a client that waits for it to send the body.
+  void invite();
   Task<std::string_view> next_piece() override;
   Task<std::string_view> invite_and_read();
   [[nodiscard]] Refusal body_refusal() const noexcept override { return body_.refusal(); }

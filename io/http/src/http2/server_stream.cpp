@@ -10,6 +10,11 @@
 #include "server_connection.hpp"
 
 namespace leat::http::detail::http2 {
+namespace {
+
+constexpr std::size_t usual_size_of_fields = 250;
+
+}  // namespace
 
 ServerStream::ServerStream(ServerConnection& connection, Service& service, std::int32_t id)
     : Stream(connection,
@@ -17,6 +22,8 @@ ServerStream::ServerStream(ServerConnection& connection, Service& service, std::
       Exchange(&service, head_),
       connection_(connection),
       service_(service) {
+  // Growing a header at a time would take several allocations.
+  fields_.reserve(usual_size_of_fields);
   open(id);
   nghttp2_session_set_stream_user_data(connection.native(), id, static_cast<Stream*>(this));
 }
@@ -100,7 +107,11 @@ Task<> ServerStream::respond() {
 
   Request request(*this);
   std::optional<Response> response;
-  co_await ask(request, response);
+  if (const Handler& handler = service_.handler_for(request); handler.is_plain()) {
+    run_plain_handler(handler, request, response);
+  } else {
+    co_await run_handler(handler, request, response);
+  }
   if (client_has_left()) co_return;
   runs_on_ = false;
 
@@ -151,11 +162,11 @@ void ServerStream::send_head(const Response& response, const Reply& reply) {
 
   const Body& body = response.content();
   std::optional<nghttp2_data_provider> provider;
-  if (reply.sends_body && (body.is_streamed() || !body.bytes().empty())) {
+  if (reply.sends_body && (body.is_streamed() || !body.bytes().empty())) provider = provide(body);
+  if (provider && (body.is_streamed() || body.bytes().size() > frame_size)) {
     // By default nghttp2 sends one response after another, and a long one would hold up the rest.
     const nghttp2_extpri in_turns{NGHTTP2_EXTPRI_DEFAULT_URGENCY, 1};
     nghttp2_session_change_extpri_stream_priority(connection_.native(), id(), &in_turns, 1);
-    provider = provide(body);
   }
   check_memory(nghttp2_submit_response(connection_.native(), id(), fields.data(), fields.size(),
                                        provider ? &*provider : nullptr));

@@ -8,14 +8,13 @@
 
 #include <leat/io/detail/progress_deadline.hpp>
 #include <leat/runtime/attempt.hpp>
-#include <leat/runtime/timeout.hpp>
 
+#include "limited_write.hpp"
 #include "stream.hpp"
 
 namespace leat::http::detail::http2 {
 namespace {
 
-constexpr std::size_t frame_size = std::size_t{16} * 1024;
 /// With one more frame, the output is about as much as a peer must take in `transfer_time`.
 constexpr std::size_t full_output = leat::detail::ProgressDeadline::unit - frame_size;
 /// A connection with no streams keeps no larger buffer.
@@ -278,11 +277,9 @@ Task<Error> Session::write_to(AnyStream& stream, Duration transfer_time) {
     if (!next_output(bytes)) co_return Error();
     if (bytes.empty()) continue;
     is_mid_write_ = true;
-    leat::detail::ProgressDeadline progress(transfer_time);
-    progress.start(stream.native_handle());
-    const auto written = co_await attempt(timeout(progress.limit(), stream.write(bytes)));
-    if (!written) co_return written.failure();
-    if (written->timed_out()) co_return Error(Errc::timed_out, "the peer reads too slowly");
+    LimitedWrite write(stream, bytes, transfer_time);
+    const Error failure = co_await write;
+    if (failure) co_return failure;
     is_mid_write_ = false;
     if (bytes.capacity() > idle_capacity && !has_output_.is_set()) std::string().swap(bytes);
   }

@@ -34,6 +34,9 @@ using leat::detail::Error;
 
 class Stream;
 
+/// The largest payload of a frame.
+inline constexpr std::size_t frame_size = std::size_t{16} * 1024;
+
 /// Throws for a result of nghttp2's that means it has no memory. Any other error is about a stream
 /// or a session that has ended, which their owners learn of anyway.
 void check_memory(std::int64_t result);

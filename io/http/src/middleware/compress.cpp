@@ -94,7 +94,7 @@ class CompressingWriter final : public BodyWriter {
 Body compressed(Body body, int level) {
   if (!body.is_streamed() && body.bytes().size() <= slice_size) {
     std::string bytes;
-    Compressor(level).compress(body.bytes(), Compressor::Flush::end, bytes);
+    Compressor(level, body.length()).compress(body.bytes(), Compressor::Flush::end, bytes);
     return bytes;
   }
   return Body::stream([plain = std::move(body), level](BodyWriter& out) -> Task<> {

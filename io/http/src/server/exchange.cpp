@@ -18,6 +18,16 @@ constexpr std::size_t uncounted_size = std::size_t{64} * 1024;
 
 constexpr Refusal no_room{503, "the server has no memory for the body now"};
 
+/// Lets `emplace` make a function's result in place, where it would otherwise move that.
+template <class F>
+struct ResultOf {
+  operator Response() const { return make(); }
+  F make;
+};
+
+template <class F>
+ResultOf(F) -> ResultOf<F>;
+
 Response unavailable(std::string_view reason, std::optional<Duration> delay) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(delay.value_or(Duration::zero()));
   Response response = Response::error(503, reason);
@@ -32,23 +42,36 @@ Response response_to(const Refusal& refusal) {
   return Response::error(refusal.status, refusal.reason);
 }
 
-Task<> Exchange::ask(Request& request, std::optional<Response>& response) {
+Task<> Exchange::run_handler(const Handler& handler, Request& request,
+                             std::optional<Response>& response) {
   try {
-    if (head_.refusal && !service_->handler_takes_refusals) {
-      response = response_to(head_.refusal);
-    } else {
-      response.emplace(co_await service_->handler(request));
-    }
+    response.emplace(co_await handler(request));
     if (ResponseAccess::was_received(*response)) make_fit_to_forward(*response, head_.method);
   } catch (...) {
     response = answer_failure(std::current_exception());
   }
-  outcome.status = response->status();
-  if (failure_ && outcome.status >= 500) {
-    // Overload is routine.
-    const leat::detail::Error error(failure_);
-    if (error.code() != Errc::overloaded) log_failure(error);
+  end_handler(*response);
+}
+
+void Exchange::run_plain_handler(const Handler& handler, Request& request,
+                                 std::optional<Response>& response) {
+  try {
+    response.emplace(ResultOf{[&] { return handler.call_plain(request); }});
+    if (ResponseAccess::was_received(*response)) make_fit_to_forward(*response, head_.method);
+  } catch (...) {
+    response = answer_failure(std::current_exception());
   }
+  end_handler(*response);
+}
+
+void Exchange::end_handler(const Response& response) {
+  outcome.status = response.status();
+  if (failure_ && outcome.status >= 500) log_unless_overloaded();
+}
+
+[[gnu::cold]] void Exchange::log_unless_overloaded() const {
+  const leat::detail::Error error(failure_);
+  if (error.code() != Errc::overloaded) log_failure(error);
 }
 
 Response Exchange::answer_failure(std::exception_ptr exception) {

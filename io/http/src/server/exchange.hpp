@@ -1,9 +1,8 @@
 #pragma once
 
 // What is behind a `Request`, in any version of HTTP. For each request a codec derives from this,
-// makes a `Request` of it, awaits `ask`, sends the response as its `Reply` says, and keeps
-// `outcome` up to date. Handlers, middleware, failures and the memory for bodies are all dealt with
-// here.
+// makes a `Request` of it, runs the handler, sends the response as its `Reply` says, and keeps
+// `outcome` up to date. Failures and the memory for bodies are dealt with here.
 
 #include <atomic>
 #include <exception>
@@ -12,8 +11,7 @@
 #include <string>
 #include <vector>
 
-#include <leat/http/request.hpp>
-#include <leat/http/response.hpp>
+#include <leat/http/router.hpp>
 #include <leat/runtime/event.hpp>
 
 #include "budget.hpp"
@@ -38,8 +36,12 @@ class Exchange {
   [[nodiscard]] virtual std::optional<Address> peer_address() const = 0;
   [[nodiscard]] virtual const Headers& trailers() const noexcept = 0;
 
-  /// Runs the server's handler. It does not fail, and leaves `response` empty only if cancelled.
-  Task<> ask(Request& request, std::optional<Response>& response);
+  /// Runs `handler`, and turns its failure into a response. It leaves `response` empty only if it
+  /// is cancelled.
+  Task<> run_handler(const Handler& handler, Request& request, std::optional<Response>& response);
+  /// The same for one that `is_plain`.
+  void run_plain_handler(const Handler& handler, Request& request,
+                         std::optional<Response>& response);
   /// The response to a handler's exception.
   Response answer_failure(std::exception_ptr exception);
   [[nodiscard]] const std::exception_ptr& failure() const noexcept { return failure_; }
@@ -85,6 +87,10 @@ class Exchange {
   [[nodiscard]] virtual Refusal body_refusal() const noexcept = 0;
 
  private:
+  /// Notes the status, and logs the handler's failure if that has led to a 500 or over.
+  void end_handler(const Response& response);
+  /// Overload is routine.
+  void log_unless_overloaded() const;
   void check_refusal() const;
   void make_room(std::size_t size);
   void tell_observers() noexcept;

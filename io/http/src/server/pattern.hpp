@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "target.hpp"
@@ -11,8 +12,11 @@ inline constexpr std::string_view rest_marker = "...}";
 
 /// Removes and gives the segment after the "/" that `path` begins with.
 constexpr std::string_view take_segment(std::string_view& path) noexcept {
-  const std::string_view segment = path.substr(1, path.find('/', 1) - 1);
-  path.remove_prefix(segment.size() + 1);
+  // A segment is too short for a call of `memchr` to pay.
+  std::size_t end = 1;
+  while (end < path.size() && path[end] != '/') ++end;
+  const std::string_view segment(path.data() + 1, end - 1);
+  path.remove_prefix(end);
   return segment;
 }
 
@@ -27,21 +31,26 @@ constexpr bool is_parameter(std::string_view segment) noexcept {
   }
 }
 
-/// Whether `path` fits a route's pattern. Calls `on_parameter(name, value)` on the way.
-constexpr bool match(std::string_view pattern, std::string_view path, auto on_parameter) {
-  while (!pattern.empty() && path.starts_with('/')) {
+/// Whether the rest of a path may be a `{name...}`. With an escaped slash decoded, it would be
+/// another spelling of a path that an earlier route may guard.
+constexpr bool may_be_rest(std::string_view path) noexcept {
+  return path.find(escaped_slash) == std::string_view::npos;
+}
+
+/// The part of `path` that stands where `pattern` has `{name}` or `{name...}`. The two must fit.
+constexpr std::optional<std::string_view> find_parameter(std::string_view pattern,
+                                                         std::string_view path,
+                                                         std::string_view name) noexcept {
+  std::optional<std::string_view> found;
+  while (!pattern.empty()) {
     const std::string_view wanted = take_segment(pattern);
-    if (wanted.ends_with(rest_marker)) {
-      // Decoded, it would be another spelling of a path that an earlier route may guard.
-      if (path.find(escaped_slash) != std::string_view::npos) return false;
-      on_parameter(wanted.substr(1, wanted.size() - 1 - rest_marker.size()), path.substr(1));
-      return true;
-    }
-    const std::string_view given = take_segment(path);
-    if (wanted.starts_with('{') ? !is_parameter(given) : given != wanted) return false;
-    if (wanted.starts_with('{')) on_parameter(wanted.substr(1, wanted.size() - 2), given);
+    const bool is_rest = wanted.ends_with(rest_marker);
+    const std::string_view given = is_rest ? path.substr(1) : take_segment(path);
+    if (!wanted.starts_with('{')) continue;
+    const std::size_t ending = is_rest ? rest_marker.size() : 1;
+    if (wanted.substr(1, wanted.size() - 1 - ending) == name) found = given;
   }
-  return pattern.empty() && path.empty();
+  return found;
 }
 
 }  // namespace leat::http::detail

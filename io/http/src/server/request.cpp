@@ -88,10 +88,7 @@ std::string_view Request::route() const noexcept {
 }
 
 std::string_view Request::parameter(std::string_view name) const {
-  std::optional<std::string_view> found;
-  detail::match(route(), path(), [&](std::string_view key, std::string_view value) {
-    if (key == name) found = value;
-  });
+  const auto found = detail::find_parameter(route(), path(), name);
   if (found) return exchange_.head().target.unescaped(*found);
   leat::detail::fail(Errc::misuse, fmt::format("the route {:?} has no {{{}}}", route(), name));
 }

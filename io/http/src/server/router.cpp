@@ -6,7 +6,7 @@
 #include <leat/http/router.hpp>
 
 #include "exchange.hpp"
-#include "pattern.hpp"
+#include "pattern_tree.hpp"
 #include "target.hpp"
 
 namespace leat::http {
@@ -26,11 +26,6 @@ bool is_valid(std::string_view pattern) {
 
 }  // namespace
 
-bool Router::Route::matches(std::string_view path) const noexcept {
-  if (!has_parameters) return path == pattern;
-  return detail::match(pattern, path, [](std::string_view, std::string_view) {});
-}
-
 void Router::add(std::string method, std::string pattern, Handler handler) {
   const auto reject = [&](std::string_view why) {
     leat::detail::fail(Errc::misuse, fmt::format("add the route {} {} ({})", method, pattern, why));
@@ -41,8 +36,8 @@ void Router::add(std::string method, std::string pattern, Handler handler) {
   for (const Route& route : routes_) {
     if (route.method == method && route.pattern == pattern) reject("it is there already");
   }
-  const bool has_parameters = detail::is_one_of('{', pattern);
-  routes_.push_back({std::move(method), std::move(pattern), has_parameters, std::move(handler)});
+  routes_.push_back({std::move(method), std::move(pattern), std::move(handler)});
+  patterns_.add(routes_.back().pattern, routes_.size() - 1);
 }
 
 void Router::use(Middleware middleware) {
@@ -51,49 +46,54 @@ void Router::use(Middleware middleware) {
 }
 
 Task<Response> Router::operator()(Request& request) const {
-  detail::Exchange& exchange = detail::Exchange::of(request);
-  const Route* route = find(request);
-  if (route != nullptr) exchange.set_route(route->pattern);
-  if (!middleware_.empty() || exchange.head().refusal) return pass_on(0, route, request);
-  return route != nullptr ? route->handler(request) : refuse(request);
+  if (const Handler* handler = direct_handler(request)) return (*handler)(request);
+  return pass_on(0, match(request), request);
 }
 
-const Router::Route* Router::find(const Request& request) const noexcept {
+const Handler* Router::direct_handler(Request& request) const noexcept {
+  if (!middleware_.empty() || detail::Exchange::of(request).head().refusal) return nullptr;
+  return match(request);
+}
+
+const Handler* Router::match(Request& request) const noexcept {
   const std::string_view method = request.method();
-  const std::string_view path = request.path();
-  for (const Route& route : routes_) {
-    const bool takes_method = route.method == method || (method == "HEAD" && route.method == "GET");
-    if (takes_method && route.matches(path)) return &route;
-  }
-  return nullptr;
+  const Route* first = nullptr;
+  patterns_.for_each_match(request.path(), [&](std::size_t index) {
+    const Route& route = routes_[index];
+    if (first != nullptr && first < &route) return;
+    if (route.method == method || (method == "HEAD" && route.method == "GET")) first = &route;
+  });
+  if (first == nullptr) return nullptr;
+  detail::Exchange::of(request).set_route(first->pattern);
+  return &first->handler;
 }
 
-Task<Response> Router::pass_on(std::size_t index, const Route* route, Request& request) const {
+Task<Response> Router::pass_on(std::size_t index, const Handler* handler, Request& request) const {
   detail::Exchange& exchange = detail::Exchange::of(request);
   try {
     if (index < middleware_.size()) {
-      auto rest = [&](Request& passed) { return pass_on(index + 1, route, passed); };
+      auto rest = [&](Request& passed) { return pass_on(index + 1, handler, passed); };
       const Handler next = Handler::borrow(rest);
       co_return co_await middleware_[index](request, next);
     }
     if (exchange.head().refusal) co_return detail::response_to(exchange.head().refusal);
-    Task<Response> answering = route != nullptr ? route->handler(request) : refuse(request);
-    co_return co_await std::move(answering);
+    if (handler == nullptr) co_return refuse(request);
+    if (handler->is_plain()) co_return handler->call_plain(request);
+    co_return co_await (*handler)(request);
   } catch (...) {
     co_return exchange.answer_failure(std::current_exception());
   }
 }
 
-Task<Response> Router::refuse(const Request& request) const {
+Response Router::refuse(const Request& request) const {
   std::set<std::string_view> allowed;
-  for (const Route& route : routes_) {
-    if (route.matches(request.path())) allowed.insert(route.method);
-  }
-  if (allowed.empty()) co_return Response::error(404);
+  patterns_.for_each_match(request.path(),
+                           [&](std::size_t index) { allowed.insert(routes_[index].method); });
+  if (allowed.empty()) return Response::error(404);
   if (allowed.contains("GET")) allowed.insert("HEAD");
   Response response = Response::error(405);
   response.add_header("Allow", fmt::format("{}", fmt::join(allowed, ", ")));
-  co_return response;
+  return response;
 }
 
 }  // namespace leat::http

@@ -8,16 +8,27 @@
 namespace leat::http {
 namespace detail {
 
-Service::Service(Handler given_handler, bool is_router, const Limits& given_limits)
-    : handler(std::move(given_handler)),
-      handler_takes_refusals(is_router),
-      limits(given_limits),
-      body_memory(limits.body_memory) {
-  if (!handler) leat::detail::fail(Errc::misuse, "an HTTP server needs a handler");
+Service::Service(Handler handler, const Limits& given_limits)
+    : limits(given_limits),
+      body_memory(limits.body_memory),
+      handler_(std::move(handler)),
+      refuser_([](Request& request) { return response_to(Exchange::of(request).head().refusal); }) {
+  if (!handler_) leat::detail::fail(Errc::misuse, "an HTTP server needs a handler");
   if (limits.max_streams == 0 || limits.resets_per_second == 0) {
     leat::detail::fail(Errc::misuse,
                        "an HTTP server needs max_streams and resets_per_second of at least 1");
   }
+}
+
+Service::Service(const std::shared_ptr<const Router>& router, const Limits& given_limits)
+    : Service([router](Request& request) { return (*router)(request); }, given_limits) {
+  router_ = router.get();
+}
+
+const Handler& Service::handler_for(Request& request) const noexcept {
+  if (router_ == nullptr) return Exchange::of(request).head().refusal ? refuser_ : handler_;
+  const Handler* direct = router_->direct_handler(request);
+  return direct != nullptr ? *direct : handler_;
 }
 
 Service::Member::Member(Service& service) : service_(service) {
@@ -53,13 +64,15 @@ void Service::report_if_drained() {
 }  // namespace detail
 
 Server::Server(Handler handler, const Limits& limits)
-    : service_(std::make_unique<detail::Service>(std::move(handler), false, limits)) {}
+    : service_(std::make_unique<detail::Service>(std::move(handler), limits)) {}
 
 Server::Server(Router router, const Limits& limits)
-    : service_(std::make_unique<detail::Service>(std::move(router), true, limits)) {}
+    : service_(
+          std::make_unique<detail::Service>(std::make_shared<Router>(std::move(router)), limits)) {}
 
 Server::Server(std::reference_wrapper<Router> router, const Limits& limits)
-    : service_(std::make_unique<detail::Service>(router, true, limits)) {}
+    : service_(std::make_unique<detail::Service>(
+          std::shared_ptr<Router>(std::shared_ptr<Router>(), &router.get()), limits)) {}
 
 Server::~Server() = default;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <variant>
@@ -37,16 +38,18 @@ class Service {
     std::thread::id thread_ = std::this_thread::get_id();
   };
 
-  Service(Handler given_handler, bool is_router, const Limits& given_limits);
+  Service(Handler handler, const Limits& given_limits);
+  /// The pointer need not own the router.
+  Service(const std::shared_ptr<const Router>& router, const Limits& given_limits);
+
+  /// What is to answer `request`. Where it can, this leaves out the router, which is never plain.
+  [[nodiscard]] const Handler& handler_for(Request& request) const noexcept;
 
   /// Relaxed: a loop that has not seen it yet is still to be visited by `drain`.
   [[nodiscard]] bool draining() const noexcept { return draining_.load(std::memory_order_relaxed); }
   Task<> drain();
   auto wait_for_drain_to_begin() noexcept { return drain_began_.wait(); }
 
-  const Handler handler;
-  /// Only a router knows to keep a refused request from its routes.
-  const bool handler_takes_refusals;
   const Limits limits;
   Budget body_memory;
   leat::detail::LogLimit failures{"failed HTTP handlers"};
@@ -55,6 +58,11 @@ class Service {
   void end_idle_waits_on_this_loop();
   /// Needs the mutex.
   void report_if_drained();
+
+  const Handler handler_;
+  /// Null unless `handler_` is a router. Only that knows to keep a refused request from its routes.
+  const Router* router_ = nullptr;
+  const Handler refuser_;
 
   std::atomic<bool> draining_ = false;
   Event drain_began_;

@@ -52,14 +52,26 @@ bool may_need_rewriting(std::string_view path) noexcept {
   return false;
 }
 
-/// The "reg-name" of RFC 3986, which may be empty.
-bool is_host_name(std::string_view text) noexcept {
+/// Removes the "reg-name" of RFC 3986, which may be empty, from the front of `text`.
+[[gnu::always_inline]] inline void skip_host_name(std::string_view& text) noexcept {
   static constexpr CharacterSet plain(
       [](char c) { return is_alphanumeric(c) || is_one_of(c, ".-_~!$&'()*+,;="); });
-  for (; !text.empty(); text.remove_prefix(1)) {
-    if (plain.has(text.front())) continue;
-    if (text.front() != '%' || text.size() < 3 || !to_number(text.substr(1, 2), 16)) return false;
+  while (true) {
+    text.remove_prefix(plain.count_leading(text));
+    if (!text.starts_with('%') || text.size() < 3 || !to_number(text.substr(1, 2), 16)) return;
+    text.remove_prefix(3);
   }
+}
+
+/// Removes an address in brackets from the front of `text`. False if it is malformed.
+bool skip_bracketed_address(std::string_view& text) noexcept {
+  if (text.starts_with("[]")) return false;
+  do {
+    text.remove_prefix(1);
+    skip_host_name(text);
+  } while (text.starts_with(':'));
+  if (!text.starts_with(']')) return false;
+  text.remove_prefix(1);
   return true;
 }
 
@@ -116,19 +128,25 @@ std::string_view Target::unescaped(std::string_view part) const noexcept {
       .substr(count_characters(before), count_characters(part));
 }
 
+std::size_t size_of_plain_path(std::string_view text) noexcept {
+  static constexpr CharacterSet plain(
+      [](char c) { return !is_control(c) && !is_one_of(c, " /%?#"); });
+  std::string_view rest = text;
+  while (rest.starts_with('/')) {
+    if (rest.size() > 1 && (rest[1] == '/' || rest[1] == '.')) break;
+    rest.remove_prefix(1);
+    rest.remove_prefix(plain.count_leading(rest));
+  }
+  return text.size() - rest.size();
+}
+
 bool is_host(std::string_view text) noexcept {
   if (!text.starts_with('[')) {
-    const std::string_view name = take_until(text, ':');
-    return is_host_name(name) && port_digits.has_all(text);
+    skip_host_name(text);
+  } else if (!skip_bracketed_address(text)) {
+    return false;
   }
-  const std::size_t end = text.find(']');
-  if (end == std::string_view::npos || end == 1) return false;
-  std::string_view address = text.substr(1, end - 1);
-  while (!address.empty()) {
-    if (!is_host_name(take_until(address, ':'))) return false;
-  }
-  text.remove_prefix(end + 1);
-  return take_until(text, ':').empty() && port_digits.has_all(text);
+  return text.empty() || (text.front() == ':' && port_digits.has_all(text.substr(1)));
 }
 
 std::optional<std::string> normalize(std::string_view path) {

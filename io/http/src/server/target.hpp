@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ class Target {
  public:
   /// Gives what is wrong with `text`, or nothing.
   std::string_view parse(std::string_view text);
+  /// The same for a text that `size_of_plain_path` covers.
+  void set_plain_path(std::string_view text) noexcept { text_ = path_ = text; }
 
   [[nodiscard]] std::string_view text() const noexcept { return text_; }
   [[nodiscard]] std::string_view query() const noexcept { return query_; }
@@ -41,6 +44,9 @@ class Target {
   std::string_view query_;
   std::unique_ptr<Rewritten> rewritten_;
 };
+
+/// How much of the front of `text` is a path in which there is nothing to decode or to resolve.
+std::size_t size_of_plain_path(std::string_view text) noexcept;
 
 /// Whether `text` may be the value of a Host header.
 bool is_host(std::string_view text) noexcept;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include <leat/http/detail/callback.hpp>
+#include <leat/http/callback.hpp>
 #include <leat/http/headers.hpp>
 #include <leat/io/bytes.hpp>
 
@@ -20,8 +20,10 @@ class BodyWriter {
   BodyWriter(const BodyWriter&) = delete;
   BodyWriter& operator=(const BodyWriter&) = delete;
 
-  /// Sends `bytes` now, waiting while the peer is behind. Fails with `Errc::closed` if the peer has
-  /// gone or is too slow, and with `Errc::misuse` past the length that was announced.
+  /// Sends `bytes`, waiting while the peer is behind. There is nothing to flush: small writes that
+  /// follow one another leave together, as soon as the task waits for anything. Fails with
+  /// `Errc::closed` if the peer has gone or is too slow, and with `Errc::misuse` past the length
+  /// that was announced.
   /// Cancellation: a prefix may have been sent. Later writes then fail, and the connection ends.
   virtual Task<> write(Bytes bytes [[clang::lifetimebound]]) [[clang::lifetimebound]] = 0;
 
@@ -35,6 +37,8 @@ class BodyWriter {
 };
 
 namespace detail {
+
+struct ResponseAccess;
 
 /// A body that is still arriving.
 class BodySource {
@@ -52,20 +56,25 @@ class BodySource {
 /// streamed body share its producer.
 class Body {
  public:
-  /// A function `Task<>(BodyWriter&)`.
-  using Producer = detail::Callback<void, BodyWriter>;
+  /// What writes a streamed body: any function `Task<>(BodyWriter&)`. The body ends when it
+  /// returns.
+  using Producer = Callback<void, BodyWriter>;
 
+  /// An empty one.
   Body() = default;
+  /// Takes over `bytes`.
   Body(std::string bytes) noexcept : bytes_(std::move(bytes)) {}
+  /// Copies `bytes`.
   Body(std::string_view bytes) : bytes_(bytes) {}
+  /// Copies `text`.
   Body(const char* text) : bytes_(text) {}
-  Body(std::shared_ptr<detail::BodySource> source, std::optional<std::uint64_t> length);
 
   /// One that `producer` writes as it is sent. Without a `length` it is sent in chunks.
   static Body stream(Producer producer, std::optional<std::uint64_t> length = {});
 
+  /// Whether it has a producer, or is still arriving from a server.
   [[nodiscard]] bool is_streamed() const noexcept { return stream_ != nullptr; }
-  /// Empty if it is streamed.
+  /// All of it, or nothing if it is streamed.
   [[nodiscard]] const std::string& bytes() const noexcept { return bytes_; }
   /// Its size, if that is known.
   [[nodiscard]] std::optional<std::uint64_t> length() const noexcept {
@@ -77,6 +86,7 @@ class Body {
 
  private:
   friend class Response;
+  friend detail::ResponseAccess;
 
   /// It has a producer or a source.
   struct Stream {
@@ -84,6 +94,8 @@ class Body {
     std::shared_ptr<detail::BodySource> source;
     std::optional<std::uint64_t> length;
   };
+
+  Body(std::shared_ptr<detail::BodySource> source, std::optional<std::uint64_t> length);
 
   std::string bytes_;
   std::shared_ptr<const Stream> stream_;

@@ -47,19 +47,23 @@ class Dialer {
 /// Which versions of HTTP a client speaks. `Client::upgrade` uses HTTP/1.1 in any case.
 enum class Versions : unsigned char {
   negotiated,  ///< HTTP/2 for an https URL whose server offers it, and otherwise HTTP/1.1.
-  only_http1,
-  only_http2,  ///< For an http URL too, which is called prior knowledge.
+  only_http1,  ///< HTTP/1.1, whatever the server offers.
+  only_http2,  ///< HTTP/2, for an http URL too, which is called prior knowledge.
 };
 
+/// The settings of a `Client`. Past a limit on time a request fails with `Errc::timed_out`, and
+/// past one on size with `Errc::too_large`.
 struct ClientOptions {
-  /// Sent with every request that has none of the same name.
+  /// Sent with every request that has none of the same name. The User-Agent is "leat" unless this
+  /// has one.
   Headers headers{};
 
   /// How many requests may be under way to one origin, though HTTP/2 puts many of them on one
   /// connection. Further ones wait their turn.
   std::size_t max_connections = 256;
-  /// How many unused connections are kept for all origins together, and for how long.
+  /// How many unused connections are kept, for all origins together.
   std::size_t max_idle = 256;
+  /// How long one is kept. The client has no task of its own, so the next request closes it.
   Duration idle_time = std::chrono::seconds(50);
 
   /// To open a connection, with any proxy's tunnel and the TLS handshake.
@@ -70,7 +74,7 @@ struct ClientOptions {
   /// `Client::stream` it is the longest silence.
   Duration transfer_time = std::chrono::seconds(30);
 
-  /// A response's status line and headers together.
+  /// A response's status line and headers together. Up to 32 interim responses may come first.
   std::size_t header_size = std::size_t{64} * 1024;
   /// A body that is taken whole, both before and after gzip is undone.
   std::uint64_t body_size = std::uint64_t{64} * 1024 * 1024;
@@ -81,25 +85,33 @@ struct ClientOptions {
 
   /// A PEM file of the certificates to trust, in place of the system's.
   std::string ca_file{};
-  /// For a server that asks for a certificate, as in `tls::ClientOptions`.
+  /// A PEM file with the certificate to show to a server that asks for one.
   std::string certificate_file{};
+  /// A PEM file with that certificate's key.
   std::string key_file{};
 
-  /// The URL of a proxy for all requests, or "" for none. If neither this nor `dial` is set,
-  /// `http_proxy`, `https_proxy`, `all_proxy` and `no_proxy` decide.
+  /// The http or https URL of a proxy for all requests, or "" for none. SOCKS is an error.
+  ///
+  /// If neither this nor `dial` is set, the variables `http_proxy`, `https_proxy`, `all_proxy` and
+  /// `no_proxy` decide, in lower or upper case. Under CGI, `HTTP_PROXY` is ignored. `no_proxy` is
+  /// "*", or lists domains, addresses, and networks such as "10.0.0.0/8". Loopback is not exempt
+  /// unless it is listed.
   std::optional<std::string> proxy{};
   /// Opens connections in place of TCP. For an https URL, TLS goes on top of what it gives.
   Dialer dial{};
 
+  /// Whether to speak HTTP/2.
   Versions versions = Versions::negotiated;
 };
 
+/// The settings of one request.
 struct RequestOptions {
-  /// The client frames the request itself, so it ignores Content-Length, Transfer-Encoding and the
-  /// headers that concern only one connection.
+  /// Its headers. The client frames the request itself, so it ignores Content-Length,
+  /// Transfer-Encoding and the headers that concern only one connection.
   Headers headers{};
   /// In place of the client's, as for a long poll.
   std::optional<Duration> response_time{};
+  /// In place of the client's, as for a stream of events that may fall silent.
   std::optional<Duration> transfer_time{};
 };
 

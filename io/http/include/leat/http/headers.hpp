@@ -33,13 +33,15 @@ class Headers {
   class Iterator;
 
   Headers() = default;
-  /// These fail as `add` does.
+  /// Adds each of `headers`, as in `{{"Accept", "text/html"}}`. Fails as `add` does.
   Headers(std::initializer_list<Header> headers);
+  /// The same for those of `Request::headers`.
   Headers(const std::vector<Header>& headers);
   explicit Headers(detail::ValidLines lines) noexcept : lines_(std::move(lines.text)) {}
 
   /// The value of the first header of that name.
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const noexcept;
+  /// Whether there is one of that name.
   [[nodiscard]] bool contains(std::string_view name) const noexcept {
     return get(name).has_value();
   }
@@ -50,6 +52,7 @@ class Headers {
   void add(std::string_view name, std::string_view value);
   /// `add`, in place of any of the same name.
   void set(std::string_view name, std::string_view value);
+  /// Removes all of that name.
   void remove(std::string_view name);
 
   [[nodiscard]] Iterator begin() const noexcept;
@@ -62,6 +65,7 @@ class Headers {
   std::string lines_;
 };
 
+/// Gives each `Header` in turn.
 class Headers::Iterator {
  public:
   using value_type = Header;

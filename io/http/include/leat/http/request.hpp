@@ -23,14 +23,18 @@ class Exchange;
 struct Outcome {
   /// Zero if the client left, or the server stopped, before there was a response.
   int status = 0;
-  /// How many bytes of the response's body were given to the connection, and whether that was all.
+  /// How many bytes of the response's body were given to the connection.
   std::uint64_t body_size = 0;
+  /// Whether that was all of it.
   bool whole = false;
 };
 
 /// A request whose headers have arrived. It, and the views that it gives, last until its response
-/// has been sent. The `const` calls are safe from any thread. The body is read by one task at a
-/// time, on the connection's loop.
+/// has been sent. The `const` calls are safe from any thread.
+///
+/// The body is read by one task at a time, on the connection's loop. A client that expects
+/// "100 Continue" gets that at the first read. What is left unread is discarded after the response
+/// or, if it is more than 256 KiB, ends an HTTP/1 connection.
 class Request {
  public:
   /// One for a test to give to a handler, as in `Request("GET", "/users/7?full=1")`.
@@ -42,6 +46,7 @@ class Request {
   Request& operator=(const Request&) = delete;
   ~Request();
 
+  /// As it was sent, such as "GET".
   [[nodiscard]] std::string_view method() const noexcept;
   /// "HTTP/1.0", "HTTP/1.1" or "HTTP/2".
   [[nodiscard]] std::string_view version() const noexcept;
@@ -61,7 +66,9 @@ class Request {
   /// Fails with `Errc::misuse` if the route has no such part.
   [[nodiscard]] std::string_view parameter(std::string_view name) const;
 
-  /// The value of the first header of that name, in any letter case.
+  /// The value of the first header of that name, in any letter case. Host is the host of the
+  /// target, if that is a whole URL, and in HTTP/2 it is the ":authority". The Cookie headers of an
+  /// HTTP/2 request are joined into one.
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
   /// All of them, in order.
   [[nodiscard]] std::vector<Header> headers() const;
@@ -70,7 +77,7 @@ class Request {
 
   /// The size of the body, unless it comes in chunks.
   [[nodiscard]] std::optional<std::uint64_t> content_length() const noexcept;
-  /// Empty if the stream has no such address.
+  /// The client's address. Empty if the stream has none, as a Unix socket does not.
   [[nodiscard]] std::optional<Address> peer_address() const;
 
   /// Gives the next piece of the body, which lasts until the next read. It is empty at the end.
@@ -84,7 +91,9 @@ class Request {
   /// `Limits::body_memory`. Cancellation: what has arrived is kept for the next call.
   Task<std::string&> body() [[clang::lifetimebound]];
 
-  /// Whether the client is known to have left. A handler of GET or HEAD is cancelled then.
+  /// Whether the client is known to have left. A handler of GET or HEAD is cancelled then, and any
+  /// other can still read a body that had arrived. The server begins to look once a handler has
+  /// waited for 10 ms. A client that has only closed its sending side has not left.
   [[nodiscard]] bool disconnected() const noexcept;
   /// Waits until that is so. Cancellation: stops the wait.
   Task<> wait_for_disconnect() const [[clang::lifetimebound]];
@@ -95,7 +104,8 @@ class Request {
   /// For middleware: the exception that `next` has turned into a response, or null. The server logs
   /// it if the status is 500 or over in the end.
   [[nodiscard]] std::exception_ptr failure() const noexcept;
-  /// Has the server call `observer` when the response has been sent, or never will be.
+  /// Has the server call `observer`, on the connection's loop, when the response has been sent or
+  /// never will be. It is not called for a request that a test has made.
   void on_end(std::function<void(const Outcome&)> observer);
 
  private:

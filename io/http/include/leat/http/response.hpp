@@ -33,9 +33,10 @@ const std::error_category& status_category() noexcept;
 /// leaves the body out where HTTP says so. A body with no Content-Type is sent as UTF-8 plain text.
 class Response {
  public:
+  /// What writes a streamed body: any function `Task<>(BodyWriter&)`.
   using Producer = Body::Producer;
-  /// A function `Task<>(AnyStream&)`.
-  using Takeover = detail::Callback<void, AnyStream>;
+  /// What is given a connection that has switched protocols: any function `Task<>(AnyStream&)`.
+  using Takeover = Callback<void, AnyStream>;
 
   /// 200, with that body.
   explicit Response(std::string body = {}) noexcept : body_(std::move(body)) {}
@@ -45,22 +46,30 @@ class Response {
   /// A response whose body is its status in words, and then `detail` if there is one.
   static Response error(int status, std::string_view detail = {});
 
-  /// 200, with a body that `producer` writes after the handler has returned. It may still read the
-  /// request. Without a `length` the body is sent in chunks. If the producer fails, that is logged,
-  /// and the connection ends in the middle of the body. For HEAD it is not called.
+  /// 200, with a body that `producer` writes after the handler has returned. So it must own what it
+  /// captures, apart from the request, whose body it may read as it writes. Without a `length` the
+  /// body is sent in chunks. For HEAD the producer is not called.
+  ///
+  /// If the producer fails, that is logged, and the client sees a body that was cut short.
+  /// Cancellation: the producer is cancelled if the client leaves. In HTTP/1 with a `length`, that
+  /// may show only at its next write.
   static Response stream(Producer producer, std::optional<std::uint64_t> length = {});
 
   /// 101, after which `takeover` has the connection, beginning with the first byte that followed
-  /// the request. It is 426 instead unless `request` asks to upgrade to `protocol`, and has no
-  /// body.
+  /// the request. The server's `Limits` no longer apply, and the connection ends when `takeover`
+  /// returns. The response is 426 instead unless `request` is of HTTP/1.1, asks to upgrade to
+  /// `protocol`, and has no body.
   static Response upgrade(const Request& request, std::string_view protocol, Takeover takeover);
 
+  /// Such as 200.
   [[nodiscard]] int status() const noexcept { return status_; }
   /// Fails as the constructor does.
   void set_status(int status);
 
-  /// Does nothing below 400. For a 429 or 503 to an idempotent request it throws `Overloaded`, with
-  /// `retry_after`. For any other it throws a `std::system_error` of `status_category`.
+  /// Throws if the status is 400 or over. For a 429 or 503 to an idempotent request (GET, HEAD,
+  /// PUT, DELETE, OPTIONS or TRACE) it throws `Overloaded`, with `retry_after` as the delay. For
+  /// any other it throws a `std::system_error` of `status_category`. The message names the URL,
+  /// without its credentials or its query.
   void check() const;
   /// What Retry-After asks for, up to an hour.
   [[nodiscard]] std::optional<Duration> retry_after() const;
@@ -71,24 +80,30 @@ class Response {
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept {
     return headers_.get(name);
   }
+  /// All of them, in order.
   [[nodiscard]] const Headers& headers() const noexcept { return headers_; }
   /// The headers that followed the body, once all of that has been read.
   [[nodiscard]] const Headers& trailers() const noexcept;
 
-  /// These are as in `Headers`. Adding or setting Connection, Content-Length, Date or
-  /// Transfer-Encoding fails with `Errc::misuse`.
+  /// `Headers::add`. It also fails, with `Errc::misuse`, for the headers that the server sets:
+  /// Connection, Content-Length, Date and Transfer-Encoding.
   void add_header(std::string_view name, std::string_view value);
+  /// `add_header`, in place of any of the same name.
   void set_header(std::string_view name, std::string_view value);
+  /// Removes all of that name.
   void remove_header(std::string_view name) { headers_.remove(name); }
 
-  /// Makes this the last response on its connection.
+  /// Makes this the last response on its connection. In HTTP/2, the requests that are under way
+  /// beside it are still answered.
   void close_connection() noexcept { closes_ = true; }
 
-  /// Empty if it is streamed.
+  /// The whole body, or nothing if it is streamed.
   [[nodiscard]] const std::string& body() const noexcept { return body_.bytes(); }
   /// The body in either form.
   [[nodiscard]] const Body& content() const noexcept { return body_; }
+  /// Gives the body, and leaves an empty one.
   [[nodiscard]] Body take_body() noexcept { return std::exchange(body_, {}); }
+  /// Replaces the body.
   void set_body(Body body) noexcept { body_ = std::move(body); }
 
   /// For a response from `Client::stream`: gives the next piece of the body, which lasts until the
