@@ -29,6 +29,7 @@ io_lib = static_library(
   'src/drivers/uring_driver.cpp',
   'src/processes/child.cpp',
   'src/processes/command.cpp',
+  'src/processes/offered_output.cpp',
   'src/processes/process.cpp',
   'src/processes/running_command.cpp',
   'src/processes/spawn.cpp',

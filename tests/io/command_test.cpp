@@ -365,10 +365,70 @@ IO_TEST("commands that are cancelled at any moment leave no child and no descrip
   CHECK(open_descriptors() == before);
 }
 
-TEST_CASE("where SIGCHLD is ignored, a lost status is an error and not a success") {
+TEST_CASE("a child's status is known even if the process was ignoring SIGCHLD") {
   CHECK(holds_in_child([] {
     std::signal(SIGCHLD, SIG_IGN);
-    return run([] { return attempt(Command("false").run()); }).error() ==
-           std::errc::no_child_process;
+    return run([] { return script("exit 3").check(false).run(); }).status == 3;
   }));
+}
+
+IO_TEST("a status that other code has taken is an error, and not a success") {
+  const auto reap = [](Process& child) { CHECK(waitpid(child.id(), nullptr, 0) == child.id()); };
+  const auto result = co_await attempt(Command("false").run(reap));
+  CHECK(result.error() == std::errc::no_child_process);
+}
+
+IO_TEST("a run waits for the output of a background job, and not for a daemon") {
+  const auto with_job = script("(sleep 1.5; echo late) & echo early");
+  const auto with_daemon = script("setsid sleep 100 & echo $!");
+  const ScratchDirectory directory;
+  const auto with_body = script(R"(setsid sleep 100 & echo $! >"$0")", directory / "id");
+  const auto results =
+      co_await when_all(with_job.run(), with_daemon.run(), with_body.run([](Process&) {}));
+  CHECK(std::get<0>(results).out == "early\nlate\n");
+  for (const std::string& line : Trace{std::get<1>(results).out, contents_of(directory / "id")}) {
+    const pid_t daemon = std::stoi(line);
+    CHECK(is_running(std::to_string(daemon)));
+    kill(daemon, SIGKILL);
+  }
+}
+
+IO_TEST("output that a body has not asked for holds up neither its writes nor its wait") {
+  const std::string bytes = patterned(1'000'000);
+  const auto feed = [&](Process& child) -> Task<> {
+    co_await child.input().write(bytes);
+    child.input().close();
+  };
+  const auto feed_then_read = [&](Process& child) -> Task<std::string> {
+    co_await feed(child);
+    co_return co_await read_to_end(child.output());
+  };
+  const auto wait_then_read = [](Process& child) -> Task<std::string> {
+    co_await child.wait();
+    co_return co_await read_to_end(child.output());
+  };
+  Command cat("cat");
+  cat.input(Stdio::pipe);
+  const std::string echoed = co_await cat.run(feed_then_read);
+  CHECK((echoed == bytes));
+  const std::string kept = co_await Command("cat").input_text(bytes).run(wait_then_read);
+  CHECK((kept == bytes));
+
+  cat.max_capture(100'000);
+  const auto unwanted = co_await attempt(cat.run(feed));
+  CHECK(unwanted.message() == Result<>().message());
+  const auto dropped = co_await attempt(cat.run(feed_then_read));
+  CHECK(dropped.error() == Errc::too_large);
+  CHECK(has_no_child());
+}
+
+IO_TEST("a body may stop reading output that was kept for it") {
+  const auto feed_then_peek = [](Process& child) -> Task<std::string> {
+    const std::string bytes(1'000'000, 'x');
+    co_await child.input().write(bytes);
+    child.input().close();
+    co_return co_await read_some(child.output());
+  };
+  const std::string some = co_await script("cat; yes").input(Stdio::pipe).run(feed_then_peek);
+  CHECK(some.starts_with("x"));
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -62,8 +63,7 @@ std::optional<ChildEnding> ChildProcess::poll() {
   siginfo_t info{};
   if (waitid(P_PID, static_cast<id_t>(id_), &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
     reaped_ = true;
-    errno_error("wait for", "a child process (SIGCHLD is ignored, or other code has reaped it)")
-        .raise();
+    errno_error("wait for", "a child process (other code has reaped it)").raise();
   }
   if (info.si_pid == 0) return std::nullopt;
   if (info.si_code == CLD_EXITED) return ChildEnding{.status = info.si_status};
@@ -101,14 +101,27 @@ Task<> ChildProcess::wait_for_group() {
   co_await wait_and_reap();
   if (group_ == ProcessGroup::ours) co_return;
   PollingPauses pauses;
+  // A search takes time for each process on the machine, and most groups are gone before this.
+  const TimePoint first_search = now() + std::chrono::milliseconds(20);
   while (kill(-id_, 0) == 0) {
-    const bool lives = co_await blocking(group_has_living_member, id_);
+    bool lives = true;
+    if (now() >= first_search) lives = co_await blocking(group_has_living_member, id_);
     if (!lives) {
       // The search misses a process that was forked meanwhile, or whose first thread has ended.
       signal(SIGKILL);
       co_return;
     }
     co_await sleep(pauses.next());
+  }
+}
+
+Task<> ChildProcess::wait_for_group_without_reaping(Duration interval) {
+  // One search can miss a process that was forked meanwhile, so two in a row must find none.
+  for (int empty_searches = 0;;) {
+    const bool lives = co_await blocking(group_has_living_member, id_);
+    empty_searches = lives ? 0 : empty_searches + 1;
+    if (empty_searches == 2) co_return;
+    co_await sleep(interval);
   }
 }
 

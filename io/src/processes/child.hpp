@@ -32,6 +32,7 @@ class ChildProcess {
   ~ChildProcess();
 
   [[nodiscard]] pid_t id() const noexcept { return id_; }
+  [[nodiscard]] bool leads_group() const noexcept { return group_ == ProcessGroup::its_own; }
 
   /// False if the kernel refused, and then `errno` says why.
   bool signal(int number) noexcept;
@@ -45,6 +46,8 @@ class ChildProcess {
   Task<> wait_and_reap();
   /// The same, and then waits for the rest of its group.
   Task<> wait_for_group();
+  /// Waits until nothing runs in the group that it leads, looking once in each `interval`.
+  Task<> wait_for_group_without_reaping(Duration interval);
 
  private:
   /// Empty while it runs.

@@ -7,15 +7,15 @@
 namespace leat {
 
 PipeStream& Process::input() {
-  return command_.lend_pipe(STDIN_FILENO);
+  return command_.lend_input();
 }
 
 PipeStream& Process::output() {
-  return command_.lend_pipe(STDOUT_FILENO);
+  return command_.lend_output(STDOUT_FILENO);
 }
 
 PipeStream& Process::errors() {
-  return command_.lend_pipe(STDERR_FILENO);
+  return command_.lend_output(STDERR_FILENO);
 }
 
 int Process::id() const noexcept {
@@ -27,8 +27,7 @@ void Process::signal(int number) {
 }
 
 Task<int> Process::wait() {
-  const detail::ChildEnding ending = co_await command_.child().wait();
-  co_return ending.status;
+  return command_.wait_for_status();
 }
 
 }  // namespace leat

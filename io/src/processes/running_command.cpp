@@ -1,6 +1,7 @@
 #include "running_command.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/blocking.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/shield.hpp>
 #include <leat/runtime/simulate.hpp>
 #include <leat/runtime/sleep.hpp>
@@ -27,6 +29,11 @@ constexpr std::size_t tail_size = 4096;
 /// A process that SIGKILL has not ended by then is stuck in the kernel.
 constexpr std::chrono::seconds time_to_die{1};
 
+/// How often a child that has ended, and whose streams have not, is looked at.
+constexpr std::chrono::milliseconds daemon_check_interval{500};
+
+constexpr std::array<std::size_t, 2> output_fds{STDOUT_FILENO, STDERR_FILENO};
+
 std::shared_ptr<OpenFile> copy_for_child(int fd, std::string_view name) {
   const int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (copy < 0) errno_error("pass on", name).raise();
@@ -35,14 +42,6 @@ std::shared_ptr<OpenFile> copy_for_child(int fd, std::string_view name) {
 
 std::shared_ptr<OpenFile> take_for_child(std::shared_ptr<OpenFile> file, std::string_view name) {
   return file->fd > STDERR_FILENO ? std::move(file) : copy_for_child(file->fd, name);
-}
-
-/// Reads until the end, or until a read fails.
-Task<> discard_all_of(PipeStream& stream) {
-  while (stream.is_open()) {
-    const Result<Buffer> bytes = co_await attempt(stream.receive());
-    if (!bytes || bytes->empty()) co_return;
-  }
 }
 
 }  // namespace
@@ -65,13 +64,31 @@ Task<CommandResult> RunningCommand::run() {
   co_return co_await finally(run_to_end(), stop());
 }
 
-PipeStream& RunningCommand::lend_pipe(std::size_t fd) {
+void RunningCommand::require_pipe(std::size_t fd) const {
   if (kind_of(fd) != Stdio::pipe) {
     fail(Errc::misuse, fmt::format("{0} has no pipe for its {1} (write .{1}(leat::Stdio::pipe))",
                                    program(), stream_names[fd]));
   }
-  lent_.set(fd);
-  return pipes_[fd];
+}
+
+PipeStream& RunningCommand::lend_input() {
+  require_pipe(STDIN_FILENO);
+  return pipes_[STDIN_FILENO];
+}
+
+PipeStream& RunningCommand::lend_output(std::size_t fd) {
+  require_pipe(fd);
+  if (PipeStream* const stream = offers_[fd]->claim()) return *stream;
+  fail(Errc::too_large,
+       fmt::format("keep the {} of {} until it was asked for (max_capture is {} bytes)",
+                   stream_names[fd], program(), spec_.max_capture));
+}
+
+Task<int> RunningCommand::wait_for_status() {
+  ++waits_for_status_;
+  const OnExit done([this] { --waits_for_status_; });
+  const ChildEnding ending = co_await child_->wait();
+  co_return ending.status;
 }
 
 void RunningCommand::signal(int number) {
@@ -82,7 +99,8 @@ void RunningCommand::signal(int number) {
 Task<CommandResult> RunningCommand::run_to_end() {
   co_await start();
   CommandResult result;
-  co_await when_any(attend(result), stop_child_if_input_is_cut());
+  co_await when_any(serve_streams(result), stop_child_if_input_is_cut(),
+                    close_outputs_left_to_daemons());
   if (was_told_to_stop_) {
     fail(Errc::truncated,
          fmt::format("write the input of {} (it stopped part of the way)", program()));
@@ -94,9 +112,9 @@ Task<CommandResult> RunningCommand::run_to_end() {
   co_return std::move(result);
 }
 
-Task<> RunningCommand::attend(CommandResult& result) {
-  co_await when_all(feed_input(), capture(STDOUT_FILENO, result.out),
-                    capture(STDERR_FILENO, result.err), run_body());
+Task<> RunningCommand::serve_streams(CommandResult& result) {
+  co_await when_all(feed_input(), run_body(), read_output(STDOUT_FILENO, result.out),
+                    read_output(STDERR_FILENO, result.err));
   const ChildEnding ending = co_await child_->wait();
   result.status = ending.status;
   result.signal = ending.signal;
@@ -111,6 +129,22 @@ Task<> RunningCommand::stop_child_if_input_is_cut() {
     kill();
   }
   co_await sleep(Duration::max());
+}
+
+// A daemon that has inherited a stream would otherwise hold the run up for as long as it lives.
+Task<> RunningCommand::close_outputs_left_to_daemons() {
+  // Without a group, a daemon cannot be told from a job whose output is still to come.
+  co_await sleep(child_->leads_group() ? Duration(daemon_check_interval) : Duration::max());
+  co_await child_->wait();
+  co_await child_->wait_for_group_without_reaping(daemon_check_interval);
+  while (true) {
+    for (const std::size_t fd : output_fds) {
+      const bool is_read_here = !offers_[fd] || !offers_[fd]->source_is_for_body();
+      // Once the pipe is empty, all that the group wrote has been read.
+      if (is_read_here && !has_event(pipes_[fd].native_handle(), POLLIN)) pipes_[fd].close();
+    }
+    co_await sleep(daemon_check_interval);
+  }
 }
 
 Task<> RunningCommand::start() {
@@ -144,12 +178,19 @@ std::shared_ptr<OpenFile> RunningCommand::open_stream(std::size_t fd, const Chil
   if (pipe2(ends.data(), O_CLOEXEC) != 0) errno_error("make a pipe for", name).raise();
   auto [read_end, write_end] = wrap_both(ends[0], ends[1], name);
   Handle& ours = child_reads ? write_end : read_end;
+  std::shared_ptr<OpenFile> theirs =
+      take_for_child((child_reads ? read_end : write_end)->file(), name);
   if (stream.kind == Stdio::pipe) {
-    if (child_reads) ours->ending = Descriptor::Ending::undeclared;
+    if (child_reads) {
+      ours->ending = Descriptor::Ending::undeclared;
+      input_file_ = ours->file();
+    } else {
+      offers_[fd].emplace(pipes_[fd], theirs, spec_.max_capture);
+    }
     ours->child_pipe = pipe_ends_[fd] = std::make_shared<ChildPipe>();
   }
   pipes_[fd] = PipeStream(std::move(ours));
-  return take_for_child((child_reads ? read_end : write_end)->file(), name);
+  return theirs;
 }
 
 Task<> RunningCommand::feed_input() {
@@ -161,10 +202,15 @@ Task<> RunningCommand::feed_input() {
   input.close();
 }
 
+Task<> RunningCommand::read_output(std::size_t fd, std::string& captured) {
+  if (!offers_[fd]) return capture(fd, captured);
+  return offers_[fd]->run([this] { return body_waits_for_child(); });
+}
+
 Task<> RunningCommand::capture(std::size_t fd, std::string& into) {
   if (kind_of(fd) != Stdio::capture) co_return;
   while (true) {
-    const Buffer bytes = co_await pipes_[fd].receive();
+    const Buffer bytes = co_await receive_until_closed(pipes_[fd]);
     if (bytes.empty()) co_return;
     if (!body_ && bytes.size() > spec_.max_capture - into.size()) {
       fail(Errc::too_large, fmt::format("capture the {} of {} (max_capture is {} bytes)",
@@ -184,13 +230,15 @@ Task<> RunningCommand::run_body() {
 
   // Not `close`, which would declare it whole even after a write that stopped part of the way.
   if (kind_of(STDIN_FILENO) == Stdio::pipe) pipes_[STDIN_FILENO] = {};
-  const auto finish_output = [this](std::size_t fd) -> Task<> {
-    if (kind_of(fd) != Stdio::pipe) co_return;
-    // A child that writes what nobody wanted must not be ended by that, with its work half done.
-    if (!lent_[fd]) co_await discard_all_of(pipes_[fd]);
-    pipes_[fd].close();
-  };
-  co_await when_all(finish_output(STDOUT_FILENO), finish_output(STDERR_FILENO));
+  for (std::optional<OfferedOutput>& offer : offers_) {
+    if (offer) offer->end_offer();
+  }
+}
+
+bool RunningCommand::body_waits_for_child() const noexcept {
+  if (waits_for_status_ > 0) return true;
+  const std::shared_ptr<OpenFile> input = input_file_.lock();
+  return input && !has_event(input->fd, POLLOUT);
 }
 
 bool RunningCommand::is_expected(int status) const noexcept {
@@ -198,7 +246,7 @@ bool RunningCommand::is_expected(int status) const noexcept {
   const int number = status - 128;
   // A SIGPIPE that the body has not caused comes from the child's own pipes or sockets.
   const auto was_left_unread = [this](std::size_t fd) {
-    return pipe_ends_[fd] && pipe_ends_[fd]->ended_first();
+    return offers_[fd] && offers_[fd]->is_claimed() && pipe_ends_[fd]->ended_first();
   };
   if (number == SIGPIPE && (was_left_unread(STDOUT_FILENO) || was_left_unread(STDERR_FILENO))) {
     return true;

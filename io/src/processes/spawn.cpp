@@ -50,6 +50,17 @@ void set_spawn_attributes(posix_spawnattr_t& attributes, ProcessGroup group) noe
       &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | own_group));
 }
 
+/// While SIGCHLD is ignored, the kernel reaps children itself and their status is lost. A program
+/// can inherit that from whatever started it.
+void keep_statuses_of_children() noexcept {
+  struct sigaction action{};
+  sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0) return;
+  if (action.sa_handler == SIG_IGN) action.sa_handler = SIG_DFL;
+  action.sa_flags &= ~SA_NOCLDWAIT;
+  sigaction(SIGCHLD, &action, nullptr);
+}
+
 /// For the errors whose own text points away from the cause.
 std::string_view hint_for(const CommandSpec& spec, int error) {
   if (error == ENOEXEC) return " (a script needs a #! line, since there is no shell)";
@@ -89,6 +100,7 @@ pid_t spawn_process(const CommandSpec& spec, const ChildStreams& streams, Proces
   set_spawn_attributes(attributes, group);
 
   const std::vector<std::string> environment = environment_of(spec);
+  keep_statuses_of_children();
   pid_t id = 0;
   check(posix_spawnp(&id, program.c_str(), &actions, &attributes,
                      null_terminated(spec.arguments).data(), null_terminated(environment).data()));

@@ -16,13 +16,15 @@
 
 namespace leat {
 
+/// How a child ended, and what it printed.
 struct CommandResult {
   /// The exit status or, as in a shell, 128 plus the signal that ended the child.
   int status = 0;
   /// That signal, or 0 if the child exited.
   int signal = 0;
-  /// What was captured of its standard output and error.
+  /// What was captured of its standard output.
   std::string out{};
+  /// What was captured of its standard error.
   std::string err{};
 
   /// What it counts for in a stage's `max_bytes`.
@@ -72,6 +74,12 @@ Task<T> run_command_with(CommandSpec spec, Body body) {
 /// is cancelled or `run` fails, that group gets SIGTERM, and SIGKILL once the grace has passed. The
 /// child's input is closed only after that, so it never takes a part for the whole. `run` does not
 /// end before the child has been reaped.
+///
+/// If this process ignores SIGCHLD, as it may by inheritance, the kernel would discard the child's
+/// status. So `run` puts that signal back to its default action.
+///
+/// Each setting returns the command. Any number of tasks, on any loops, may run one command at
+/// once, unless it borrows a stream.
 class Command {
  public:
   /// Each is a string or a path. A program with no slash is looked for in this process's `PATH`.
@@ -84,27 +92,36 @@ class Command {
     (arg(arguments), ...);
   }
 
-  /// Adds one argument, or all of a range.
+  /// Adds an argument. Fails with `Errc::misuse` if it has a NUL.
   Command& arg(detail::Path argument);
+  /// Adds each element of a range as an argument.
   template <class Range>
   Command& args(const Range& arguments) {
     for (const auto& argument : arguments) arg(argument);
     return *this;
   }
 
-  /// These change the child's environment, which starts as this process's.
+  /// Sets a variable in the child's environment, which starts as this process's.
   Command& env(std::string name, std::string value);
+  /// Removes a variable from it.
   Command& remove_env(std::string name);
+  /// Removes them all.
   Command& clear_env();
 
   /// The child's working folder. A relative path to the program starts from there.
   Command& folder(detail::Path path);
 
-  /// Each takes a `Stdio`, or a file, pipe or socket, which is borrowed until the child has
-  /// started. By default the input is `Stdio::null`, and the errors are captured. So is the output,
-  /// unless `run` has a body: then it is a pipe.
+  /// Sets the child's standard input, which is `Stdio::null` by default. `stream` is a `Stdio`, or
+  /// a file, pipe or socket that must live until the child has started.
+  ///
+  /// A socket or named pipe that leat opened is made to block, as programs expect, and leat can
+  /// still use it. One that was adopted keeps its flags. A `TcpStream` is reset in the usual cases,
+  /// and otherwise ends once the child has closed it too. leat discards nothing from a socket that
+  /// was a child's input, so the child should read all that the peer sends.
   Command& input(detail::StreamSpec stream);
+  /// The same for its standard output. By default that is captured, or a pipe if `run` has a body.
   Command& output(detail::StreamSpec stream);
+  /// The same for its standard error, which is captured by default.
   Command& errors(detail::StreamSpec stream);
   /// Gives the child `bytes` as the whole of its input. It need not read them all.
   Command& input_text(std::string bytes);
@@ -117,7 +134,10 @@ class Command {
   /// It is 64 MiB by default.
   Command& max_capture(std::size_t bytes);
 
-  /// Runs a copy of the command until the child has ended and nobody has its captured streams open.
+  /// Runs a copy of the command, until the child and its captured streams have ended. A daemon that
+  /// keeps those open is not waited for: they are closed about a second after the child's process
+  /// group has ended. A child that is given a terminal has no group, so its streams must end.
+  ///
   /// Fails with `CommandFailed`, or with the kernel's error if the program cannot be started.
   /// Cancellation: stops the child, which may have done a part of its work.
   Task<CommandResult> run() const;
@@ -127,7 +147,7 @@ class Command {
   ///
   /// When the body returns, its pipes are closed and the child is waited for. A child that dies
   /// of SIGPIPE because the body stopped reading has not failed. Output that the body never asked
-  /// for is read and dropped instead.
+  /// for is read and dropped, so that the child can finish its work.
   template <class Body>
   auto run(Body body) const {
     static_assert(std::is_invocable_v<Body&, Process&>,
