@@ -44,7 +44,7 @@ std::shared_ptr<OpenFile> own(int fd) {
   }
 }
 
-List<Request>& Descriptor::lane_of(const Request& request) noexcept {
+List<Request>& Descriptor::queue_of(const Request& request) noexcept {
   if (request.action < Action::write) return reads_;
   return request.writes() ? writes_ : others_;
 }
@@ -59,18 +59,18 @@ void Descriptor::check_loop() noexcept {
 
 bool Descriptor::enter(Request& request) noexcept {
   check_loop();
-  List<Request>& lane = lane_of(request);
-  const bool its_turn = lane.empty() || &lane == &others_;
-  lane.push_back(request);
+  List<Request>& queue = queue_of(request);
+  const bool its_turn = queue.empty() || &queue == &others_;
+  queue.push_back(request);
   return its_turn;
 }
 
 void Descriptor::leave(Request& request) noexcept {
-  List<Request>& lane = lane_of(request);
+  List<Request>& queue = queue_of(request);
   request.unlink();
-  while (!lane.empty() && lane.front().phase_ == Request::Phase::queued &&
-         lane.front().begin_turn()) {
-    lane.pop_front().wake();
+  while (!queue.empty() && queue.front().phase_ == Request::Phase::queued &&
+         queue.front().begin_turn()) {
+    queue.pop_front().wake();
   }
   if (closed_ && idle()) [[unlikely]] {
     let_go_of_file();
@@ -106,7 +106,7 @@ void Descriptor::close() noexcept {
     if (!writes_.empty()) writes_.front().interrupt();
     // A step on another thread may still look the number up, which must not be reused until then.
     const bool on_thread =
-        kind == Kind::file || (!writes_.empty() && writes_.front().helper != nullptr);
+        kind == Kind::file || (!writes_.empty() && writes_.front().pool_step != nullptr);
     if (on_thread || !IoDriver::here()->submit_queued()) return;
   }
   let_go_of_file();

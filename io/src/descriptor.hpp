@@ -9,6 +9,7 @@
 
 #include <leat/io/address.hpp>
 #include <leat/io/detail/request.hpp>
+#include <leat/io/resource.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
 
 namespace leat::detail {
@@ -93,7 +94,7 @@ class Descriptor {
   /// Closes it, and frees it once no request is left.
   void release() noexcept;
 
-  /// Adds `request` to its lane. True if its turn has come.
+  /// Adds `request` to its queue. True if its turn has come.
   bool enter(Request& request) noexcept;
   /// Takes `request` out, and gives the next their turns. It may free this.
   void leave(Request& request) noexcept;
@@ -129,7 +130,7 @@ class Descriptor {
   std::shared_ptr<ChildPipe> child_pipe;
 
  private:
-  List<Request>& lane_of(const Request& request) noexcept;
+  List<Request>& queue_of(const Request& request) noexcept;
   [[nodiscard]] bool idle() const noexcept;
   void check_loop() noexcept;
   void let_go_of_file() noexcept;

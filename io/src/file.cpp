@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <filesystem>
 #include <optional>
 #include <random>
 #include <tuple>
 
-#include <climits>
 #include <fmt/format.h>
 
 #include <leat/io/detail/polling.hpp>

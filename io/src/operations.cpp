@@ -1,7 +1,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-
 #include <climits>
 
 #include <leat/io/detail/operations.hpp>

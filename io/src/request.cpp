@@ -113,7 +113,7 @@ void Request::complete(int result) noexcept {
 
 bool Request::proceed(int result) noexcept {
   while (result != pending) {
-    if (digest(result)) return true;
+    if (take_result(result)) return true;
     if (must_stop()) return stop_early();
     result = take_step();
   }
@@ -123,13 +123,13 @@ bool Request::proceed(int result) noexcept {
 int Request::take_step() noexcept {
   IoDriver& driver = *IoDriver::here();
   if (phase_ == Phase::awaiting_readiness) return driver.await_readiness(*this);
-  if (driver.hurried) return perform(*this);
+  if (driver.is_synchronous) return perform(*this);
   // The socket never makes `sendfile` wait, but the disk may.
   const bool may_wait = action == Action::send_file || (descriptor->writes_may_wait && writes());
   return may_wait ? perform_on_pool(*this) : driver.act(*this);
 }
 
-bool Request::digest(int result) noexcept {
+bool Request::take_result(int result) noexcept {
   const bool acted = std::exchange(phase_, Phase::acting) == Phase::acting;
   if (result >= 0) return acted && count(static_cast<std::size_t>(result));
   // Once the socket is writable, connecting again gives the outcome.
@@ -201,13 +201,13 @@ bool Request::fail_with(std::error_code code, std::string_view remark) noexcept 
 
 void Request::cancel(Fiber& /*fiber*/) noexcept {
   cancelled_ = true;
-  const bool hurried = IoDriver::here()->hurried;
+  const bool is_synchronous = IoDriver::here()->is_synchronous;
   // Such a write is a `Writer`'s, which has told its callers that these bytes were taken.
-  must_arrive_ = hurried && writes();
+  must_arrive_ = is_synchronous && writes();
   if (phase_ == Phase::queued) {
     abandoned_ = true;
     finish();
-  } else if (hurried) {
+  } else if (is_synchronous) {
     while (linked()) take_back();
   } else {
     interrupt();
@@ -215,7 +215,7 @@ void Request::cancel(Fiber& /*fiber*/) noexcept {
 }
 
 void Request::take_back() noexcept {
-  if (helper != nullptr) {
+  if (pool_step != nullptr) {
     take_back_from_pool(*this);
   } else if (phase_ != Phase::queued) {
     IoDriver::here()->take_back(*this);
@@ -223,8 +223,8 @@ void Request::take_back() noexcept {
 }
 
 void Request::interrupt() noexcept {
-  if (helper != nullptr) {
-    helper->cancel();
+  if (pool_step != nullptr) {
+    pool_step->cancel();
   } else if (descriptor->kind != Descriptor::Kind::file) {
     IoDriver::here()->interrupt(*this);
   }

@@ -44,7 +44,7 @@ namespace {
 using Subscription = Signals::Subscription;
 
 std::array<std::atomic<bool>, NSIG> raised;
-sem_t doorbell;
+sem_t signal_raised;
 std::atomic<void (*)() noexcept> fallback{nullptr};
 
 void install_fallback() noexcept {
@@ -54,7 +54,7 @@ void install_fallback() noexcept {
 void on_signal(int number) {
   const int saved = errno;
   raised[static_cast<std::size_t>(number)] = true;
-  sem_post(&doorbell);
+  sem_post(&signal_raised);
   errno = saved;
 }
 
@@ -86,7 +86,7 @@ class Dispatcher {
       if (!subscriptions_.empty() || !thread_.joinable()) return;
     }
     thread_.request_stop();
-    sem_post(&doorbell);
+    sem_post(&signal_raised);
     thread_.join();
   }
 
@@ -98,7 +98,7 @@ class Dispatcher {
 
  private:
   Dispatcher() {
-    sem_init(&doorbell, 0, 0);
+    sem_init(&signal_raised, 0, 0);
     pthread_atfork([] { instance().begin_fork(); }, [] { instance().end_fork(); },
                    [] {
                      instance().forget_listeners();
@@ -124,7 +124,7 @@ class Dispatcher {
     while (!subscriptions_.empty()) stop_listening(subscriptions_.front());
     // Destroying the object would join a thread that only the parent has.
     std::construct_at(&thread_);
-    sem_init(&doorbell, 0, 0);
+    sem_init(&signal_raised, 0, 0);
   }
 
   void stop_listening(Subscription& subscription) noexcept {
@@ -161,7 +161,7 @@ class Dispatcher {
 
   void run(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      if (sem_wait(&doorbell) != 0) continue;
+      if (sem_wait(&signal_raised) != 0) continue;
       const std::lock_guard guard(mutex_);
       for (std::size_t index = 1; index < NSIG; ++index) {
         if (raised[index].exchange(false)) deliver(index);

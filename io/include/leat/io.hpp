@@ -5,6 +5,7 @@
 #include <leat/io/buffer.hpp>
 #include <leat/io/bytes.hpp>
 #include <leat/io/command.hpp>
+#include <leat/io/descriptor_stream.hpp>
 #include <leat/io/fd_watch.hpp>
 #include <leat/io/file.hpp>
 #include <leat/io/format.hpp>
@@ -13,10 +14,12 @@
 #include <leat/io/pipe.hpp>
 #include <leat/io/process.hpp>
 #include <leat/io/reader.hpp>
+#include <leat/io/resource.hpp>
 #include <leat/io/run.hpp>
 #include <leat/io/run_main.hpp>
 #include <leat/io/runtime.hpp>
 #include <leat/io/signal.hpp>
+#include <leat/io/socket.hpp>
 #include <leat/io/stdio.hpp>
 #include <leat/io/stream.hpp>
 #include <leat/io/stream_pair.hpp>

@@ -35,7 +35,7 @@ class EpollDriver final : public IoDriver {
   EpollDriver();
 
   void poll(std::optional<Duration> patience) noexcept override;
-  void wake() noexcept override { eventfd_write(bell_->fd, 1); }
+  void wake() noexcept override { eventfd_write(wakeup_->fd, 1); }
 
   int act(Request& request) noexcept override;
   int await_readiness(Request& request) noexcept override;
@@ -84,7 +84,7 @@ class EpollDriver final : public IoDriver {
   void retry(Request* list) noexcept;
 
   std::shared_ptr<OpenFile> epoll_;
-  std::shared_ptr<OpenFile> bell_;
+  std::shared_ptr<OpenFile> wakeup_;
   std::vector<Slot> slots_;
   Batch batch_{*this};
   std::size_t waiting_ = 0;
@@ -99,10 +99,10 @@ EpollDriver::EpollDriver() : IoDriver(Backend::epoll) {
     return result;
   };
   epoll_ = own(checked(epoll_create1(EPOLL_CLOEXEC)));
-  bell_ = own(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
+  wakeup_ = own(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
   // Every write is an edge, so the count never needs reading.
   epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.fd = -1}};
-  checked(epoll_ctl(epoll_->fd, EPOLL_CTL_ADD, bell_->fd, &event));
+  checked(epoll_ctl(epoll_->fd, EPOLL_CTL_ADD, wakeup_->fd, &event));
 }
 
 int EpollDriver::act(Request& request) noexcept {

@@ -1,11 +1,10 @@
 #pragma once
 
+#include <climits>
 #include <cstddef>
 #include <ctime>
 #include <memory>
 #include <string>
-
-#include <climits>
 
 #include <leat/io/detail/log_limit.hpp>
 #include <leat/io/detail/request.hpp>
@@ -54,8 +53,8 @@ class IoDriver : public Driver {
   const Backend backend;
   std::string reason;
   LogLimit writer_losses{"writers with bytes unsent"};
-  /// Set by a destructor that cannot wait: steps are then plain system calls on this thread.
-  bool hurried = false;
+  /// Set during a `SynchronousRun`: steps are then plain system calls on this thread.
+  bool is_synchronous = false;
 
  protected:
   explicit IoDriver(Backend which) noexcept;

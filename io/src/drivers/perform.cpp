@@ -10,9 +10,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-
 #include <climits>
+#include <cstdio>
 
 #include <leat/io/detail/operations.hpp>
 #include <leat/runtime/detail/signal_mask.hpp>

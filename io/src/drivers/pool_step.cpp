@@ -73,7 +73,7 @@ class PoolStep final : public Fiber, public Pooled {
   }
 
   void report(int result) noexcept {
-    request_.helper = nullptr;
+    request_.pool_step = nullptr;
     // Room may have come since the step found none, and epoll has then spent its edge on nobody.
     request_.complete(result == -EAGAIN && may_have_room() ? -EINTR : result);
   }
@@ -94,7 +94,7 @@ int perform_on_pool(Request& request) noexcept {
   try {
     auto step = std::make_unique<PoolStep>(request);
     if (!step->start()) return -ENOMEM;
-    request.helper = step.release();
+    request.pool_step = step.release();
     return pending;
   } catch (const std::bad_alloc&) {
     return -ENOMEM;
@@ -102,7 +102,7 @@ int perform_on_pool(Request& request) noexcept {
 }
 
 void take_back_from_pool(Request& request) noexcept {
-  static_cast<PoolStep*>(request.helper)->take_back();
+  static_cast<PoolStep*>(request.pool_step)->take_back();
 }
 
 }  // namespace leat::detail

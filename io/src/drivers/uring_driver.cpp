@@ -1,9 +1,14 @@
 // The true Proactor: the kernel does the I/O of sockets and files. Entries gather during a turn of
 // the loop, and one system call submits them and fetches completions.
 //
-// A read of a file's stream or of a socket with a backlog, or a call on a pipe, is first tried at
-// once, which is faster whenever it succeeds: each such request would otherwise cost its task a
-// whole turn of the loop.
+// A read of a file's stream or of a socket with a backlog, or a call on a pipe, is
+// first tried at once, which is faster whenever it succeeds: each such request would otherwise cost
+// its task a whole turn of the loop. A pipe that must wait does so for readiness, and not in the
+// ring, where the kernel would need a thread for it or could raise SIGPIPE (before Linux 6.18).
+//
+// No request is multishot or zero-copy. A multishot receive or accept takes input whether or not a
+// task wants it, so a slow task would no longer slow its peer. A zero-copy send keeps the caller's
+// bytes until the peer acknowledges them, so each write would wait for that.
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -21,7 +26,7 @@ namespace leat::detail {
 namespace {
 
 /// Every other tag is the address of a request.
-enum Tag : std::uint64_t { ignored = Uring::no_tag, bell = 1 };
+enum Tag : std::uint64_t { ignored = Uring::no_tag, wakeup = 1 };
 
 std::uint64_t tag_of(const Request& request) noexcept {
   return reinterpret_cast<std::uintptr_t>(&request);
@@ -41,7 +46,7 @@ class UringDriver final : public IoDriver {
   explicit UringDriver(const UringSettings& settings);
 
   void poll(std::optional<Duration> patience) noexcept override;
-  void wake() noexcept override { eventfd_write(bell_->fd, 1); }
+  void wake() noexcept override { eventfd_write(wakeup_->fd, 1); }
 
   int act(Request& request) noexcept override;
   int await_readiness(Request& request) noexcept override;
@@ -67,11 +72,11 @@ class UringDriver final : public IoDriver {
   int receive(Request& request) noexcept;
   int finish_receive(Request& request, const Uring::Completion& completion) noexcept;
   void deliver(const Uring::Completion& completion) noexcept;
-  void listen_for_bell() noexcept;
+  void listen_for_wakeup() noexcept;
 
   Uring ring_;
   BufferRing buffers_;
-  std::shared_ptr<OpenFile> bell_;
+  std::shared_ptr<OpenFile> wakeup_;
   bool listening_ = false;
 };
 
@@ -81,7 +86,7 @@ UringDriver::UringDriver(const UringSettings& settings)
       buffers_(ring_.native(), settings.buffer_ring ? settings.most_buffers : 0) {
   const int fd = eventfd(0, EFD_CLOEXEC);
   if (fd < 0) errno_error("set up", "io_uring").raise();
-  bell_ = own(fd);
+  wakeup_ = own(fd);
 }
 
 int UringDriver::act(Request& request) noexcept {
@@ -213,32 +218,32 @@ void UringDriver::take_back(Request& request) noexcept {
   std::optional<Uring::Completion> completion;
   while (!(completion = ring_.extract(tag_of(request)))) {
     if (ring_.await_another()) continue;
-    // The queue is full, so the oldest completion must make way. Its request is in no hurry.
-    hurried = false;
+    // The queue is full, so the oldest completion must make way. Its request goes on as usual.
+    is_synchronous = false;
     deliver(ring_.pop());
-    hurried = true;
+    is_synchronous = true;
   }
   deliver(*completion);
 }
 
 void UringDriver::poll(std::optional<Duration> patience) noexcept {
-  if (!listening_ && patience != Duration::zero()) listen_for_bell();
+  if (!listening_ && patience != Duration::zero()) listen_for_wakeup();
   ring_.exchange(patience);
   ring_.reap([this](const Uring::Completion& completion) { deliver(completion); });
 }
 
-void UringDriver::listen_for_bell() noexcept {
+void UringDriver::listen_for_wakeup() noexcept {
   // Nobody reads this. It is static because the request may outlive the driver.
   static eventfd_t count;
   io_uring_sqe& entry = ring_.next_entry();
-  io_uring_prep_read(&entry, bell_->fd, &count, sizeof(count), 0);
-  entry.user_data = Tag::bell;
+  io_uring_prep_read(&entry, wakeup_->fd, &count, sizeof(count), 0);
+  entry.user_data = Tag::wakeup;
   listening_ = true;
 }
 
 void UringDriver::deliver(const Uring::Completion& completion) noexcept {
-  if (completion.tag <= Tag::bell) {
-    if (completion.tag == Tag::bell) listening_ = false;
+  if (completion.tag <= Tag::wakeup) {
+    if (completion.tag == Tag::wakeup) listening_ = false;
     return;
   }
   Request& request = *reinterpret_cast<Request*>(completion.tag);

@@ -31,9 +31,9 @@ using namespace std::chrono_literals;
 constexpr Duration retry_interval = 10ms;
 
 /// A stream that is nothing but its handle.
-struct Bare {
+struct HandleOnly {
   Handle handle;
-  explicit Bare(Handle taken) noexcept : handle(std::move(taken)) {}
+  explicit HandleOnly(Handle taken) noexcept : handle(std::move(taken)) {}
 };
 
 /// Whether an accept has failed because of the listener itself. Any other cause may pass: a
@@ -95,7 +95,7 @@ class Server : public std::enable_shared_from_this<Server> {
   Task<> accept_all(Session& session, Scope& scope);
   /// Fails unless `failure` is one that may pass.
   void note_failed_accept(const Error& failure);
-  static Task<> attend(Session* session, Handle stream);
+  static Task<> run_handler(Session* session, Handle stream);
   /// Waits for `shut_down`, and then for its grace to pass.
   Task<> wind_down();
   /// Returns the grace.
@@ -151,7 +151,7 @@ Server::Session::~Session() {
 }
 
 void Server::Session::spawn(Scope& scope, Handle stream) {
-  Task<> task = attend(this, std::move(stream));
+  Task<> task = run_handler(this, std::move(stream));
   if (spreads) {
     scope.spawn_on(spawned++ % loop_count(), prepared, std::move(task));
   } else {
@@ -213,7 +213,7 @@ Task<> Server::accept_all(Session& session, Scope& scope) {
     try {
       if (!has_place) co_await session.places.send(std::monostate());
       has_place = true;
-      Result<Bare> accepted = co_await attempt(Accept<Bare>(listener_));
+      Result<HandleOnly> accepted = co_await attempt(Accept<HandleOnly>(listener_));
       if (accepted) {
         session.spawn(scope, std::move(accepted->handle));
         has_place = false;
@@ -237,7 +237,7 @@ void Server::note_failed_accept(const Error& failure) {
 }
 
 // This frame is a part of every idle connection, so what is large is in other functions.
-Task<> Server::attend(Session* session, Handle stream) {
+Task<> Server::run_handler(Session* session, Handle stream) {
   const Connection connection(session->server, stream->file());
   const bool is_tcp = stream->kind == Descriptor::Kind::tcp;
   const Address peer = stream->address;

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include <leat/io/detail/polling.hpp>
-#include <leat/io/detail/socket.hpp>
+#include <leat/io/socket.hpp>
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/sleep.hpp>
 

@@ -6,7 +6,7 @@
 #include <leat/runtime/detail/driver.hpp>
 #include <leat/runtime/event.hpp>
 
-#include "hurry.hpp"
+#include "synchronous_run.hpp"
 
 namespace leat::detail {
 
@@ -35,10 +35,10 @@ class BackgroundReader::Run final : Fiber {
     if (!ended_ && !std::exchange(message_is_queued_, true)) loop_.post(message_);
   }
 
-  void stop_in_a_hurry() noexcept {
-    Hurry hurry(*this);
+  void stop_synchronously() noexcept {
+    SynchronousRun synchronously(*this);
     stop_here();
-    hurry.run(ended_here_);
+    synchronously.run(ended_here_);
   }
 
   auto wait() noexcept { return ending_.wait(); }
@@ -144,7 +144,7 @@ Task<> BackgroundReader::stop() {
 bool BackgroundReader::stop_now(bool must_wait) noexcept {
   if (has_ended()) return true;
   if (run_->is_here()) {
-    run_->stop_in_a_hurry();
+    run_->stop_synchronously();
     return true;
   }
   run_->request_stop();

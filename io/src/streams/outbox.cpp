@@ -10,7 +10,7 @@
 
 #include "drivers/io_driver.hpp"
 #include "frame.hpp"
-#include "hurry.hpp"
+#include "synchronous_run.hpp"
 
 namespace leat::detail {
 namespace {
@@ -111,43 +111,43 @@ Task<> Outbox::send_all() {
 
 void Outbox::Starter::run() noexcept {
   outbox.start_deferred_ = false;
-  outbox.start_pump();
+  outbox.start_sender();
 }
 
 void Outbox::Starter::wind_down() noexcept {
   outbox.limit_time();
 }
 
-void Outbox::start_pump() noexcept {
+void Outbox::start_sender() noexcept {
   if (!idle_ || released_ || error_ || gathered_.empty()) {
     rest_if_idle();
     return;
   }
   idle_ = false;
   // A new fiber each time, since the writer may have moved to another loop.
-  pump_.emplace(*this).run();
+  sender_.emplace(*this).run();
 }
 
-void Outbox::Pump::run() noexcept {
+void Outbox::Sender::run() noexcept {
   take_turn();
   try {
     call_.hold(outbox_.send_all());
   } catch (...) {
-    outbox_.on_pump_ended(Error(std::current_exception()));
+    outbox_.on_sender_ended(Error(std::current_exception()));
     return;
   }
   if (call_.begin()) end(Ending::finished);
 }
 
-void Outbox::Pump::end(Ending ending) noexcept {
+void Outbox::Sender::end(Ending ending) noexcept {
   if (ending == Ending::finished) {
-    outbox_.on_pump_ended(call_.error());
+    outbox_.on_sender_ended(call_.error());
   } else {
-    outbox_.on_pump_ended(Error(Errc::closed, "its send was cut short: await flush() first"));
+    outbox_.on_sender_ended(Error(Errc::closed, "its send was cut short: await flush() first"));
   }
 }
 
-void Outbox::on_pump_ended(Error error) noexcept {
+void Outbox::on_sender_ended(Error error) noexcept {
   idle_ = true;
   if (error) error_ = std::move(error);
   if (error_) fail_waiting(error_);
@@ -166,40 +166,40 @@ void Outbox::release() noexcept {
   interrupted_ = failed_or_cancelled();
   const bool may_go_on = stream_.owns_stream() && IoDriver::here() != nullptr && !unwinding();
   if (may_go_on) {
-    start_in_a_hurry();
+    start_synchronously();
   } else if (this_thread.home != nullptr) {
-    finish_in_a_hurry();
+    finish_synchronously();
   }
 
   released_ = true;
   if (idle_) {
-    on_pump_ended({});
+    on_sender_ended({});
   } else if (may_go_on) {
     limit_time();
   }
 }
 
 // What the stream takes at once is then ahead of whatever the caller does next.
-void Outbox::start_in_a_hurry() noexcept {
+void Outbox::start_synchronously() noexcept {
   if (!idle_ || sent_ == taken_ || error_) return;
-  Hurry hurry(pump_.emplace(*this));
+  SynchronousRun synchronously(sender_.emplace(*this));
   idle_ = false;
-  pump_->run();
-  hurry.run_ready();
+  sender_->run();
+  synchronously.run_ready();
 }
 
 // A borrowed stream may be destroyed next, so the frames of its `write` must go now.
-void Outbox::finish_in_a_hurry() noexcept {
+void Outbox::finish_synchronously() noexcept {
   // The send that was under way may finish in spite of being cancelled, as one to a disk does. What
   // has gathered behind it then needs a second round.
   do {
-    start_in_a_hurry();
+    start_synchronously();
     if (idle_) return;
-    Hurry hurry(*pump_);
-    hurry.run(idle_);
+    SynchronousRun synchronously(*sender_);
+    synchronously.run(idle_);
     if (idle_) return;
-    pump_->cancel();
-    hurry.run(idle_);
+    sender_->cancel();
+    synchronously.run(idle_);
   } while (idle_);
 }
 
@@ -232,14 +232,14 @@ void Outbox::note_progress(std::size_t part_sent) noexcept {
 
 void Outbox::expire() noexcept {
   // Only TCP tells how much a peer has taken. For other streams, the send itself does.
-  const Request* send = progress_ && !idle_ ? Request::awaited_by(*pump_) : nullptr;
+  const Request* send = progress_ && !idle_ ? Request::awaited_by(*sender_) : nullptr;
   if (send != nullptr && send->done >= part_sent_ + ProgressDeadline::unit)
     note_progress(send->done);
 
   if (progress_ && !progress_->limit().expired()) {
     arm(now() + closing_times().for_each_unit / checks);
   } else if (!idle_) {
-    pump_->cancel();
+    sender_->cancel();
   }
 }
 

@@ -35,9 +35,9 @@ class Outbox final : Timer {
 
  private:
   /// Runs `send_all`, as a member of no group.
-  class Pump final : public Fiber {
+  class Sender final : public Fiber {
    public:
-    explicit Pump(Outbox& outbox) noexcept : outbox_(outbox) {}
+    explicit Sender(Outbox& outbox) noexcept : outbox_(outbox) {}
     void run() noexcept override;
 
    private:
@@ -47,7 +47,7 @@ class Outbox final : Timer {
     Call<void> call_;
   };
 
-  /// Starts the pump at the end of the turn, and stands for the outbox among the stragglers.
+  /// Starts the sender at the end of the turn, and stands for the outbox among the stragglers.
   struct Starter final : Job, Straggler {
     explicit Starter(Outbox& owner) noexcept : outbox(owner) {}
     void run() noexcept override;
@@ -61,10 +61,10 @@ class Outbox final : Timer {
   void fail_waiting(const Error& error) noexcept;
   Task<> send_all();
 
-  void start_pump() noexcept;
-  void on_pump_ended(Error error) noexcept;
-  void start_in_a_hurry() noexcept;
-  void finish_in_a_hurry() noexcept;
+  void start_sender() noexcept;
+  void on_sender_ended(Error error) noexcept;
+  void start_synchronously() noexcept;
+  void finish_synchronously() noexcept;
   void drop_stream() noexcept;
   void expire() noexcept override;
   void report_loss() const noexcept;
@@ -88,7 +88,7 @@ class Outbox final : Timer {
   bool error_seen_ = false;
 
   LoopTie tie_;
-  std::optional<Pump> pump_;
+  std::optional<Sender> sender_;
   Starter starter_{*this};
   bool idle_ = true;
   bool start_deferred_ = false;

@@ -12,19 +12,18 @@ namespace leat {
 namespace detail {
 
 /// One direction of a pair. Every read and write joins a list, and `settle` serves the lists.
-class Conduit {
+class MemoryPipe {
  public:
   /// A read or a write.
   class Transfer final : public Operation<Transfer>, public Waiter {
    public:
-    Transfer(Conduit& conduit, std::span<char> room)
-        : conduit_(conduit), room_(room), reads_(true) {}
-    Transfer(Conduit& conduit, Bytes bytes) : conduit_(conduit), bytes_(bytes) {}
+    Transfer(MemoryPipe& pipe, std::span<char> room) : pipe_(pipe), room_(room), reads_(true) {}
+    Transfer(MemoryPipe& pipe, Bytes bytes) : pipe_(pipe), bytes_(bytes) {}
 
     bool start() {
-      const Guard guard(conduit_.lock_);
-      (reads_ ? conduit_.readers_ : conduit_.writers_).park(*this);
-      conduit_.settle();
+      const Guard guard(pipe_.lock_);
+      (reads_ ? pipe_.readers_ : pipe_.writers_).park(*this);
+      pipe_.settle();
       return false;
     }
 
@@ -34,14 +33,14 @@ class Conduit {
     }
 
    private:
-    friend Conduit;
+    friend MemoryPipe;
 
     void withdrawn() noexcept override {
-      if (done_ > 0) conduit_.write_refusal_ = Errc::closed;
-      conduit_.settle();
+      if (done_ > 0) pipe_.write_refusal_ = Errc::closed;
+      pipe_.settle();
     }
 
-    Conduit& conduit_;
+    MemoryPipe& pipe_;
     std::span<char> room_;
     Bytes bytes_;
     bool reads_ = false;
@@ -49,7 +48,7 @@ class Conduit {
     std::error_code refusal_;
   };
 
-  explicit Conduit(std::size_t capacity) : capacity_(capacity) {}
+  explicit MemoryPipe(std::size_t capacity) : capacity_(capacity) {}
 
   /// Writes fail with `refusal` from now on, and reads see the end after what is queued.
   void end_writing(std::error_code refusal) noexcept {
@@ -122,23 +121,23 @@ class Conduit {
 
 namespace {
 
-// Each frame shares the conduit, so that a stream may be destroyed while they wait.
+// Each frame shares the pipe, so that a stream may be destroyed while they wait.
 template <class Memory>
-Task<Result<std::size_t>> transfer(std::shared_ptr<Conduit> conduit, Memory memory) {
-  if (!conduit) co_return Error(Errc::closed, "use a stream that was moved from");
-  co_return co_await Conduit::Transfer(*conduit, memory);
+Task<Result<std::size_t>> transfer(std::shared_ptr<MemoryPipe> pipe, Memory memory) {
+  if (!pipe) co_return Error(Errc::closed, "use a stream that was moved from");
+  co_return co_await MemoryPipe::Transfer(*pipe, memory);
 }
 
-Task<Result<Buffer>> receive_from(std::shared_ptr<Conduit> conduit) {
+Task<Result<Buffer>> receive_from(std::shared_ptr<MemoryPipe> pipe) {
   Block block = take_block();
   if (!block) throw std::bad_alloc();
-  const auto count = co_await transfer(std::move(conduit), std::span(block.get(), block_size));
+  const auto count = co_await transfer(std::move(pipe), std::span(block.get(), block_size));
   if (!count) co_return count.failure();
   co_return Buffer(std::move(block), *count);
 }
 
-Task<Result<>> write_to(std::shared_ptr<Conduit> conduit, Bytes bytes) {
-  const auto count = co_await transfer(std::move(conduit), bytes);
+Task<Result<>> write_to(std::shared_ptr<MemoryPipe> pipe, Bytes bytes) {
+  const auto count = co_await transfer(std::move(pipe), bytes);
   co_return count.failure();
 }
 
@@ -175,8 +174,8 @@ void MemoryStream::close() noexcept {
 
 std::pair<MemoryStream, MemoryStream> stream_pair(std::size_t capacity) {
   if (capacity == 0) detail::fail(Errc::misuse, "stream_pair needs a capacity of at least 1");
-  const auto there = std::make_shared<detail::Conduit>(capacity);
-  const auto back = std::make_shared<detail::Conduit>(capacity);
+  const auto there = std::make_shared<detail::MemoryPipe>(capacity);
+  const auto back = std::make_shared<detail::MemoryPipe>(capacity);
   return {MemoryStream(back, there), MemoryStream(there, back)};
 }
 

@@ -55,7 +55,7 @@ Editor::OwnedFd::~OwnedFd() {
 Editor::Editor(const TerminalOptions& options)
     : history_file_(options.history_file),
       keyboard_(open_keyboard(), "open the terminal"),
-      doorbell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd for the terminal"),
+      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd for the terminal"),
       utf8_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)) {
   const UsingLocale locale(utf8_.get());
   line_.reset(el_init(program_invocation_short_name, stdin, stdout, stderr));
@@ -73,7 +73,7 @@ Editor::~Editor() {
     stopping_ = true;
   }
   changed_.notify_one();
-  eventfd_write(doorbell_.fd, 1);
+  eventfd_write(wakeup_.fd, 1);
   thread_.join();
 }
 
@@ -215,13 +215,13 @@ bool Editor::next_key(wchar_t& key) noexcept {
 // A byte at a time, so that what follows the line stays in the terminal for whoever reads next.
 bool Editor::next_byte(char& byte) noexcept {
   while (!stopping_) {
-    std::array<pollfd, 2> sources{{{keyboard_.fd, POLLIN, 0}, {doorbell_.fd, POLLIN, 0}}};
+    std::array<pollfd, 2> sources{{{keyboard_.fd, POLLIN, 0}, {wakeup_.fd, POLLIN, 0}}};
     mutex_.unlock();
     poll(sources.data(), sources.size(), -1);
     mutex_.lock();
     if (stopping_) break;
 
-    if (eventfd_t rings = 0; sources[1].revents != 0 && eventfd_read(doorbell_.fd, &rings) == 0) {
+    if (eventfd_t count = 0; sources[1].revents != 0 && eventfd_read(wakeup_.fd, &count) == 0) {
       // Back from Ctrl-Z, below whatever the shell wrote.
       erase_rows(0);
       draw();

@@ -74,8 +74,8 @@ class Editor {
   std::string history_file_;
   OwnedFd keyboard_;
   /// An eventfd that ends the thread's wait for a key.
-  OwnedFd doorbell_;
-  Restorer restorer_{doorbell_.fd};
+  OwnedFd wakeup_;
+  Restorer restorer_{wakeup_.fd};
   std::unique_ptr<std::remove_pointer_t<locale_t>, Freed<freelocale>> utf8_;
   std::unique_ptr<History, Freed<history_end>> history_{history_init()};
   std::unique_ptr<EditLine, Freed<el_end>> line_;

@@ -25,7 +25,7 @@ constexpr std::array guarded{SIGHUP,  SIGINT,  SIGQUIT, SIGILL,    SIGTRAP, SIGA
                              SIGXCPU, SIGXFSZ, SIGPROF, SIGVTALRM, SIGIO,   SIGSYS,  SIGTSTP};
 
 termios original;
-int continued_doorbell = -1;
+int continued_event = -1;
 /// Zero while there is no restorer. A forked child inherits the handlers, but not the duty.
 std::atomic<pid_t> owner{0};
 
@@ -81,7 +81,7 @@ void on_signal(int number) {
   if (was_editing) {
     // After `bg` this stops the process again, until it has the terminal.
     tcsetattr(STDIN_FILENO, TCSANOW, &editing);
-    eventfd_write(continued_doorbell, 1);
+    eventfd_write(continued_event, 1);
   }
   errno = saved;
 }
@@ -98,14 +98,14 @@ void guard_signals() noexcept {
 
 }  // namespace
 
-Restorer::Restorer(int doorbell) {
+Restorer::Restorer(int wakeup) {
   static std::once_flag registered;
   std::call_once(registered, [] {
     std::atexit(at_exit);
     std::at_quick_exit(at_exit);
   });
   tcgetattr(STDIN_FILENO, &original);
-  continued_doorbell = doorbell;
+  continued_event = wakeup;
   owner = getpid();
   set_signal_fallback(guard_signals);
 }

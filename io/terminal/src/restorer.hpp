@@ -7,8 +7,8 @@ namespace leat::detail {
 /// handles or ignores are left to it. There is one at a time.
 class Restorer {
  public:
-  /// `doorbell` is an eventfd, which is rung when the process goes on after Ctrl-Z.
-  explicit Restorer(int doorbell);
+  /// `wakeup` is an eventfd, which is written to when the process goes on after Ctrl-Z.
+  explicit Restorer(int wakeup);
   Restorer(const Restorer&) = delete;
   Restorer& operator=(const Restorer&) = delete;
   ~Restorer();

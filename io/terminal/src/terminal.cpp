@@ -31,15 +31,15 @@ class Claim {
 };
 
 /// While it lives, the default log writes its lines above the prompt.
-class LogDetour final : detail::ScreenSharer {
+class LogAbovePrompt final : detail::ScreenSharer {
  public:
-  explicit LogDetour(detail::Editor& editor) noexcept : editor_(editor) {
+  explicit LogAbovePrompt(detail::Editor& editor) noexcept : editor_(editor) {
     detail::share_error_screen(this);
   }
-  LogDetour(const LogDetour&) = delete;
-  LogDetour& operator=(const LogDetour&) = delete;
+  LogAbovePrompt(const LogAbovePrompt&) = delete;
+  LogAbovePrompt& operator=(const LogAbovePrompt&) = delete;
 
-  ~LogDetour() {
+  ~LogAbovePrompt() {
     log::flush();
     detail::share_error_screen(nullptr);
   }
@@ -70,7 +70,7 @@ class Terminal::State {
   explicit State(const TerminalOptions& options) {
     if (!can_edit()) return;
     editor_.emplace(options);
-    if (isatty(STDERR_FILENO) != 0) detour_.emplace(*editor_);
+    if (isatty(STDERR_FILENO) != 0) log_above_prompt_.emplace(*editor_);
   }
 
   Task<std::optional<std::string>> read_line(std::string prompt) {
@@ -90,7 +90,7 @@ class Terminal::State {
   void print(std::string_view text) {
     if (!editor_) return write_line(text);
     // What was logged before comes out before.
-    if (detour_) log::flush();
+    if (log_above_prompt_) log::flush();
     editor_->above_prompt([text] { write_line(text); });
   }
 
@@ -100,7 +100,7 @@ class Terminal::State {
   Claim only_{terminal_exists, "make a second leat::Terminal: share the first"};
   std::atomic<bool> reading_{false};
   std::optional<detail::Editor> editor_;
-  std::optional<LogDetour> detour_;
+  std::optional<LogAbovePrompt> log_above_prompt_;
   std::optional<Reader> plain_;
   bool prompted_ = false;
 };

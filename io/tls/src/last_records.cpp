@@ -6,10 +6,11 @@
 namespace leat::detail::tls {
 namespace {
 
-/// A stream for one write, which then discards input until the peer closes.
-class LingeringStream {
+/// A stream for one write, which then discards input until the peer closes. The socket's own closer
+/// would not do: it ends as soon as the peer has the bytes, and so lets the process exit too early.
+class WriteThenAwaitClose {
  public:
-  LingeringStream(AnyStream transport, Duration limit) noexcept
+  WriteThenAwaitClose(AnyStream transport, Duration limit) noexcept
       : transport_(std::move(transport)), limit_(limit) {}
 
   Task<> write(std::span<const char> records) {
@@ -33,12 +34,12 @@ class LingeringStream {
 
 }  // namespace
 
-void send_last_records(AnyStream transport, std::string_view records, Duration linger) {
+void send_last_records(AnyStream transport, std::string_view records, Duration time_to_close) {
   // A failure is no news: the peer has often gone first.
   const WriterOptions quiet{.logs_loss = false};
-  const bool lingers =
-      linger > Duration::zero() && transport.owns_stream() && transport.native_handle() >= 0;
-  if (lingers) transport = LingeringStream(std::move(transport), linger);
+  const bool awaits_close =
+      time_to_close > Duration::zero() && transport.owns_stream() && transport.native_handle() >= 0;
+  if (awaits_close) transport = WriteThenAwaitClose(std::move(transport), time_to_close);
   std::ignore = Writer(std::move(transport), quiet).try_write(records);
 }
 

@@ -11,8 +11,8 @@ namespace leat::detail::tls {
 /// does.
 ///
 /// A server that finds its client gone while it sends session tickets may give up before it has
-/// read anything. So a socket that is owned can then wait up to `linger` for the peer to close
-/// first.
-void send_last_records(AnyStream transport, std::string_view records, Duration linger);
+/// read anything. So a socket that is owned can then wait up to `time_to_close` for the peer to
+/// close first.
+void send_last_records(AnyStream transport, std::string_view records, Duration time_to_close);
 
 }  // namespace leat::detail::tls

@@ -121,7 +121,7 @@ Task<Result<typename Room::Value>> Session::read_into(Pointer self, Room room) {
   using Value = typename Room::Value;
   if (!self) co_return not_open();
   Engine& engine = self->engine_;
-  const Visit visit(*self);
+  const ActiveOperation active(*self);
   const Mutex::Guard turn = co_await self->reading_.lock();
   while (true) {
     if (!self->closed_ && engine.has_input()) {
@@ -152,7 +152,7 @@ Task<Result<Buffer>> Session::receive(Pointer self) {
 
 Task<Result<>> Session::write(Pointer self, std::span<const char> bytes) {
   if (!self) co_return not_open();
-  const Visit visit(*self);
+  const ActiveOperation active(*self);
   const Mutex::Guard turn = co_await self->writing_.lock();
   if (Error failure = self->write_failure()) co_return failure;
   while (!bytes.empty()) {
@@ -221,7 +221,7 @@ Task<Result<>> Session::shutdown_write(Pointer self) {
 }
 
 Task<Result<>> Session::end_output() {
-  const Visit visit(*this);
+  const ActiveOperation active(*this);
   const Mutex::Guard turn = co_await writing_.lock();
   if (output_ == Output::ended) co_return {};
   if (Error failure = write_failure()) co_return failure;
@@ -258,7 +258,7 @@ void Session::abort() noexcept {
 }
 
 void Session::leave() noexcept {
-  if (visits_ > 0) return abort();
+  if (active_operations_ > 0) return abort();
   if (std::exchange(closed_, true)) return;
   // It goes now, and so learns why, though an operation that has not started may keep the session.
   AnyStream transport = std::move(transport_);

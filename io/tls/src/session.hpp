@@ -61,15 +61,15 @@ class Session {
   enum class Output : unsigned char { open, torn, ended };
 
   /// Keeps other loops out for the length of an operation: OpenSSL's state is for one thread.
-  class Visit {
+  class ActiveOperation {
    public:
-    explicit Visit(Session& session) noexcept : session_(session) {
-      session_.tie_.check(session_.visits_ > 0, "a leat::tls::Stream");
-      ++session_.visits_;
+    explicit ActiveOperation(Session& session) noexcept : session_(session) {
+      session_.tie_.check(session_.active_operations_ > 0, "a leat::tls::Stream");
+      ++session_.active_operations_;
     }
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit() { --session_.visits_; }
+    ActiveOperation(const ActiveOperation&) = delete;
+    ActiveOperation& operator=(const ActiveOperation&) = delete;
+    ~ActiveOperation() { --session_.active_operations_; }
 
    private:
     Session& session_;
@@ -104,7 +104,7 @@ class Session {
   Mutex writing_;
   Event input_came_;
   LoopTie tie_;
-  std::size_t visits_ = 0;
+  std::size_t active_operations_ = 0;
   Error send_error_;
   Input input_ = Input::open;
   Output output_ = Output::open;

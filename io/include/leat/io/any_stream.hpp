@@ -37,11 +37,13 @@ class AnyStream {
   /// Calls the stream's `close` or, where that would have to be awaited, its `abort`.
   void close() noexcept;
 
-  /// -1 if the stream has no descriptor.
+  /// The stream's descriptor, or -1 if it has none.
   [[nodiscard]] int native_handle() const noexcept;
+  /// Empty if the stream has no `peer_address`.
   [[nodiscard]] std::optional<Address> peer_address() const;
   /// True for the process's standard input, output and error.
   [[nodiscard]] bool is_standard() const noexcept;
+  /// False if the stream is borrowed, or there is none.
   [[nodiscard]] bool owns_stream() const noexcept { return stream_ && owns_stream_; }
 
  private:

@@ -28,6 +28,7 @@ Block take_block() noexcept;
 
 /// The bytes that one `receive` gave: a contiguous range of up to 32 KiB of `char`.
 /// It may be kept for any time, and destroyed on any thread, even after `run` has returned.
+/// One of up to 4 KiB takes only its own size in memory, and any other takes all 32 KiB.
 class Buffer {
  public:
   Buffer() = default;

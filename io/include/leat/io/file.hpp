@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include <leat/io/detail/descriptor_stream.hpp>
+#include <leat/io/descriptor_stream.hpp>
 #include <leat/runtime/detail/fallible.hpp>
 
 namespace leat {
@@ -25,6 +25,7 @@ struct Path {
 
 }  // namespace detail
 
+/// How `File::open` opens a file.
 enum class OpenMode {
   read,        ///< It must exist.
   write,       ///< Created, or emptied.
@@ -39,17 +40,18 @@ enum class OpenMode {
 /// Cancellation, for all its operations: one that has started is waited for, and delivers its
 /// result. So a write is never left half done.
 ///
-/// `read`, `receive` and `write` have their contracts in detail/descriptor_stream.hpp, and `close`,
-/// `is_open` and `native_handle` in detail/handle.hpp.
+/// It has `read`, `receive` and `write` from descriptor_stream.hpp, and `close` from resource.hpp.
+/// It belongs to one loop at a time, and may move to another while no operation waits on it.
 class File : public detail::DescriptorStream {
  public:
   /// One that is closed.
   File() = default;
 
-  /// `permissions`, less the umask, are those of a file that is created.
+  /// Opens `path`, which is a string or a `std::filesystem::path`. A file that is created gets
+  /// `permissions`, less the umask. Fails with the kernel's error, in a message that has the path.
   static detail::Fallible<File> open(detail::Path path, OpenMode mode = OpenMode::read,
                                      unsigned permissions = 0666);
-  /// Replaces `to` if it exists.
+  /// Renames a file or a folder, replacing `to` if it exists.
   static detail::Fallible<> rename(detail::Path from, detail::Path to);
   /// Removes a file or an empty directory.
   static detail::Fallible<> remove(detail::Path path);
@@ -81,9 +83,10 @@ class File : public detail::DescriptorStream {
   /// `rename` in it last.
   detail::Fallible<> sync() [[clang::lifetimebound]];
 
-  /// Moves the position at which `read` and `write` go on, and tells it. These do not wait, and are
-  /// not awaited, so await reads and writes first.
+  /// Moves the position at which `read` and `write` go on. It is not awaited, and does not wait for
+  /// reads and writes that are under way, so await those first.
   void seek(std::uint64_t position);
+  /// Gives that position.
   [[nodiscard]] std::uint64_t position() const;
 
   /// Cuts the file to `size` bytes, or pads it with zeros. The position stays where it is. It does

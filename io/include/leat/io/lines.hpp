@@ -15,7 +15,8 @@ Generator<std::string> lines_of(Reader reader);
 }  // namespace detail
 
 /// The lines of `stream`, as `Reader::read_line` gives them. It borrows an lvalue, and owns an
-/// rvalue. Cancellation: ends the generator, as for any. To time out and read on, use a `Reader`.
+/// rvalue. A cancellation or a failure, such as a line past `max_line`, ends the generator. To read
+/// on after one, use a `Reader`.
 template <class S>
 Generator<std::string> lines(S&& stream, const ReaderOptions& options = {}) {
   static_assert(ReadableStream<S>,

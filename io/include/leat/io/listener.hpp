@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <leat/io/detail/socket.hpp>
+#include <leat/io/socket.hpp>
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/bound.hpp>
 #include <leat/runtime/runs_on.hpp>
@@ -19,6 +19,7 @@ std::size_t default_max_connections() noexcept;
 struct ServeOptions {
   /// While this many handlers run, further clients wait in the kernel's backlog. The default is
   /// the limit on descriptors, less a few for the rest of the program: a 64th, or at least 16.
+  /// Set it lower if handlers open descriptors of their own.
   std::size_t max_connections = detail::default_max_connections();
   /// `RunsOn::loop` is the loop that serves. `RunsOn::all_loops` deals connections out in turn, and
   /// all loops call the one handler.
@@ -71,7 +72,7 @@ Task<Result<>> serve(Server* server, ServeOptions options,
                      std::unique_ptr<ConnectionHandler> handler);
 void shut_down(Server* server, Duration grace);
 
-/// What `TcpListener` and `UnixListener` have in common.
+/// The calls that `TcpListener` and `UnixListener` share.
 template <class S>
 class Listener : public Socket<Resource> {
  public:
@@ -79,17 +80,24 @@ class Listener : public Socket<Resource> {
   /// Cancellation: the connection is either delivered or still in the backlog.
   Accept<S> accept() [[clang::lifetimebound]] { return Accept<S>(descriptor()); }
 
-  /// Runs `handler(stream)` as a task for each connection, until `shutdown`. A handler that fails
-  /// is logged, and ends alone. Input that comes after a handler has ended is discarded for a
-  /// while, so that a client which is still sending gets as far as reading the reply.
-  /// `close`, from this loop, only stops the accepting: the handlers' input goes on, and `serve`
-  /// returns when they have all ended.
+  /// Runs `handler(stream)` as a task for each connection, until `shutdown` or `close`, and then
+  /// waits for the handlers. `close` only stops the accepting, and leaves their input alone.
+  ///
+  /// A handler that fails is logged, and only its connection ends. Resets and other failures each
+  /// get 100 lines a minute, and the rest are counted. When descriptors or the kernel's memory run
+  /// out, clients wait in the backlog. A connection for which the process has no memory is closed.
+  ///
+  /// Input that comes after a handler has ended is discarded, so that a client which is still
+  /// sending gets as far as reading the reply. That lasts until 2 s of silence, or 30 s in all.
+  ///
+  /// Fails with `Errc::misuse` if the listener is being served already.
   /// Cancellation: cancels the handlers, and waits for them.
   template <class F>
   Fallible<> serve(const ServeOptions& options, F handler) [[clang::lifetimebound]] {
     return Fallible(detail::serve(server_.get(), options,
                                   std::make_unique<HandlerOf<S, F>>(std::move(handler))));
   }
+  /// The same, with the default options.
   template <class F>
   Fallible<> serve(F handler) [[clang::lifetimebound]] {
     return serve(ServeOptions{}, std::move(handler));

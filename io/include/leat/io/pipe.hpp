@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include <leat/io/detail/descriptor_stream.hpp>
+#include <leat/io/descriptor_stream.hpp>
 
 namespace leat {
 
 /// One end of a pipe, or whatever else a process may find in its place: a file, a terminal, a
 /// socket, `/dev/null`. A write that nobody will read fails with `EPIPE`, and raises no signal.
 ///
-/// `read`, `receive` and `write` have their contracts in detail/descriptor_stream.hpp, and `close`,
-/// `is_open` and `native_handle` in detail/handle.hpp.
+/// It has `read`, `receive` and `write` from descriptor_stream.hpp, and `close` from resource.hpp.
+/// It belongs to one loop at a time, and may move to another while no operation waits on it.
 class PipeStream : public detail::DescriptorStream {
  public:
   /// One that is closed.
@@ -24,6 +24,7 @@ class PipeStream : public detail::DescriptorStream {
   [[nodiscard]] bool is_standard() const noexcept;
 };
 
+/// What is written to `write_end` can be read from `read_end`.
 struct Pipe {
   PipeStream read_end;
   PipeStream write_end;
@@ -32,10 +33,13 @@ struct Pipe {
 /// A new pipe. Its ends block for other users, so either may be given to a child process.
 Pipe pipe();
 
-/// The process's own streams. Their flags are not changed, and closing one leaves the descriptor
-/// open. Each call gives a new object, so tasks whose writes must not interleave share one.
+/// The process's standard input. Its flags are not changed, and closing the stream leaves the
+/// descriptor open.
 PipeStream standard_input();
+/// The same for standard output. Each call gives a new object, so tasks whose writes must not
+/// interleave share one. It does not pass through the buffer of `stdout` or `fmt::print`.
 PipeStream standard_output();
+/// The same for standard error.
 PipeStream standard_error();
 
 }  // namespace leat

@@ -12,6 +12,7 @@
 
 namespace leat {
 
+/// How a loop does its I/O. io_uring needs Linux 5.11.
 enum class Backend {
   automatic,  ///< What `LEAT_BACKEND` says; without it io_uring, or epoll if that cannot be set up.
   uring,
@@ -22,20 +23,23 @@ enum class Backend {
 std::string_view to_string(Backend backend) noexcept;
 
 struct RunOptions {
+  /// Any other choice than this overrides `LEAT_BACKEND`.
   Backend backend = Backend::automatic;
   /// How many loops run, each on its own thread.
   std::size_t threads = 1;
-  /// The most threads that `blocking` uses, and how long one may idle before it ends.
+  /// The most threads that `blocking` uses. Further calls wait.
   std::size_t blocking_threads = 512;
+  /// How long one of those threads may idle before it ends.
   Duration blocking_idle_time = std::chrono::seconds(10);
   /// A task that holds its loop for longer, by computing or by blocking, is named in a warning.
   /// Zero turns that off, and saves the thread that watches for it.
   Duration stall_threshold = std::chrono::milliseconds(250);
 };
 
-/// The backend that this loop runs on, and why that one, in words.
-/// Both fail with `Errc::misuse` on a plain thread and under `simulate`.
+/// The backend that this loop runs on. Fails with `Errc::misuse` on a plain thread, and under
+/// `simulate`.
 Backend backend();
+/// Why it runs on that one, in words. It fails as `backend` does.
 std::string backend_reason();
 
 namespace detail {
@@ -54,6 +58,7 @@ decltype(auto) run(const RunOptions& options, F&& fn, Args&&... args) {
   return main.result();
 }
 
+/// The same, with the default options.
 template <class F, class... Args>
   requires(!std::is_same_v<std::remove_cvref_t<F>, RunOptions>)
 decltype(auto) run(F&& fn, Args&&... args) {

@@ -32,7 +32,8 @@ int run_as_main(const RunOptions& options, Task<int> program);
 /// Gives the exit status, which is the task's result if that is an `int`, and otherwise 0.
 ///
 /// - An exception becomes one line on standard error, and status 1.
-/// - If that is `EPIPE` and standard output has lost its reader, there is no line, and status 0.
+/// - If that is `EPIPE` and standard output has lost its reader, as under `head`, the status is 0.
+///   Nothing is printed then, not even what is logged as the tasks unwind.
 /// - SIGINT, SIGTERM or SIGHUP cancels the task, and once that has ended the process dies by the
 ///   signal. A second one ends it at once. This does not apply to a signal while `leat::signal` or
 ///   a `Signals` listens for it, or to one that the process ignores or has a handler for.
@@ -43,6 +44,7 @@ template <class F, class... Args>
                                           std::forward<F>(fn), std::forward<Args>(args)...)));
 }
 
+/// The same, with the default options.
 template <class F, class... Args>
   requires(!std::is_same_v<std::remove_cvref_t<F>, RunOptions>)
 [[nodiscard("this is the exit status: write return leat::run_main(...)")]] int run_main(

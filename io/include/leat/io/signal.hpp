@@ -12,11 +12,11 @@ namespace leat {
 
 /// Listens for signals from its construction to its destruction, so that none is missed between two
 /// waits. Every listener for a signal gets it. No thread's signal mask is changed, and when the
-/// last listener is gone the signal is handled as it was before the first. So it is in the child of
-/// a `fork`, where the parent's listeners hear nothing.
+/// last listener is gone the signal is handled as it was before the first. In the child of a
+/// `fork` it is handled that way at once, and the parent's listeners hear nothing of it.
 class Signals {
  public:
-  /// Fails for a signal that cannot be caught.
+  /// Fails with `EINVAL` for a signal that cannot be caught, or a fault such as SIGSEGV.
   template <std::same_as<int>... More>
   explicit Signals(int first, More... more) : Signals(std::array{first, more...}) {}
   explicit Signals(std::span<const int> numbers);

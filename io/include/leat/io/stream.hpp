@@ -29,6 +29,12 @@ concept WritableStream = requires(S& stream, std::span<const char> bytes) {
 };
 
 /// What `Reader`, `Writer` and the protocols work on. One task may read while another writes.
+///
+/// A stream may also have these calls, and one that wraps a socket should pass them on:
+///
+/// - `receive()`, which gives a `Buffer`, lets HTTP and TLS wait without holding memory.
+/// - `peer_address()` lets an HTTP handler know its client.
+/// - `native_handle()` lets HTTP and `Writer` see that a slow peer is still reading.
 template <class S>
 concept Stream = ReadableStream<S> && WritableStream<S>;
 

@@ -12,13 +12,14 @@
 namespace leat {
 
 namespace detail {
-class Conduit;
+class MemoryPipe;
 }  // namespace detail
 
 /// One end of a `stream_pair`. Its calls promise what a socket's do, cancellation included.
 class MemoryStream {
  public:
-  MemoryStream(std::shared_ptr<detail::Conduit> in, std::shared_ptr<detail::Conduit> out) noexcept
+  MemoryStream(std::shared_ptr<detail::MemoryPipe> in,
+               std::shared_ptr<detail::MemoryPipe> out) noexcept
       : in_(std::move(in)), out_(std::move(out)) {}
   MemoryStream(MemoryStream&&) = default;
   MemoryStream& operator=(MemoryStream&& other) noexcept;
@@ -37,8 +38,8 @@ class MemoryStream {
   void close() noexcept;
 
  private:
-  std::shared_ptr<detail::Conduit> in_;
-  std::shared_ptr<detail::Conduit> out_;
+  std::shared_ptr<detail::MemoryPipe> in_;
+  std::shared_ptr<detail::MemoryPipe> out_;
 };
 
 /// Two streams that are connected in memory, which work under `simulate` and across loops.

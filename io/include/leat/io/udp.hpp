@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <leat/io/address.hpp>
-#include <leat/io/detail/socket.hpp>
+#include <leat/io/socket.hpp>
 
 namespace leat {
 
@@ -17,6 +17,7 @@ namespace leat {
 struct Datagram {
   /// How many bytes were stored. Zero is an empty datagram, not an end.
   std::size_t size = 0;
+  /// Its sender.
   Address from{};
   /// True if it was longer than the room for it. The rest is gone.
   bool truncated = false;
@@ -72,11 +73,14 @@ class [[nodiscard("write co_await")]] ReceiveDatagram final : public IoOperation
 
 }  // namespace detail
 
-/// A UDP socket, for IPv4 or IPv6.
+/// A UDP socket, for IPv4 or IPv6. It belongs to one loop at a time, and has the options of
+/// socket.hpp.
+///
 /// Cancellation, for all its operations: a datagram is moved whole or not at all.
 class UdpSocket : public detail::Socket<detail::Resource> {
  public:
-  /// Needs no loop. Port 0 picks a free port.
+  /// Needs no loop. Port 0 picks a free port, and "[::]" takes IPv4 too. Fails with the kernel's
+  /// error.
   static UdpSocket bind(const Address& address, const UdpOptions& options = {});
   static UdpSocket bind(std::string_view address, const UdpOptions& options = {}) {
     return bind(Address(address), options);

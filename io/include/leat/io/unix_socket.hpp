@@ -9,16 +9,19 @@ namespace leat {
 
 /// A connected Unix stream socket. A path that starts with '@' is in the abstract namespace.
 ///
-/// Its other calls have their contracts in detail/descriptor_stream.hpp (`read`, `receive`,
-/// `write`), detail/socket.hpp (`shutdown_write`, `cut_off`, `send_file`, options) and
-/// detail/handle.hpp (`close`, `is_open`, `native_handle`).
+/// It has `read`, `receive` and `write` from descriptor_stream.hpp, `shutdown_write`, `send_file`
+/// and options from socket.hpp, and `close` from resource.hpp. It belongs to one loop at a time,
+/// and may move to another while no operation waits on it.
+///
+/// Unlike a `TcpStream` it cannot be reset, so its peer sees a clean end even after a failure.
 class UnixStream : public detail::SocketStream {
  public:
   /// One that is closed.
   UnixStream() = default;
   explicit UnixStream(detail::Handle handle) noexcept : SocketStream(std::move(handle)) {}
 
-  /// Waits while the listener's backlog is full. Cancellation: the attempt is dropped.
+  /// Connects, waiting while the listener's backlog is full. Fails with the kernel's error.
+  /// Cancellation: the attempt is dropped.
   static detail::Fallible<UnixStream> connect(std::string_view path);
 
   /// Two sockets that are connected to each other.
@@ -28,7 +31,7 @@ class UnixStream : public detail::SocketStream {
   static UnixStream adopt(int fd);
 };
 
-/// A listening Unix socket. `accept`, `serve` and `shutdown` have their contracts in listener.hpp.
+/// A listening Unix socket. It has `accept`, `serve` and `shutdown` from listener.hpp.
 class UnixListener : public detail::Listener<UnixStream> {
  public:
   /// Listens at once, and needs no loop. Closing leaves the file there, and the next `bind`

@@ -60,11 +60,15 @@ struct ReleaseOutbox {
 /// Gathers the writes of one loop turn, from any number of that loop's tasks, into one send. It
 /// sends by itself; `flush` only waits for that. Once a send has failed, every call fails likewise.
 ///
-/// Await `flush` before destroying it, to know that all was sent. Otherwise a writer that owns its
-/// stream goes on sending for as long as the peer takes 64 KiB in 30 s, or without limit to a
-/// standard stream. One that borrows it, or whose task is cancelled, sends what the stream takes at
-/// once; a file takes all, and the loop waits for that. If any bytes are left, their count is
-/// logged, and a TCP connection ends with a reset.
+/// Await `flush` before destroying it, to know that all was sent. If bytes are still unsent:
+///
+/// - A writer that owns its stream goes on sending in the background, and `run` waits for that. It
+///   gives up if the peer takes less than 64 KiB in 30 s, but never on standard output or error.
+///   The same holds if `run` ends before the writer is destroyed.
+/// - One that borrows its stream, whose task is cancelled, or that is under `simulate`, sends what
+///   the stream takes at once. A file takes all, and the loop waits for that.
+///
+/// The count of any bytes that are never sent is logged, and a TCP connection ends with a reset.
 class Writer {
  public:
   /// Borrows an lvalue, and owns an rvalue.
@@ -84,7 +88,7 @@ class Writer {
     return {outbox_.get(), detail::Post::Kind::frame, bytes};
   }
 
-  /// False if `write` would wait, and then nothing is taken.
+  /// Copies `bytes` if there is room now. Otherwise it takes nothing, and gives false.
   [[nodiscard]] bool try_write(Bytes bytes);
 
   /// Waits until the stream has been given everything that was taken before this call.
@@ -93,8 +97,9 @@ class Writer {
     return {outbox_.get(), detail::Post::Kind::flush};
   }
 
-  /// Waits until a send has failed, and fails likewise. Race it with the wait for a reply, which
-  /// would never come. Cancellation: stops the wait.
+  /// Waits until a send has failed, and then throws that failure. A send can fail while the stream
+  /// stays open, so a task that waits for a reply gives both waits to `when_any`.
+  /// Cancellation: stops the wait.
   detail::Post failure() [[clang::lifetimebound]] {
     return {outbox_.get(), detail::Post::Kind::failure};
   }

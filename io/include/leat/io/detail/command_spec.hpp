@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <leat/io/detail/handle.hpp>
+#include <leat/io/resource.hpp>
 #include <leat/io/stdio.hpp>
 #include <leat/runtime/clock.hpp>
 

@@ -5,7 +5,7 @@
 // step of it, which is one system call or one wait for readiness.
 //
 // Invariants:
-// - From `start` to its end, a request is in a lane of its descriptor, which keeps that alive.
+// - From `start` to its end, a request is in a queue of its descriptor, which keeps that alive.
 // - A request ends only when no step is outstanding, so the kernel never outlives its memory.
 
 #include <cstddef>
@@ -27,13 +27,13 @@ inline void prefetch_object(const void* object) noexcept {
 }
 
 enum class Action : std::uint8_t {
-  // In the lane for reading.
+  // In the queue for reading.
   read,
   receive,
   receive_message,
   accept,
   await_readable,
-  // In the lane for writing.
+  // In the queue for writing.
   write,
   write_pieces,
   send_message,
@@ -73,8 +73,8 @@ class Request : public ListNode, Wait {
 
   /// Null unless `fiber` is on this loop, and waits for a request.
   static Request* awaited_by(const Fiber& fiber) noexcept;
-  /// For a `Hurry`: ends the outstanding step inside this call, and goes on from there. That holds
-  /// up the loop if a disk has begun on the step.
+  /// For a `SynchronousRun`: ends the outstanding step inside this call, and goes on from there.
+  /// That holds up the loop if a disk has begun on the step.
   void take_back() noexcept;
 
   /// Says why a step has failed, where its `errno` would say too little.
@@ -104,7 +104,7 @@ class Request : public ListNode, Wait {
   /// For the driver, while the request waits for readiness.
   Request* next_waiting = nullptr;
   /// Set while a step runs on the blocking pool.
-  Fiber* helper = nullptr;
+  Fiber* pool_step = nullptr;
   Action action;
 
  protected:
@@ -118,7 +118,7 @@ class Request : public ListNode, Wait {
   // These return true once the request has its outcome.
   bool begin_turn() noexcept;
   bool proceed(int result) noexcept;
-  bool digest(int result) noexcept;
+  bool take_result(int result) noexcept;
   bool count(std::size_t moved) noexcept;
   bool stop_early() noexcept;
   bool fail_with(std::error_code code, std::string_view remark = {}) noexcept;

@@ -30,7 +30,8 @@ class Client {
   [[nodiscard]] detail::Fallible<Stream> connect(std::string_view host_and_port) const;
 
   /// Starts TLS on `stream`, and verifies that the server's certificate leads to a trusted one and
-  /// covers `host`, which is a name or an IP address. Borrows an lvalue, and owns an rvalue.
+  /// covers `host`, which is a name or an IP address. Only its alternative names count, and not its
+  /// common name. Borrows an lvalue, and owns an rvalue.
   /// Fails with an `Errc` that says why, or with `leat::Errc::timed_out`.
   /// Cancellation, and failure: `stream` is of no further use.
   template <leat::Stream S>

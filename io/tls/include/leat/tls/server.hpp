@@ -17,6 +17,9 @@ namespace leat::tls {
 
 /// What a server shows and asks for. Making one reads files, so make it once. It is safe from any
 /// loop, copies are cheap, and its handshakes and streams may outlive it.
+///
+/// Clients may resume a session with a ticket for two hours. The key of the tickets changes every
+/// hour, and with each assignment.
 class Server {
  public:
   /// Fails with the system's error for a file that cannot be opened, and with `Errc::bad_file`.
@@ -35,8 +38,9 @@ class Server {
     return start(AnyStream(std::forward<S>(stream)));
   }
 
-  /// `listener.serve`, with a handshake first, so that `handler` is given a `tls::Stream`. A failed
-  /// handshake is logged and ends alone, but a client that just goes away is not logged.
+  /// `listener.serve`, with a handshake first, so that `handler` is given a `tls::Stream`.
+  /// `listener` is a `TcpListener` or a `UnixListener`. A failed handshake is logged and ends only
+  /// its connection. A client that just goes away is not logged.
   /// Cancellation: cancels the handlers, and waits for them.
   template <leat::Stream S, class F>
   auto serve(detail::Listener<S>& listener [[clang::lifetimebound]], const ServeOptions& options,
@@ -45,7 +49,7 @@ class Server {
                   "serve takes a function of the connection: write "
                   "[&](leat::tls::Stream& stream) -> leat::Task<> { ... }");
     return listener.serve(options, [context = context_, fn = std::move(handler)](S stream) mutable {
-      return attend(admit(*context, AnyStream(std::move(stream))), fn);
+      return run_handler(admit(*context, AnyStream(std::move(stream))), fn);
     });
   }
   template <leat::Stream S, class F>
@@ -55,7 +59,7 @@ class Server {
 
  private:
   template <class F>
-  static Task<> attend(Task<std::optional<Stream>> admission, F& handler) {
+  static Task<> run_handler(Task<std::optional<Stream>> admission, F& handler) {
     std::optional<Stream> stream = co_await std::move(admission);
     if (!stream) co_return;
     using Argument = std::conditional_t<std::is_invocable_v<F&, Stream>, Stream&&, Stream&>;

@@ -55,12 +55,12 @@ class Stream {
   detail::Fallible<> shutdown_write();
 
   /// Gives the peer the end of the stream, discards input until the peer ends too, and closes the
-  /// stream beneath. It takes `Limits::close_time` at most, and a peer that is silent or gone is no
-  /// failure. Cancellation: it is `abort`.
+  /// stream beneath, even a borrowed one. It takes `Limits::close_time` at most, and a peer that is
+  /// silent or gone is no failure. Cancellation: it is `abort`.
   Task<> close();
 
-  /// Closes the stream beneath now, so the peer sees a drop. Operations that wait, and later ones,
-  /// fail with `leat::Errc::closed`.
+  /// Closes the stream beneath now, even a borrowed one, so the peer sees a drop. Operations that
+  /// wait, and later ones, fail with `leat::Errc::closed`.
   void abort() noexcept;
 
   /// True once a read has found that a listener's `shutdown` ended the input before the peer did.

@@ -1,9 +1,12 @@
 #pragma once
 
+// The calls that sockets share. All have `set_option` and `option`. `TcpStream` and `UnixStream`
+// have the rest too, and those of descriptor_stream.hpp.
+
 #include <cstddef>
 #include <cstdint>
 
-#include <leat/io/detail/descriptor_stream.hpp>
+#include <leat/io/descriptor_stream.hpp>
 #include <leat/io/file.hpp>
 
 namespace leat::detail {
@@ -13,18 +16,19 @@ void set_socket_option(const Descriptor* socket, int level, int name, const void
 void get_socket_option(const Descriptor* socket, int level, int name, void* value,
                        std::size_t size);
 
-/// Adds socket options to a `Resource`.
 template <class Base>
 class Socket : public Base {
  public:
-  /// `setsockopt`, as in `set_option(SOL_SOCKET, SO_KEEPALIVE, 1)`.
+  /// Calls `setsockopt`, as in `set_option(SOL_SOCKET, SO_KEEPALIVE, 1)`. Fails with the kernel's
+  /// error.
   template <class T>
   void set_option(int level, int name, const T& value) {
     set_socket_option(this->descriptor(), level, name, &value, sizeof(value));
   }
+  /// The same for a flag, which the kernel takes as an `int`.
   void set_option(int level, int name, bool on) { set_option(level, name, on ? 1 : 0); }
 
-  /// `getsockopt`.
+  /// Calls `getsockopt`. Fails with the kernel's error.
   template <class T = int>
   [[nodiscard]] T option(int level, int name) const {
     T value{};
@@ -39,9 +43,9 @@ class Socket : public Base {
 
 class SocketStream : public Socket<DescriptorStream> {
  public:
-  /// Gives the peer the end of the stream, after what has been written, and declares it whole.
-  /// Reading goes on. A write that is still waiting fails. It does nothing if the connection is
-  /// gone.
+  /// Gives the peer a clean end of the stream, after what has been written, whatever becomes of the
+  /// task. Reading goes on. A write that is still waiting fails. It does nothing if the connection
+  /// is gone.
   void shutdown_write() noexcept;
 
   /// True if a listener's `shutdown` has ended the input before the peer did.
@@ -53,6 +57,7 @@ class SocketStream : public Socket<DescriptorStream> {
       [[clang::lifetimebound]] {
     return {descriptor(), file.native_handle(), offset, size};
   }
+  /// The same for the whole file.
   SendFile send_file(const File& file) [[clang::lifetimebound]] {
     return send_file(file, 0, file.size());
   }

@@ -7,12 +7,12 @@ namespace leat::detail {
 /// Lets a destructor, which cannot wait, run one fiber and its children as far as they go at once.
 /// For its lifetime the loop's other work is set aside, and I/O is done by plain system calls. The
 /// driver is not polled, so nothing happens to any other task's requests.
-class Hurry {
+class SynchronousRun {
  public:
-  explicit Hurry(Fiber& fiber) noexcept;
-  Hurry(const Hurry&) = delete;
-  Hurry& operator=(const Hurry&) = delete;
-  ~Hurry();
+  explicit SynchronousRun(Fiber& fiber) noexcept;
+  SynchronousRun(const SynchronousRun&) = delete;
+  SynchronousRun& operator=(const SynchronousRun&) = delete;
+  ~SynchronousRun();
 
   /// Runs what has become ready since this was made.
   void run_ready() noexcept;
@@ -24,7 +24,7 @@ class Hurry {
  private:
   Fiber& fiber_;
   ThreadState saved_ = this_thread;
-  bool was_hurried_ = false;
+  bool was_synchronous_ = false;
 };
 
 }  // namespace leat::detail

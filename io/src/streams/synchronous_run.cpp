@@ -1,4 +1,4 @@
-#include "hurry.hpp"
+#include "synchronous_run.hpp"
 
 #include <leat/runtime/detail/group.hpp>
 
@@ -36,22 +36,23 @@ void take_back_requests(Fiber& fiber) noexcept {
 
 }  // namespace
 
-Hurry::Hurry(Fiber& fiber) noexcept : fiber_(fiber) {
+SynchronousRun::SynchronousRun(Fiber& fiber) noexcept : fiber_(fiber) {
   this_thread.ready = {};
   this_thread.unwinding = false;
   this_thread.failing = false;
-  if (IoDriver* driver = IoDriver::here()) was_hurried_ = std::exchange(driver->hurried, true);
+  if (IoDriver* driver = IoDriver::here())
+    was_synchronous_ = std::exchange(driver->is_synchronous, true);
 }
 
-Hurry::~Hurry() {
-  if (IoDriver* driver = IoDriver::here()) driver->hurried = was_hurried_;
+SynchronousRun::~SynchronousRun() {
+  if (IoDriver* driver = IoDriver::here()) driver->is_synchronous = was_synchronous_;
   while (Job* job = this_thread.ready.pop()) saved_.ready.push(*job);
   this_thread = saved_;
   // What ran meanwhile may have cancelled the fiber that goes on now.
   this_thread.budget = 0;
 }
 
-void Hurry::run(const bool& done) noexcept {
+void SynchronousRun::run(const bool& done) noexcept {
   run_ready();
   if (!done) {
     take_back_requests(fiber_);
@@ -64,7 +65,7 @@ void Hurry::run(const bool& done) noexcept {
   }
 }
 
-void Hurry::run_ready() noexcept {
+void SynchronousRun::run_ready() noexcept {
   // A stream may retry by yielding, and so be ready for ever.
   int turns_left = 1024;
   while (Job* job = this_thread.ready.pop()) {
