@@ -8,13 +8,16 @@ endif
 
 sources = files(
   'src/close_category.cpp',
+  'src/closing.cpp',
   'src/connect.cpp',
   'src/connection.cpp',
   'src/endpoint.cpp',
   'src/frames.cpp',
   'src/handshake.cpp',
   'src/random.cpp',
+  'src/send_queue.cpp',
   'src/socket.cpp',
+  'src/utf8.cpp',
 )
 
 part = {

@@ -19,6 +19,29 @@ ws::Endpoint recorder(Trace& trace) {
   });
 }
 
+/// Calls `receive` so many times, and then waits for something that never comes.
+ws::Endpoint idler(Trace& trace, int receives) {
+  return ws::Endpoint([&trace, receives](ws::Socket& socket) -> leat::Task<> {
+    const Witness witness(trace, "ended");
+    for (int count = 0; count < receives; ++count) co_await next_data(socket);
+    co_await forever();
+  });
+}
+
+/// How long the server keeps the session of a client that has sent one message and closed.
+leat::Duration time_to_end_after_one_message(Site& site) {
+  leat::Duration time{};
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    co_await socket.send("one");
+    co_await socket.close();
+    const Stopwatch watch;
+    co_await site.server.drain();
+    time = watch.elapsed();
+  });
+  return time;
+}
+
 }  // namespace
 
 TEST_CASE("the messages before a close are answered before it is") {
@@ -88,6 +111,32 @@ TEST_CASE("a socket that is destroyed closes normally, unless its task has faile
   CHECK(mentions(trace[1], "without a close"));
 }
 
+TEST_CASE("a close follows the messages that were waiting for room") {
+  Trace trace;
+  Site site(recorder(trace));
+  const std::string large(100'000, 'x');
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    co_await leat::when_all(socket.send(large), socket.send(large), socket.send("small"),
+                            socket.close());
+  });
+  CHECK((trace == Trace{large, large, "small", "(end)"}));
+}
+
+TEST_CASE("a socket that is destroyed logs the messages that it could not send") {
+  Site site(ws::Endpoint([](ws::Socket&) -> leat::Task<> { co_await forever(); }));
+  site.run([&]() -> leat::Task<> {
+    const auto visit = [&]() -> leat::Task<> {
+      ws::Socket socket = co_await site.connect();
+      const std::string large(1'000'000, 'x');
+      while (true) co_await socket.send(large);
+    };
+    std::ignore = co_await leat::timeout(1s, visit());
+  });
+  REQUIRE(site.log.lines.size() == 1);
+  CHECK(mentions(site.log.lines[0], "2 messages unsent"));
+}
+
 TEST_CASE("a close that is not answered ends in time") {
   Site site(ws::Endpoint([](ws::Socket&) -> leat::Task<> { co_return; }));
   site.run([&]() -> leat::Task<> {
@@ -115,10 +164,7 @@ TEST_CASE("a close gets through while the peer's messages are not received") {
 
 TEST_CASE("a session that only sends is cancelled when its client leaves") {
   Trace trace;
-  Site site(ws::Endpoint([&](ws::Socket&) -> leat::Task<> {
-    const Witness witness(trace, "ended");
-    co_await forever();
-  }));
+  Site site(idler(trace, 0));
   site.run([&]() -> leat::Task<> {
     ws::Socket socket = co_await site.connect();
     co_await socket.close();
@@ -131,25 +177,30 @@ TEST_CASE("a session that only sends is cancelled when its client leaves") {
 
 TEST_CASE("a message that is never received does not keep a session for ever") {
   Trace trace;
-  Site site(ws::Endpoint([&](ws::Socket&) -> leat::Task<> {
-    const Witness witness(trace, "ended");
-    co_await forever();
-  }));
-  site.run([&]() -> leat::Task<> {
-    ws::Socket socket = co_await site.connect();
-    co_await socket.send("still here");
-    co_await socket.close();
-    co_await leat::sleep(11s);
-    CHECK(trace == Trace{"ended"});
-  });
+  Site site(idler(trace, 0));
+  CHECK(time_to_end_after_one_message(site) == 10s);
+  CHECK(trace == Trace{"ended"});
+  CHECK(site.log.lines.empty());
 }
 
-TEST_CASE("a session that begins to receive after its client has left runs to its end") {
+TEST_CASE("a session that has received, and waits for something else, ends after finish_time") {
+  // The second call tells it that the client has gone, which makes no difference.
+  for (const int receives : {1, 2}) {
+    Trace trace;
+    Site site(idler(trace, receives));
+    CHECK(time_to_end_after_one_message(site) == 1min);
+    CHECK(trace == Trace{"ended"});
+    REQUIRE(site.log.lines.size() == 1);
+    CHECK(mentions(site.log.lines[0], "finish_time"));
+  }
+}
+
+TEST_CASE("a session that begins to receive after its client has left has time to finish") {
   Trace stored;
   Site site(ws::Endpoint([&](ws::Socket& socket) -> leat::Task<> {
     co_await leat::sleep(9s);
     const std::string data = co_await next_data(socket);
-    co_await leat::sleep(1min);
+    co_await leat::sleep(59s);
     stored.push_back(data);
   }));
   site.run([&]() -> leat::Task<> {
@@ -159,11 +210,20 @@ TEST_CASE("a session that begins to receive after its client has left runs to it
   CHECK(stored == Trace{"a"});
 }
 
+TEST_CASE("a session with no finish_time runs to its end") {
+  const auto dawdle = [](ws::Socket& socket) -> leat::Task<> {
+    co_await echo_messages(socket);
+    co_await leat::sleep(100h);
+  };
+  Site site(ws::Endpoint(dawdle, {.finish_time = leat::Duration::max()}));
+  CHECK(time_to_end_after_one_message(site) == 100h);
+}
+
 TEST_CASE("a session finishes with the messages of a client that has left") {
   Trace stored;
   Site site(ws::Endpoint([&](ws::Socket& socket) -> leat::Task<> {
     while (const auto message = co_await socket.receive()) {
-      co_await leat::sleep(5s);
+      co_await leat::sleep(50s);
       stored.push_back(message->data);
     }
   }));

@@ -29,6 +29,60 @@ TEST_CASE("fragments are joined, even inside a character, and a ping may come be
   });
 }
 
+TEST_CASE("a long frame is unmasked and checked, wherever the stream cuts it") {
+  const std::string text = std::string(150, 'a') + "é" + std::string(70, 'b') + "語";
+  const std::string bytes = wire::frame(wire::last | wire::text, text);
+  Site site(ws::Endpoint(echo_messages, {.limits = {.ping_interval = 1h}}));
+  site.run([&]() -> leat::Task<> {
+    RawPeer peer = co_await site.connect_raw();
+    for (std::size_t cut = 1; cut < bytes.size(); ++cut) {
+      co_await peer.send(bytes.substr(0, cut));
+      co_await leat::sleep(1ms);
+      co_await peer.send(bytes.substr(cut));
+      co_await peer.expect("text " + text);
+    }
+  });
+}
+
+TEST_CASE("while the peer does not read, only its latest ping is kept for an answer") {
+  const std::string large(200'000, 'x');
+  Site site(ws::Endpoint([&](ws::Socket& socket) -> leat::Task<> {
+    for (int count = 0; count < 2; ++count) co_await socket.send(large);
+    co_await socket.wait_closed();
+  }));
+  site.run([&]() -> leat::Task<> {
+    RawPeer peer = co_await site.connect_raw();
+    co_await leat::sleep(1s);
+    co_await peer.send(wire::frame(wire::last | wire::ping, "first") +
+                       wire::frame(wire::last | wire::ping, "latest"));
+    co_await leat::sleep(1s);
+    for (int count = 0; count < 2; ++count) co_await peer.expect("text " + large);
+    co_await peer.expect("pong latest");
+  });
+}
+
+TEST_CASE("a send that is cancelled while it waits for room sends nothing") {
+  Site site(ws::Endpoint([](ws::Socket& socket) -> leat::Task<> {
+    co_await leat::sleep(5s);
+    while (const auto message = co_await socket.receive()) {
+      const std::string letter = message->data.substr(0, 1);
+      co_await socket.send(letter);
+    }
+  }));
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    std::string queued;
+    for (const char letter : std::string("abcde")) {
+      const std::string text(200'000, letter);
+      const auto sent = co_await leat::timeout(1s, socket.send(text));
+      if (!sent.timed_out()) queued += letter;
+    }
+    CHECK(queued == "abc");
+    co_await socket.send("z");
+    for (const char letter : queued + "z") co_await expect_data(socket, std::string(1, letter));
+  });
+}
+
 TEST_CASE("text that is not UTF-8 is not sent, and the socket goes on") {
   Site site;
   site.run([&]() -> leat::Task<> {
@@ -100,12 +154,14 @@ TEST_CASE("a peer that breaks the protocol is told why, and ends only its own co
       {frame(ping, "in fragments"), "close 1002"},
       {frame(last | ping, std::string(126, 'x')), "close 1002"},
       {header(last | binary, std::size_t{1} << 63), "close 1002"},
+      {"\x82\xfe" + big_endian(1, 2) + "m4skx", "close 1002"},
       {frame(last | wire::close, "x"), "close 1002"},
       {closing(999), "close 1002"},
       {closing(1005), "close 1002"},
       {closing(1000, "\xff"), "close 1007"},
       {frame(last | text, "\xed\xa0\x80"), "close 1007"},
       {frame(last | text, "cut \xc3"), "close 1007"},
+      {frame(last | text, std::string(100, 'a') + "\x80" + std::string(100, 'a')), "close 1007"},
       {frame(text, "refused before its end \xff...."), "close 1007"},
       {header(last | binary, std::size_t{1} << 40) + "x", "close 1009"},
   };

@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <thread>
 
 #include "site.hpp"
@@ -13,7 +12,7 @@ namespace {
 leat::Task<> talk_to_python(std::string scheme, Trace tls_files, http::ClientOptions options) {
   options.proxy = "";
   const http::Client client(options);
-  leat::Command python(std::getenv("PYTHON"), std::getenv("ECHO_SERVER"));
+  leat::Command python(PYTHON, ECHO_SERVER);
   python.args(tls_files).input(leat::Stdio::pipe);
   co_await python.run([&](leat::Process& server) -> leat::Task<> {
     leat::Reader in(server.output());

@@ -3,10 +3,7 @@
 // What is behind a `Socket`. Its `run` reads ahead into the inbox, pings, and sees the closing
 // handshake through, whatever the socket's user does meanwhile.
 //
-// Invariants:
-// - The reading never waits for the sending, or two peers that both send much would deadlock.
-// - Once `own_close_` is set, nothing but that close is queued.
-// - Once the input is over, either `peer_close_` or `failure_` is set.
+// The reading never waits for the sending, or two peers that both send much would deadlock.
 
 #include <exception>
 #include <memory>
@@ -16,12 +13,14 @@
 
 #include <leat/io/any_stream.hpp>
 #include <leat/io/detail/background_reader.hpp>
-#include <leat/io/writer.hpp>
-#include <leat/runtime/event.hpp>
 #include <leat/websocket/limits.hpp>
 
+#include "closing.hpp"
+#include "condition.hpp"
 #include "frames.hpp"
+#include "heartbeat.hpp"
 #include "inbox.hpp"
+#include "send_queue.hpp"
 
 namespace leat::websocket::detail {
 
@@ -48,7 +47,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<> wait_closed();
   void abandon() noexcept;
   [[nodiscard]] const std::string& subprotocol() const noexcept { return subprotocol_; }
-  [[nodiscard]] const std::optional<Close>& peer_close() const noexcept { return peer_close_; }
+  [[nodiscard]] const std::optional<Close>& peer_close() const noexcept {
+    return closing_.peer_close();
+  }
 
   /// Starts to close with 1001, because the server is stopping.
   void go_away();
@@ -56,11 +57,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<> leave();
 
   /// `wait_closed`, for whoever is not the socket's user.
-  Task<> ending();
+  Task<> wait_for_end();
+  /// For once the connection has ended: waits until the user receives one of the messages left.
+  auto wait_for_receive() noexcept { return changed_.wait(); }
   /// False while the user has only ever sent.
-  [[nodiscard]] bool is_watched() const noexcept { return is_watched_; }
-  /// True unless the user has only ever sent, and has no message to receive.
-  [[nodiscard]] bool has_listener() const noexcept { return is_watched_ || !inbox_.empty(); }
+  [[nodiscard]] bool user_listens() const noexcept { return user_listens_; }
+  /// The same, but also true while a message waits that the user may yet come for.
+  [[nodiscard]] bool user_may_listen() const noexcept { return user_listens_ || !inbox_.empty(); }
   /// Whether `exception` is how this connection has told its user of its end.
   [[nodiscard]] bool has_thrown(const std::exception_ptr& exception) const noexcept;
 
@@ -68,67 +71,41 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Error = leat::detail::Error;
 
   Task<> read_frames();
+  Task<> wait_for_room();
   void take_bytes(std::string_view bytes);
   void take(Message message);
-  void take(Ping ping);
-  void take(Filler filler);
-  void take(Close close);
-  void take(const Violation& violation);
-  void end_input(Close answer, Error failure);
+  void take(const Ping& ping);
+  void take(NoData frame);
+  void take(Close close) { closing_.note_peer_close(std::move(close)); }
+  void take(const Violation& violation) { closing_.note_violation(violation); }
 
-  Task<> answer_pings();
-  Task<> keep_alive();
-  Task<> probe();
   Task<> close_when_due();
-  Task<> exchange_closes();
-  Task<> send_close();
-  Task<> await_peer(Duration allowed, Task<> step, std::string_view complaint);
-  bool try_write(std::string_view frame) noexcept;
-
-  void start_closing(Close close);
-  void note_failure(Error failure) noexcept;
   void end() noexcept;
   [[noreturn]] void refuse_to_send();
   void check_loop() const;
 
-  template <class Predicate>
-  Task<> until(Predicate holds) {
-    while (!holds()) co_await changed_.wait();
-  }
-
   const Role role_;
-  const Limits limits_;
-  const std::string subprotocol_;
-  const void* const loop_ = leat::detail::this_thread.home;
-  FrameCodec codec_;
-  Inbox inbox_;
-  /// The stream and the writer are gone once the connection has ended.
-  std::shared_ptr<AnyStream> stream_;
-  /// A destroyed client's close that found the writer full. It follows what has gathered there.
-  std::shared_ptr<std::string> late_close_;
-  std::optional<Writer> out_;
-  leat::detail::BackgroundReader background_;
-
-  /// Neither stays set. The first is for `receive` alone, so that a message wakes nobody else.
-  Event arrived_;
-  Event changed_;
-
-  bool is_watched_ = false;
-  bool is_paused_ = false;
-  bool awaits_sign_of_life_ = false;
-  /// The payload of the latest ping whose pong found no room.
-  std::optional<std::string> owed_pong_;
-  TimePoint second_began_ = now();
-  std::size_t fillers_this_second_ = 0;
-
-  /// What to close with, from when the input is over.
-  std::optional<Close> answer_;
-  std::optional<Close> own_close_;
-  std::optional<Close> peer_close_;
-  bool close_is_queued_ = false;
+  bool user_listens_ = false;
   bool has_dropped_messages_ = false;
   bool has_ended_ = false;
-  Error failure_;
+  const void* const loop_ = leat::detail::this_thread.home;
+  /// Null once the connection has ended.
+  std::shared_ptr<AnyStream> stream_;
+  /// For `receive` alone, so that a message wakes nobody else.
+  Condition arrived_;
+  Inbox inbox_;
+  FrameCodec codec_;
+  SendQueue out_{role_, stream_, codec_};
+  Heartbeat heartbeat_{out_};
+  Condition changed_;
+  Closing closing_{role_, out_, changed_};
+
+  const Limits limits_;
+  const std::string subprotocol_;
+  leat::detail::BackgroundReader background_;
+  /// For `Limits::control_rate`.
+  TimePoint second_began_ = now();
+  std::size_t frames_without_data_ = 0;
   Error refusal_to_send_;
 };
 

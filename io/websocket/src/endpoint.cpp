@@ -8,6 +8,7 @@
 #include <leat/runtime/detail/text.hpp>
 #include <leat/runtime/shield.hpp>
 #include <leat/runtime/sleep.hpp>
+#include <leat/runtime/timeout.hpp>
 #include <leat/runtime/when.hpp>
 #include <leat/websocket/endpoint.hpp>
 
@@ -36,17 +37,31 @@ std::string normal_origin(const std::string& origin) {
   return is_web ? http::Url(origin).origin() : origin;
 }
 
-/// Returns once a session has nothing left to do for a connection that has ended.
-Task<> outlive(Connection& connection, AnyStream& stream) {
-  co_await connection.ending();
-  if (!connection.has_listener()) co_return;
+/// Ends when the time has come to cancel a session whose connection has ended.
+Task<> limit_session(Connection& connection, Duration finish_time) {
+  co_await connection.wait_for_end();
+  if (!connection.user_may_listen()) co_return;
+  if (!connection.user_listens()) {
+    std::ignore = co_await timeout(time_to_begin_receiving, connection.wait_for_receive());
+    if (!connection.user_listens()) co_return;
+  }
+  while (true) {
+    const Timed<> received = co_await timeout(finish_time, connection.wait_for_receive());
+    if (received.timed_out()) break;
+  }
+  leat::detail::fail(Errc::timed_out,
+                     "WebSocket: the function was cancelled, since it was still running "
+                     "finish_time after its connection had ended");
+}
+
+/// Frees the descriptor of a connection whose session outlives it. Never returns.
+Task<> close_after_end(Connection& connection, AnyStream& stream) {
+  co_await connection.wait_for_end();
   // The server ends a stream more gently than `close` does, so it is left to the server if the
   // session returns soon.
-  constexpr Duration soon = std::chrono::seconds(1);
-  co_await sleep(soon);
+  co_await sleep(std::chrono::seconds(1));
   stream.close();
-  co_await sleep(time_to_begin_receiving - soon);
-  if (connection.is_watched()) co_await sleep(Duration::max());
+  co_await sleep(Duration::max());
 }
 
 Task<> go_away_at_shutdown(Connection& connection, const http::Request& request) {
@@ -59,7 +74,7 @@ Task<> go_away_at_shutdown(Connection& connection, const http::Request& request)
 
 class EndpointState {
  public:
-  EndpointState(EndpointOptions options, Session session)
+  EndpointState(EndpointOptions options, SessionCallback session)
       : options_(std::move(options)),
         session_(std::move(session)),
         memory_(std::make_shared<SharedMemory>(options_.message_memory)) {
@@ -93,8 +108,9 @@ class EndpointState {
     leat::detail::Error failure;
     const auto call = [&]() -> Task<> { co_await session_(socket, request); };
     const auto converse = [&]() -> Task<> {
-      const auto ran = co_await attempt(when_any(call(), outlive(*connection, stream),
-                                                 go_away_at_shutdown(*connection, request)));
+      const auto ran = co_await attempt(when_any(
+          call(), limit_session(*connection, options_.finish_time),
+          close_after_end(*connection, stream), go_away_at_shutdown(*connection, request)));
       failure = ran.failure();
       Close close{ran ? Close::normal : Close::internal_error};
       std::ignore = co_await attempt(connection->close(std::move(close)));
@@ -106,13 +122,13 @@ class EndpointState {
 
  private:
   EndpointOptions options_;
-  Session session_;
+  SessionCallback session_;
   std::shared_ptr<SharedMemory> memory_;
 };
 
 }  // namespace detail
 
-Endpoint::Endpoint(EndpointOptions options, detail::Session session)
+Endpoint::Endpoint(EndpointOptions options, detail::SessionCallback session)
     : state_(std::make_shared<detail::EndpointState>(std::move(options), std::move(session))) {}
 
 http::Response Endpoint::operator()(http::Request& request) const {

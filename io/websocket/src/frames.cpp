@@ -2,23 +2,28 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
-#include <span>
 #include <utility>
 
-#include <leat/runtime/detail/text.hpp>
-
 #include "random.hpp"
+#include "utf8.hpp"
 
 namespace leat::websocket::detail {
 namespace {
 
-constexpr int mask_bit = 0x80;
-constexpr std::size_t longest_header = 14;
+// The first byte of a header.
+constexpr unsigned last_bit = 0x80;
+constexpr unsigned reserved_bits = 0x70;
+constexpr unsigned opcode_bits = 0x0f;
+// The second byte has a short length, or says that the length is in the bytes that follow.
+constexpr unsigned mask_bit = 0x80;
+constexpr unsigned length_bits = 0x7f;
+constexpr unsigned longest_short_length = 125;
+constexpr unsigned length_in_two_bytes = 126;
+constexpr unsigned length_in_eight_bytes = 127;
+
+constexpr std::size_t shortest_header = 2;
+constexpr std::size_t code_size = 2;
 constexpr std::size_t longest_character = 4;
-constexpr std::size_t longest_reason = 123;
-/// How much wslay is given at a time. A control frame is shorter.
-constexpr std::size_t wslay_portion = 128;
 
 constexpr Violation not_utf8{Close::invalid_data, Errc::malformed, "text is not UTF-8"};
 
@@ -26,40 +31,51 @@ constexpr Violation malformed(std::string_view reason) {
   return {Close::protocol_error, Errc::malformed, reason};
 }
 
-bool starts_with_ascii_word(std::string_view text) noexcept {
-  std::uint64_t word = 0;
-  if (text.size() < sizeof(word)) return false;
-  std::memcpy(&word, text.data(), sizeof(word));
-  return (word & 0x8080'8080'8080'8080) == 0;
+std::uint64_t read_big_endian(std::string_view bytes) noexcept {
+  std::uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
+  return number;
 }
 
-/// How many bytes at the start of `text` are whole characters.
-std::size_t utf8_length(std::string_view text) {
-  std::string_view rest = text;
-  while (!rest.empty()) {
-    const std::size_t length =
-        starts_with_ascii_word(rest) ? sizeof(std::uint64_t) : leat::detail::character_length(rest);
-    if (length == 0) break;
-    rest.remove_prefix(length);
+void write_big_endian(std::uint64_t number, std::span<char> room) noexcept {
+  for (std::size_t at = room.size(); at > 0; --at, number >>= 8) {
+    room[at - 1] = static_cast<char>(number);
   }
-  return text.size() - rest.size();
 }
 
-/// Masks or unmasks, and gives the mask for the bytes that follow.
-Mask apply_mask(Mask mask, std::span<char> bytes) noexcept {
+/// How many bytes after a header's second hold the length, when it is written as briefly as it can
+/// be.
+std::size_t length_size_for(std::uint64_t length) noexcept {
+  if (length <= longest_short_length) return 0;
+  return length <= UINT16_MAX ? 2 : 8;
+}
+
+/// How many there are in a header with this second byte.
+std::size_t length_size_in(unsigned second) noexcept {
+  const unsigned length = second & length_bits;
+  if (length <= longest_short_length) return 0;
+  return length == length_in_two_bytes ? 2 : 8;
+}
+
+bool is_control(Opcode opcode) noexcept {
+  return opcode == Opcode::close || opcode == Opcode::ping || opcode == Opcode::pong;
+}
+
+/// Masks or unmasks `from` into `to`, which may be the same bytes. Gives the mask for the bytes
+/// that follow.
+Mask apply_mask(Mask mask, std::string_view from, char* to) noexcept {
   std::uint32_t key = 0;
   std::memcpy(&key, mask.data(), sizeof(key));
-  const std::size_t words = bytes.size() / sizeof(key);
-  for (std::size_t index = 0; index < words; ++index) {
-    std::uint32_t word = 0;
-    std::memcpy(&word, &bytes[index * sizeof(key)], sizeof(key));
-    word ^= key;
-    std::memcpy(&bytes[index * sizeof(key)], &word, sizeof(key));
+  // A whole run is loaded before it is stored, so the compiler can use vectors despite the overlap.
+  std::array<std::uint32_t, 16> run{};
+  std::size_t at = 0;
+  for (; at + sizeof(run) <= from.size(); at += sizeof(run)) {
+    std::memcpy(run.data(), &from[at], sizeof(run));
+    for (std::uint32_t& word : run) word ^= key;
+    std::memcpy(&to[at], run.data(), sizeof(run));
   }
-  for (char& byte : bytes.subspan(words * sizeof(key))) {
-    byte = static_cast<char>(byte ^ mask[0]);
-    mask = {mask[1], mask[2], mask[3], mask[0]};
-  }
+  for (; at < from.size(); ++at) to[at] = static_cast<char>(from[at] ^ mask[at % mask.size()]);
+  std::ranges::rotate(mask, mask.begin() + static_cast<std::ptrdiff_t>(at % mask.size()));
   return mask;
 }
 
@@ -71,128 +87,129 @@ bool is_valid_code(int code) noexcept {
 
 Incoming parse_close(std::string_view payload) {
   if (payload.empty()) return Close{Close::no_code};
-  if (payload.size() == 1) return malformed("a close code is cut short");
-  const int code =
-      static_cast<unsigned char>(payload[0]) << 8 | static_cast<unsigned char>(payload[1]);
+  if (payload.size() < code_size) return malformed("a close code is cut short");
+  const auto code = static_cast<int>(read_big_endian(payload.substr(0, code_size)));
   if (!is_valid_code(code)) return malformed("a close code is not valid");
-  if (!is_utf8(payload.substr(2))) return not_utf8;
-  return Close{code, std::string(payload.substr(2))};
+  const std::string_view reason = payload.substr(code_size);
+  if (!is_utf8(reason)) return not_utf8;
+  return Close{code, std::string(reason)};
 }
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  return utf8_length(text) == text.size();
-}
-
 bool can_be_sent(const Close& close) {
-  return is_valid_code(close.code) && close.reason.size() <= longest_reason &&
+  return is_valid_code(close.code) && code_size + close.reason.size() <= longest_short_length &&
          is_utf8(close.reason);
 }
 
-FrameCodec::FrameCodec(Role role, std::size_t message_size)
-    : role_(role), message_size_(message_size) {
-  restart_wslay();
-}
-
-void FrameCodec::restart_wslay() {
-  const wslay_frame_callbacks callbacks{write, read, nullptr};
-  wslay_frame_context* context = nullptr;
-  if (wslay_frame_context_init(&context, &callbacks, this) != 0) throw std::bad_alloc();
-  context_.reset(context);
+std::string payload_of(const Close& close) {
+  if (close.code == Close::no_code) return {};
+  std::string code(code_size, '\0');
+  write_big_endian(static_cast<std::uint64_t>(close.code), code);
+  return code + close.reason;
 }
 
 std::optional<Incoming> FrameCodec::decode(std::string_view& input) {
-  input_ = &input;
-  const std::string_view given = input;
-  while (true) {
-    if (bypass_) {
-      if (input.empty()) return std::nullopt;
-      if (auto incoming = read_past_wslay(input)) return incoming;
-      continue;
+  while (!input.empty()) {
+    if (!in_frame_) {
+      const std::string_view header = take_header(input);
+      if (header.empty()) break;
+      if (const auto violation = begin_frame(header)) return *violation;
     }
-    wslay_frame_iocb frame{};
-    const ssize_t result = wslay_frame_recv(context_.get(), &frame);
-    if (result == WSLAY_ERR_WANT_READ) return std::nullopt;
-    if (result < 0) return malformed("a frame is malformed");
-    if (frame_left_ == 0) {
-      if (const auto violation = begin_frame(frame)) return *violation;
-    }
-    const std::string_view piece(reinterpret_cast<const char*>(frame.data), frame.data_length);
-    frame_left_ -= piece.size();
-    auto incoming = wslay_is_ctrl_frame(frame.opcode) ? add_to_control(frame, piece)
-                                                      : add_to_message(frame, piece);
+    auto incoming =
+        is_control(frame_.opcode) ? continue_control_frame(input) : continue_data_frame(input);
     if (incoming) return incoming;
-    if (frame_left_ > wslay_portion) {
-      bypass_wslay(given.substr(0, given.size() - input.size()), piece);
+  }
+  return std::nullopt;
+}
+
+std::string_view FrameCodec::take_header(std::string_view& input) noexcept {
+  const auto fill_to = [&](std::size_t size) {
+    for (; header_size_ < size && !input.empty(); input.remove_prefix(1)) {
+      header_[header_size_++] = input.front();
     }
-  }
+    return header_size_ >= size;
+  };
+  if (!fill_to(shortest_header)) return {};
+  const unsigned second = static_cast<unsigned char>(header_[1]);
+  const std::size_t mask_size = (second & mask_bit) != 0 ? sizeof(Mask) : 0;
+  if (!fill_to(shortest_header + length_size_in(second) + mask_size)) return {};
+  return {header_.data(), std::exchange(header_size_, std::uint8_t{0})};
 }
 
-// In the middle of a frame wslay gives out all that it has taken, so both end with the same bytes.
-// It does not tell the mask, but that is the difference between them.
-void FrameCodec::bypass_wslay(std::string_view taken, std::string_view unmasked) {
-  Mask mask{};
-  if (std::min(taken.size(), unmasked.size()) < mask.size()) return;
-  std::transform(taken.end() - mask.size(), taken.end(), unmasked.end() - mask.size(), mask.begin(),
-                 [](char before, char after) { return static_cast<char>(before ^ after); });
-  restart_wslay();
-  bypass_ = mask;
-}
-
-std::optional<Incoming> FrameCodec::read_past_wslay(std::string_view& input) {
-  const std::string_view piece = input.substr(0, frame_left_);
-  input.remove_prefix(piece.size());
-  frame_left_ -= piece.size();
-  message_.data.append(piece);
-  if (role_ == Role::server) {
-    bypass_ = apply_mask(*bypass_, std::span(message_.data).last(piece.size()));
-  }
-  if (frame_left_ == 0) bypass_.reset();
-  return check_message();
-}
-
-std::optional<Violation> FrameCodec::begin_frame(const wslay_frame_iocb& frame) {
-  if (frame.rsv != 0) return malformed("a frame has a reserved bit set");
-  if ((frame.mask != 0) != (role_ == Role::server)) {
+std::optional<Violation> FrameCodec::begin_frame(std::string_view header) {
+  const unsigned first = static_cast<unsigned char>(header[0]);
+  const unsigned second = static_cast<unsigned char>(header[1]);
+  if ((first & reserved_bits) != 0) return malformed("a frame has a reserved bit set");
+  const bool is_masked = (second & mask_bit) != 0;
+  if (is_masked != (role_ == Role::server)) {
     return malformed("frames from a client, and no others, must be masked");
   }
-  frame_left_ = frame.payload_length;
-  is_last_frame_ = frame.fin != 0;
-  switch (frame.opcode) {
-    case WSLAY_PING:
-    case WSLAY_PONG:
-    case WSLAY_CONNECTION_CLOSE:
-      return std::nullopt;
-    case WSLAY_TEXT_FRAME:
-    case WSLAY_BINARY_FRAME:
-      if (std::exchange(in_message_, true)) return malformed("a message begins inside another");
-      message_.is_binary = frame.opcode == WSLAY_BINARY_FRAME;
-      break;
-    case WSLAY_CONTINUATION_FRAME:
-      if (!in_message_) return malformed("a fragment continues no message");
-      break;
-    default:
-      return malformed("a frame has an unknown opcode");
+  const std::string_view digits = header.substr(shortest_header, length_size_in(second));
+  const std::uint64_t length = digits.empty() ? second & length_bits : read_big_endian(digits);
+  if (length > INT64_MAX || digits.size() != length_size_for(length)) {
+    return malformed("a frame's length is malformed");
   }
-  if (frame.payload_length > message_size_ - message_.data.size()) {
+
+  frame_ = {.left = length,
+            .opcode = static_cast<Opcode>(first & opcode_bits),
+            .is_last = (first & last_bit) != 0};
+  if (is_masked) header.copy(frame_.mask.data(), sizeof(Mask), header.size() - sizeof(Mask));
+  if (!is_control(frame_.opcode)) return begin_data_frame();
+  if (!frame_.is_last || length > longest_short_length) {
+    return malformed("a control frame is in fragments, or too long");
+  }
+  return std::nullopt;
+}
+
+std::optional<Violation> FrameCodec::begin_data_frame() {
+  if (frame_.opcode == Opcode::continuation) {
+    if (!in_message_) return malformed("a fragment continues no message");
+  } else if (frame_.opcode == Opcode::text || frame_.opcode == Opcode::binary) {
+    if (std::exchange(in_message_, true)) return malformed("a message begins inside another");
+    message_.is_binary = frame_.opcode == Opcode::binary;
+  } else {
+    return malformed("a frame has an unknown opcode");
+  }
+  if (frame_.left > message_size_ - message_.data.size()) {
     return Violation{Close::message_too_big, Errc::too_large, "a message is over the size limit"};
   }
   return std::nullopt;
 }
 
-std::optional<Incoming> FrameCodec::add_to_message(const wslay_frame_iocb& frame,
-                                                   std::string_view piece) {
-  // It grows with what arrives, so that announcing a large message reserves nothing.
-  message_.data.append(piece);
-  if (frame.payload_length == 0 && !is_last_frame_) return Filler{};
-  return check_message();
+void FrameCodec::take_payload(std::string_view& input, std::string& payload) {
+  const std::string_view piece = input.substr(0, frame_.left);
+  const std::size_t start = payload.size();
+  if (const std::size_t needed = start + piece.size(); needed > payload.capacity()) {
+    // Large steps save copying. But a peer that only announces a large frame must get no memory for
+    // it, so the room stays in proportion to what has arrived.
+    payload.reserve(std::min<std::uint64_t>(start + frame_.left, 8 * needed));
+  }
+  payload.append(piece);
+  if (role_ == Role::server) {
+    frame_.mask = apply_mask(frame_.mask, std::string_view(payload).substr(start), &payload[start]);
+  }
+  input.remove_prefix(piece.size());
+  frame_.left -= piece.size();
+  in_frame_ = frame_.left > 0;
 }
 
-std::optional<Incoming> FrameCodec::check_message() {
-  const bool is_whole = is_last_frame_ && frame_left_ == 0;
+std::optional<Incoming> FrameCodec::continue_control_frame(std::string_view& input) {
+  take_payload(input, control_);
+  if (in_frame_) return std::nullopt;
+  std::string payload = std::exchange(control_, {});
+  if (frame_.opcode == Opcode::ping) return Ping{std::move(payload)};
+  if (frame_.opcode == Opcode::pong) return NoData{};
+  return parse_close(payload);
+}
+
+std::optional<Incoming> FrameCodec::continue_data_frame(std::string_view& input) {
+  if (frame_.left == 0 && !frame_.is_last) return NoData{};
+  take_payload(input, message_.data);
+  const bool is_whole = frame_.is_last && !in_frame_;
   if (!message_.is_binary) {
     checked_ += utf8_length(std::string_view(message_.data).substr(checked_));
+    // A few bytes at the end may be the start of a character whose rest is still to come.
     const std::size_t unchecked = message_.data.size() - checked_;
     if (unchecked >= longest_character || (is_whole && unchecked > 0)) return not_utf8;
   }
@@ -202,33 +219,27 @@ std::optional<Incoming> FrameCodec::check_message() {
   return std::exchange(message_, {});
 }
 
-std::optional<Incoming> FrameCodec::add_to_control(const wslay_frame_iocb& frame,
-                                                   std::string_view piece) {
-  control_.append(piece);
-  if (frame_left_ > 0) return std::nullopt;
-  std::string payload = std::exchange(control_, {});
-  if (frame.opcode == WSLAY_PING) return Ping{std::move(payload)};
-  if (frame.opcode == WSLAY_PONG) return Filler{};
-  return parse_close(payload);
+std::size_t FrameCodec::encoded_size(std::size_t payload_size) const noexcept {
+  const std::size_t mask_size = role_ == Role::client ? sizeof(Mask) : 0;
+  return shortest_header + length_size_for(payload_size) + mask_size + payload_size;
 }
 
-std::string FrameCodec::encode(wslay_opcode opcode, std::string_view payload) {
-  const Mask mask = role_ == Role::client ? next_mask() : Mask();
-  output_.reserve(longest_header + payload.size());
-  wslay_frame_iocb frame{};
-  frame.fin = 1;
-  frame.opcode = static_cast<std::uint8_t>(opcode);
-  frame.data = reinterpret_cast<const std::uint8_t*>(payload.data());
-  frame.payload_length = frame.data_length = payload.size();
-  if (wslay_frame_send(context_.get(), &frame) < 0) {
-    leat::detail::fail(Errc::misuse, "encode a WebSocket frame");
+void FrameCodec::encode(Opcode opcode, std::string_view payload, std::span<char> room) {
+  const std::size_t length_size = length_size_for(payload.size());
+  std::size_t second = payload.size();
+  if (length_size > 0) second = length_size == 2 ? length_in_two_bytes : length_in_eight_bytes;
+  if (role_ == Role::client) second |= mask_bit;
+  room[0] = static_cast<char>(last_bit | static_cast<unsigned>(opcode));
+  room[1] = static_cast<char>(second);
+  write_big_endian(payload.size(), room.subspan(shortest_header, length_size));
+
+  char* const rest = room.data() + shortest_header + length_size;
+  if (role_ == Role::server) {
+    payload.copy(rest, payload.size());
+    return;
   }
-  if (role_ == Role::client) {
-    output_[1] = static_cast<char>(output_[1] | mask_bit);
-    output_.insert(output_.size() - payload.size(), mask.data(), mask.size());
-    apply_mask(mask, std::span(output_).last(payload.size()));
-  }
-  return std::exchange(output_, {});
+  const Mask mask = next_mask();
+  apply_mask(mask, payload, std::ranges::copy(mask, rest).out);
 }
 
 Mask FrameCodec::next_mask() {
@@ -237,27 +248,6 @@ Mask FrameCodec::next_mask() {
   masks_.copy(mask.data(), mask.size(), masks_.size() - mask.size());
   masks_.resize(masks_.size() - mask.size());
   return mask;
-}
-
-std::string FrameCodec::encode(const Close& close) {
-  if (close.code == Close::no_code) return encode(WSLAY_CONNECTION_CLOSE, "");
-  const std::string code{static_cast<char>(close.code >> 8), static_cast<char>(close.code)};
-  return encode(WSLAY_CONNECTION_CLOSE, code + close.reason);
-}
-
-ssize_t FrameCodec::read(std::uint8_t* room, std::size_t size, int /*flags*/, void* self) noexcept {
-  std::string_view& input = *static_cast<FrameCodec*>(self)->input_;
-  if (input.empty()) return -1;
-  const std::size_t taken =
-      input.copy(reinterpret_cast<char*>(room), std::min(size, wslay_portion));
-  input.remove_prefix(taken);
-  return static_cast<ssize_t>(taken);
-}
-
-ssize_t FrameCodec::write(const std::uint8_t* bytes, std::size_t size, int /*flags*/,
-                          void* self) noexcept {
-  static_cast<FrameCodec*>(self)->output_.append(reinterpret_cast<const char*>(bytes), size);
-  return static_cast<ssize_t>(size);
 }
 
 }  // namespace leat::websocket::detail

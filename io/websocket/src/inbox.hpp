@@ -46,7 +46,7 @@ class Inbox {
 
   /// Counts the messages, and the part of one that is arriving, in the shared memory. False if this
   /// inbox has grown, and taken that past its limit.
-  [[nodiscard]] bool settle(std::size_t partial_size) noexcept {
+  [[nodiscard]] bool charge(std::size_t partial_size) noexcept {
     partial_size_ = partial_size;
     return charge_for(weight_ + partial_size_);
   }
@@ -55,7 +55,7 @@ class Inbox {
   static constexpr std::size_t capacity = std::size_t{64} * 1024;
   static constexpr std::size_t free_of_charge = 2 * capacity;
 
-  /// Empty messages must fill it too.
+  /// The size of the struct is counted so that a flood of empty messages fills the inbox too.
   static std::size_t weight_of(const Message& message) noexcept {
     return sizeof(Message) + message.data.size();
   }

@@ -5,9 +5,11 @@
 
 namespace leat::websocket {
 
+/// One whole message, however many fragments it came in.
 struct Message {
   /// Valid UTF-8, unless it is binary.
   std::string data;
+  /// False for text. A browser gets text as a string, and binary data as a `Blob`.
   bool is_binary = false;
 
   bool operator==(const Message&) const = default;
@@ -33,13 +35,16 @@ struct Close {
     bad_gateway = 1014,
   };
 
+  /// One of `Code`, or a number from 3000 to 4999.
   int code = normal;
+  /// Up to 123 bytes of UTF-8, for people to read.
   std::string reason{};
 
   bool operator==(const Close&) const = default;
 };
 
-/// The category of the failure that a peer's close gives. A code's value is the close code.
+/// The category of the error with which calls fail after the peer has closed with a code that is
+/// not normal. The error's value is that close code.
 const std::error_category& close_category() noexcept;
 
 }  // namespace leat::websocket
