@@ -122,6 +122,27 @@ SIMULATED_TEST("a peer that reads no replies is dropped after idle_time") {
   CHECK(served.after >= 1h);
 }
 
+SIMULATED_TEST("a peer that keeps reading one large reply is not idle") {
+  constexpr std::size_t unit = 65'536;
+  constexpr int units = 16;
+  int units_read = 0;
+  const Parting served = co_await serve_peer(
+      [&](MemoryStream& stream) -> Task<> {
+        const std::string echo =
+            "\x94\0\x01\xa4"s + "echo\x91\xdb\0\x10\0\0"s + std::string(units * unit, 'x');
+        co_await stream.write(echo);
+        Reader in(stream);
+        std::string room(unit, '\0');
+        for (; units_read < units; ++units_read) {
+          co_await sleep(5s);
+          co_await in.read_exactly(room);
+        }
+      },
+      {.idle_time = 8s});
+  CHECK(bool(served.outcome));
+  CHECK(units_read == units);
+}
+
 SIMULATED_TEST("a client that is served, and a server with no idle_time, may idle for any time") {
   auto ends = stream_pair();
   auto others = stream_pair();

@@ -73,10 +73,10 @@ struct Connection::Call : Waiter {
   std::uint32_t id = 0;
 };
 
-Connection::Served::Served(Connection& connection, Event& attention) : connection_(connection) {
+Connection::Served::Served(Connection& connection, Event& call_started) : connection_(connection) {
   connection_.check_loop();
   if (connection_.server_ != nullptr) fail(Errc::misuse, "serve one rpc::Client twice at once");
-  connection_.server_ = &attention;
+  connection_.server_ = &call_started;
 }
 
 Connection::Served::~Served() {
@@ -192,13 +192,13 @@ Task<> Connection::read_unserved() {
   while (!ending_) {
     // Input that came as this was cancelled is for whoever reads next.
     co_await Checkpoint();
-    while (const std::optional<Message> request = next_request()) turn_away(*request);
+    while (const std::optional<Message> request = next_request()) refuse_unserved(*request);
     // A failure has been given to every waiter.
     if (!ending_) std::ignore = co_await receive();
   }
 }
 
-void Connection::turn_away(const Message& request) {
+void Connection::refuse_unserved(const Message& request) {
   if (request.kind == Kind::notification) {
     log::info("an rpc::Client that nobody serves got the notification {}",
               describe(request.subject));

@@ -30,8 +30,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// next, and then does the reading itself.
   class Served {
    public:
-    /// `attention` is set when a call starts.
-    Served(Connection& connection, Event& attention);
+    /// `call_started` is set whenever this end starts a call.
+    Served(Connection& connection, Event& call_started);
     Served(const Served&) = delete;
     Served& operator=(const Served&) = delete;
     ~Served();
@@ -94,7 +94,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<> read_here();
   Task<> read_in_background();
   Task<> read_unserved();
-  void turn_away(const Message& request);
+  void refuse_unserved(const Message& request);
 
   Result<bool> try_send(const Output& message);
   Task<Result<>> send_unless_ended(Post post, Reply reply);
@@ -113,7 +113,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   LoopTie tie_;
   CallTable<Call> calls_;
   List<Waiter> waiters_;
-  /// Null while no server serves.
+  /// The event that was given to `Served`. Null while no server serves.
   Event* server_ = nullptr;
   BackgroundReader background_;
   Error ending_;

@@ -2,10 +2,12 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 
 #include <leat/io/detail/polling.hpp>
+#include <leat/io/detail/progress_deadline.hpp>
 #include <leat/runtime/sleep.hpp>
 
 namespace leat::detail::rpc {
@@ -32,7 +34,18 @@ Task<Result<>> Outlet::send(std::span<const char> messages) {
     rest.append(messages.begin() + 1, messages.end());
     messages = rest;
   }
-  co_return co_await attempt(stream_.write(messages));
+  constexpr std::size_t unit = ProgressDeadline::unit;
+  if (messages.size() <= unit || !on_progress_ || stream_.peer_address()) {
+    co_return co_await attempt(stream_.write(messages));
+  }
+  while (!messages.empty()) {
+    const std::span<const char> piece = messages.first(std::min(unit, messages.size()));
+    const Result<> written = co_await attempt(stream_.write(piece));
+    if (!written) co_return written;
+    messages = messages.subspan(piece.size());
+    if (on_progress_) on_progress_();
+  }
+  co_return {};
 }
 
 Task<> Outlet::send_first_byte() {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <span>
+#include <utility>
 
 #include <leat/io/any_stream.hpp>
 #include <leat/runtime/mutex.hpp>
@@ -19,6 +21,10 @@ class Outlet {
   /// `messages` are whole.
   Fallible<> write(std::span<const char> messages) { return Fallible(send(messages)); }
 
+  /// Sets what to call whenever a stream other than TCP has taken 64 KiB of a long write. It may
+  /// be empty. TCP needs none, since its socket can be asked how much the peer has taken.
+  void on_progress(std::function<void()> callback) noexcept { on_progress_ = std::move(callback); }
+
   /// For once the input has ended. It never returns for a stream that is no socket.
   Task<> wait_until_peer_has_left();
 
@@ -27,6 +33,8 @@ class Outlet {
   Task<> send_first_byte();
 
   AnyStream& stream_;
+  std::function<void()> on_progress_;
+  /// Keeps the early byte from landing inside a message.
   Mutex turn_;
   bool first_byte_is_sent_ = false;
 };

@@ -1,13 +1,15 @@
-// A plain function runs as its request is read, on arguments that borrow the input. A coroutine, or
-// a reply for which the writer has no room, gets a task.
+// Serves one connection. A plain function runs as its request is read, on arguments that borrow the
+// input. A coroutine gets a task, and so does a reply for which the writer has no room.
 //
-// With too many tasks, or too many bytes in them, reading pauses, which slows the peer down. It
-// cannot while this end awaits replies, since those may be behind further requests, and the tasks
-// may be what awaits them. Then requests queue, up to `max_backlog`.
+// When there are too many tasks, or they hold too many bytes, reading pauses, which slows the peer
+// down. But reading cannot pause while this end awaits replies: those may be behind further
+// requests, and the tasks may need them in order to end. So then requests queue, up to
+// `max_backlog`.
 
 #include <exception>
 
 #include <leat/rpc/server.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/shield.hpp>
@@ -33,7 +35,7 @@ Arguments arguments_of(const msgpack::object& list) noexcept {
 }
 
 /// What is kept of a request for answering it.
-struct Ticket {
+struct RequestInfo {
   Kind kind;
   std::uint32_t id;
   /// The method's name, once it is known to exist.
@@ -54,18 +56,19 @@ class Service {
   /// Returns once nobody is there to get the replies that are still owed.
   Task<> watch_for_departure();
   void shed(const Message& request);
-  [[nodiscard]] const Method* find(const Message& request, Ticket& ticket) const;
-  void answer_now(const Function* function, const Message& request, Ticket ticket, Scope& scope);
-  Task<> answer_later(const Coroutine* coroutine, msgpack::object_handle arguments, Ticket ticket,
-                      std::size_t size);
+  [[nodiscard]] const Method* find(const Message& request, RequestInfo& info) const;
+  void answer_now(const Function* function, const Message& request, RequestInfo info, Scope& scope);
+  Task<> answer_later(const Coroutine* coroutine, msgpack::object_handle arguments,
+                      RequestInfo info, std::size_t size);
   Task<> send_later(Output reply, std::size_t size);
-  void report_failure(const Ticket& ticket, Output& reply);
-  void check_result(const Ticket& ticket, const Output& reply) const;
+  void report_failure(const RequestInfo& info, Output& reply);
+  void check_result(const RequestInfo& info, const Output& reply) const;
 
+  /// Counts a new task that holds `bytes`, and gives the size that it is to `release`.
   std::size_t hold(std::size_t bytes) noexcept;
   void release(std::size_t size) noexcept;
   [[nodiscard]] bool is_full() const noexcept;
-  Task<> wait_for_attention();
+  Task<> wait_for_change();
 
   [[nodiscard]] bool is_busy() const noexcept { return methods_running_ + unstarted_ > 0; }
   void note_activity() noexcept;
@@ -76,11 +79,14 @@ class Service {
   Client& client_;
   Connection& connection_;
   const leat::rpc::Options& options_ = connection_.options();
-  Event attention_;
-  Connection::Served served_{connection_, attention_};
+  /// Set when a task ends or this end makes a call, since either may let a paused reading go on.
+  Event may_read_again_;
+  Connection::Served served_{connection_, may_read_again_};
   Semaphore running_{options_.max_in_flight, "its turn to answer an RPC call"};
+  /// The tasks that answer requests or send replies, and those of them that have not run yet.
   std::size_t tasks_ = 0;
   std::size_t unstarted_ = 0;
+  /// The bytes that those tasks hold.
   std::size_t backlog_ = 0;
   /// The bytes of coroutines' replies that wait for room in the writer.
   std::size_t unsent_ = 0;
@@ -91,6 +97,7 @@ class Service {
   Event may_have_left_;
   /// Empty unless idleness is watched for.
   std::optional<ProgressDeadline> idle_;
+  /// Reused for the replies of plain functions.
   Output reply_;
 };
 
@@ -108,19 +115,19 @@ bool is_for_peer() noexcept {
 }
 
 /// For the exception that is being handled.
-void Service::report_failure(const Ticket& ticket, Output& reply) {
+void Service::report_failure(const RequestInfo& info, Output& reply) {
   const std::string text = Error(std::current_exception()).message();
-  const bool is_request = ticket.kind == Kind::request;
-  if (is_request && is_for_peer()) return make_error_reply(reply, ticket.id, text);
-  if (is_request) make_error_reply(reply, ticket.id, "the method failed");
+  const bool is_request = info.kind == Kind::request;
+  if (is_request && is_for_peer()) return make_error_reply(reply, info.id, text);
+  if (is_request) make_error_reply(reply, info.id, "the method failed");
   if (!failures_.admit()) return;
-  log::warning("an RPC {} failed: {}{}{}", is_request ? "call" : "notification", ticket.name,
-               ticket.name.empty() ? "" : ": ", text);
+  log::warning("an RPC {} failed: {}{}{}", is_request ? "call" : "notification", info.name,
+               info.name.empty() ? "" : ": ", text);
 }
 
-void Service::check_result(const Ticket& ticket, const Output& reply) const {
+void Service::check_result(const RequestInfo& info, const Output& reply) const {
   try {
-    if (ticket.kind == Kind::request) connection_.check_limits(reply);
+    if (info.kind == Kind::request) connection_.check_limits(reply);
   } catch (const std::system_error& error) {
     throw MethodError(error.what());
   }
@@ -148,13 +155,16 @@ Task<> Service::run() {
 
 Task<> Service::watch_for_idleness() {
   ProgressDeadline& idle = idle_.emplace(options_.idle_time);
+  connection_.outlet().on_progress([this] { note_activity(); });
+  const OnExit stop_watching([this] { connection_.outlet().on_progress(nullptr); });
   do {
     restart_idle_time();
     co_await timeout(idle.limit(), sleep(Duration::max()));
   } while (is_busy() || !idle.limit().expired());
   const Timed<> flushed = co_await timeout(Duration::zero(), connection_.writer().flush());
-  if (flushed.timed_out())
+  if (flushed.timed_out()) {
     fail(Errc::timed_out, "send to an RPC peer that reads nothing (idle_time)");
+  }
 }
 
 Task<> Service::read_requests(Scope& scope) {
@@ -171,24 +181,24 @@ Task<> Service::read_requests(Scope& scope) {
       }
       continue;
     }
-    while (is_full() && !connection_.expects_replies()) co_await wait_for_attention();
+    while (is_full() && !connection_.expects_replies()) co_await wait_for_change();
     if (backlog_ >= options_.max_backlog) {
       shed(*request);
       continue;
     }
 
-    Ticket ticket{request->kind, request->id, {}};
-    const Method* method = find(*request, ticket);
+    RequestInfo info{request->kind, request->id, {}};
+    const Method* method = find(*request, info);
     if (const auto* coroutine = std::get_if<Coroutine>(method)) {
       const std::size_t size = hold(msgpack::aligned_zone_size(request->body));
-      scope.spawn(&Service::answer_later, this, coroutine, msgpack::clone(request->body), ticket,
+      scope.spawn(&Service::answer_later, this, coroutine, msgpack::clone(request->body), info,
                   size);
       ++unstarted_;
-      if (ticket.kind == Kind::notification) ++notifications_;
+      if (info.kind == Kind::notification) ++notifications_;
     } else {
       // Requests start in order, and a new task does not run until this one gives way.
       while (unstarted_ > 0) co_await yield();
-      answer_now(std::get_if<Function>(method), *request, ticket, scope);
+      answer_now(std::get_if<Function>(method), *request, info, scope);
     }
   }
   may_have_left_.set();
@@ -203,37 +213,37 @@ void Service::shed(const Message& request) {
 }
 
 /// Null unless the request names a method, and has a list of arguments.
-const Method* Service::find(const Message& request, Ticket& ticket) const {
+const Method* Service::find(const Message& request, RequestInfo& info) const {
   // Peers from before MessagePack told text from bytes send either.
   const auto type = request.subject.type;
   if (type != msgpack::type::STR && type != msgpack::type::BIN) return nullptr;
   const auto found = methods_.find(request.subject.as<std::string_view>());
   if (found == methods_.end()) return nullptr;
-  ticket.name = found->first;
+  info.name = found->first;
   return request.body.type == msgpack::type::ARRAY ? &found->second : nullptr;
 }
 
-void Service::answer_now(const Function* function, const Message& request, Ticket ticket,
+void Service::answer_now(const Function* function, const Message& request, RequestInfo info,
                          Scope& scope) {
   try {
     if (function == nullptr) {
-      throw MethodError(ticket.name.empty() ? "there is no method " + describe(request.subject)
-                                            : "the arguments are not an array");
+      throw MethodError(info.name.empty() ? "there is no method " + describe(request.subject)
+                                          : "the arguments are not an array");
     }
-    start_reply(reply_, ticket.id);
+    start_reply(reply_, info.id);
     (*function)(client_, arguments_of(request.body), reply_);
-    check_result(ticket, reply_);
+    check_result(info, reply_);
   } catch (...) {
-    report_failure(ticket, reply_);
+    report_failure(info, reply_);
   }
-  if (ticket.kind == Kind::request && !connection_.writer().try_write(reply_.bytes)) {
+  if (info.kind == Kind::request && !connection_.writer().try_write(reply_.bytes)) {
     scope.spawn(&Service::send_later, this, reply_, hold(reply_.bytes.size()));
   }
   if (reply_.bytes.capacity() > most_kept) std::string().swap(reply_.bytes);
 }
 
 Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle arguments,
-                             Ticket ticket, std::size_t size) {
+                             RequestInfo info, std::size_t size) {
   --unstarted_;
   const Semaphore::Permit permit = co_await running_.acquire();
   // Each result would be more memory that waits for the peer to read.
@@ -244,15 +254,15 @@ Task<> Service::answer_later(const Coroutine* coroutine, msgpack::object_handle 
   Output reply;
   ++methods_running_;
   try {
-    start_reply(reply, ticket.id);
+    start_reply(reply, info.id);
     co_await (*coroutine)(client_, arguments_of(arguments.get()), reply);
-    check_result(ticket, reply);
+    check_result(info, reply);
   } catch (...) {
-    report_failure(ticket, reply);
+    report_failure(info, reply);
   }
   --methods_running_;
   note_activity();
-  if (ticket.kind == Kind::request) {
+  if (info.kind == Kind::request) {
     unsent_ += reply.bytes.size();
     co_await connection_.writer().write(reply.bytes);
     unsent_ -= reply.bytes.size();
@@ -279,7 +289,7 @@ void Service::release(std::size_t size) noexcept {
   --tasks_;
   backlog_ -= size;
   note_activity();
-  attention_.set();
+  may_read_again_.set();
 }
 
 void Service::note_activity() noexcept {
@@ -296,10 +306,10 @@ bool Service::is_full() const noexcept {
   return tasks_ >= options_.max_in_flight || backlog_ + unsent_ >= options_.max_backlog;
 }
 
-Task<> Service::wait_for_attention() {
+Task<> Service::wait_for_change() {
   note_activity();
-  attention_.reset();
-  co_await attention_.wait();
+  may_read_again_.reset();
+  co_await may_read_again_.wait();
 }
 
 }  // namespace

@@ -48,9 +48,12 @@ Task<Result<R>> call(Connection& connection, Output request) {
 namespace leat::rpc {
 
 /// Calls the methods of whoever is at the other end of a stream. Any number of one loop's tasks may
-/// use it at once, and it must outlive their calls. It reads the stream for as long as it lives, on
-/// the loop that used it last, and refuses the peer's requests unless it is given to
-/// `Server::serve`.
+/// use it at once, and it must outlive their calls. What they send in one turn of the loop goes out
+/// in one write. It may pass to another loop while no call is in flight.
+///
+/// It reads the stream for as long as it lives, on the loop that used it last. Unless it is given
+/// to `Server::serve`, it answers the peer's requests with an error, and logs its notifications at
+/// the level `info`. Once it has been moved from, its calls fail with `leat::Errc::closed`.
 class Client {
  public:
   /// Borrows an lvalue, and owns an rvalue.
@@ -61,14 +64,18 @@ class Client {
   }
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
+  /// Stops reading. Of the messages that are still queued, it sends what the stream takes at once,
+  /// and logs the loss of the rest.
   ~Client();
 
   /// Calls `method`, and gives its result as an `R`: `void` discards it, and
-  /// `msgpack::object_handle` holds anything. The arguments are encoded before this returns.
+  /// `msgpack::object_handle` holds anything. The arguments are encoded before this returns. It
+  /// waits for any time, so put a `leat::timeout` around it.
   ///
   /// Fails with a `RemoteError` if the peer answers with one, `leat::Errc::malformed` if the result
   /// is not an `R`, and `leat::Errc::too_large` if the request is past a limit; other calls go on.
-  /// Once the connection is lost all fail, with the cause or `leat::Errc::closed`.
+  /// Once the connection is over, every pending call and every later one fails: with
+  /// `leat::Errc::closed` if the peer ended it between messages, and otherwise with the cause.
   /// Cancellation: the request is sent whole or not at all. The peer may still carry it out, and
   /// then its reply is discarded.
   template <class R = void, class... Args>
@@ -81,13 +88,16 @@ class Client {
   }
 
   /// Calls `method` with no reply, waiting only for room to queue the message. Await `flush` before
-  /// destroying the client, to know that it was sent. Cancellation: queued whole or not at all.
+  /// destroying the client, to know that it was sent. Fails with `leat::Errc::too_large` if the
+  /// message is past a limit, and with the stream's error once a send has failed.
+  /// Cancellation: the message is queued whole or not at all.
   template <class... Args>
   detail::Fallible<> notify(std::string_view method, const Args&... args) [[clang::lifetimebound]] {
     return send(detail::rpc::make_message(detail::rpc::Kind::notification, method, args...));
   }
 
-  /// Waits until the stream has been given all that is queued. Cancellation: stops the wait.
+  /// Waits until the stream has been given all that is queued, and fails if a send does.
+  /// Cancellation: stops the wait, and not the sending.
   detail::Fallible<> flush() [[clang::lifetimebound]];
 
  private:
