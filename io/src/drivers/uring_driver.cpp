@@ -1,7 +1,7 @@
 // The true Proactor: the kernel does the I/O of sockets and files. Entries gather during a turn of
 // the loop, and one system call submits them and fetches completions.
 //
-// A read of a file's stream or of a socket with a backlog, or a call on a pipe, is
+// A read of a file's stream or of a socket with a backlog, a large send, or a call on a pipe, is
 // first tried at once, which is faster whenever it succeeds: each such request would otherwise cost
 // its task a whole turn of the loop. A pipe that must wait does so for readiness, and not in the
 // ring, where the kernel would need a thread for it or could raise SIGPIPE (before Linux 6.18).
@@ -69,6 +69,7 @@ class UringDriver final : public IoDriver {
   int write(Request& request, std::uint64_t offset) noexcept;
   int act_on_path(Request& request) noexcept;
   int accept(Request& request) noexcept;
+  int send(Request& request) noexcept;
   int receive(Request& request) noexcept;
   int finish_receive(Request& request, const Uring::Completion& completion) noexcept;
   void deliver(const Uring::Completion& completion) noexcept;
@@ -104,7 +105,7 @@ int UringDriver::act_on_socket(Request& request) noexcept {
     case Action::receive:
       return receive(request);
     case Action::write:
-      return queue(request, io_uring_prep_send, request.rest(), request.step_size(), MSG_NOSIGNAL);
+      return send(request);
     case Action::write_pieces:
       return queue(request, io_uring_prep_sendmsg, &static_cast<Pieces*>(request.data)->message,
                    unsigned{MSG_NOSIGNAL});
@@ -181,6 +182,14 @@ int UringDriver::accept(Request& request) noexcept {
   auto& accepted = *static_cast<Accepted*>(request.data);
   return queue(request, io_uring_prep_accept, reinterpret_cast<sockaddr*>(&accepted.peer),
                &accepted.peer_size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+int UringDriver::send(Request& request) noexcept {
+  // Beside the copying of this much, a system call of its own costs less than a turn of the loop.
+  if (request.done == 0 && request.size >= block_size) {
+    if (const int result = perform(request); result != -EAGAIN) return result;
+  }
+  return queue(request, io_uring_prep_send, request.rest(), request.step_size(), MSG_NOSIGNAL);
 }
 
 int UringDriver::receive(Request& request) noexcept {
