@@ -78,6 +78,20 @@ Task<Sample> udp(const Job& job) {
   });
 }
 
+Task<Sample> udp_reply(const Job& job) {
+  auto server = leat::UdpSocket::bind("127.0.0.1:0");
+  auto client = leat::UdpSocket::bind("127.0.0.1:0");
+  client.connect(server.address());
+  std::string room(size_of(job), 0);
+  co_return co_await in_messages(job, [&](std::string_view message) -> Task<> {
+    co_await client.send(message);
+    const leat::Datagram request = co_await server.receive_from(room);
+    co_await server.reply(std::span(room).first(request.size), request);
+    const leat::Datagram reply = co_await client.receive_from(room);
+    expect(message == std::string_view(room.data(), reply.size));
+  });
+}
+
 Task<Sample> long_lines(const Job& job) {
   auto ends = co_await tcp_pair();
   leat::Reader in(ends.first);
@@ -134,6 +148,42 @@ Task<Sample> connections(const Job& job) {
   co_return *std::get<0>(co_await leat::when_any(in_a_crowd(job, visit), listener.serve(greet)));
 }
 
+/// Has a crowd of clients read "hello" from `handler`, and then the end that `is_clean` says.
+Task<Sample> endings(const Job& job, Task<> (*handler)(leat::TcpStream), bool is_clean) {
+  auto listener = leat::TcpListener::bind("127.0.0.1:0");
+  const auto visit = [address = listener.address(), is_clean](Number i) -> Task<Number> {
+    auto stream = co_await leat::TcpStream::connect(address);
+    co_await stream.write("?");
+    co_await receive(stream, "hello");
+    const auto end = co_await leat::attempt(stream.receive());
+    expect(is_clean ? end && end->empty() : !end);
+    stream.abort();
+    co_return i;
+  };
+  co_return *std::get<0>(co_await leat::when_any(in_a_crowd(job, visit), listener.serve(handler)));
+}
+
+/// Leaves its input unread, so that the socket has to be kept until the client has closed it.
+Task<> greet_and_return(leat::TcpStream stream) {
+  co_await stream.write("hello");
+}
+
+Task<> greet_without_flush(leat::TcpStream stream) {
+  leat::Writer out(std::move(stream));
+  co_await out.write("hello");
+}
+
+Task<> greet_and_be_cancelled(leat::TcpStream stream) {
+  leat::Event greeted;
+  const auto greet = [&](leat::TcpStream owned) -> Task<> {
+    co_await owned.receive();
+    co_await owned.write("hello");
+    greeted.set();
+    co_await leat::sleep(leat::Duration::max());
+  };
+  co_await leat::when_any(greet(std::move(stream)), greeted.wait());
+}
+
 /// A file with no name, in the folder that the runner gives.
 leat::File scratch_file(const Job& job) {
   std::string path = job.args.at(1) + "/scratch-XXXXXX";
@@ -180,6 +230,36 @@ Task<Sample> file_save(const Job& job) {
   });
 }
 
+Task<Sample> file_save_large(const Job& job) {
+  const std::string path = job.args.at(1) + "/saved";
+  co_return co_await in_messages(job, [&](std::string_view message) -> Task<> {
+    co_await leat::File::save(path, std::string(message));
+    const leat::File saved = co_await leat::File::open(path);
+    expect(saved.size() == message.size());
+  });
+}
+
+/// Goes on from a checkpoint: seeks in a file of that many lines, and reads one with a new reader.
+Task<Sample> file_seek(const Job& job) {
+  constexpr Number line_size = 10;
+  const Number lines = size_of(job);
+  leat::File file = scratch_file(job);
+  std::string text;
+  for (Number i = 0; i < lines; ++i) text += fmt::format("{:09}\n", i);
+  co_await file.write_at(0, text);
+  const Meter meter;
+  Number sum = 0;
+  for (Number i = 0; i < job.count; ++i) {
+    const Number wanted = i * 7919 % lines;
+    file.seek(wanted * line_size);
+    leat::Reader in(file);
+    const auto line = co_await in.read_line();
+    expect(line && std::stoull(*line) == wanted && in.position() == line_size);
+    sum += i;
+  }
+  co_return meter.read(sum);
+}
+
 Task<Sample> file_rename(const Job& job) {
   return in_a_crowd(job, [&job](Number i) -> Task<Number> {
     const std::string path = fmt::format("{}/renamed-{}", job.args.at(1), i);
@@ -220,6 +300,28 @@ Task<Sample> command_filter(const Job& job) {
     const leat::CommandResult result = co_await cat.run();
     expect(result.out == message);
   });
+}
+
+Task<Sample> command_lines(const Job& job) {
+  const auto add_up = [](leat::Process& child) -> Task<Number> {
+    Number sum = 0;
+    auto lines = leat::lines(child.output());
+    while (const auto line = co_await lines.next()) sum += std::stoull(*line);
+    co_return sum;
+  };
+  const Meter meter;
+  const Number sum = co_await leat::Command("seq", "0", std::to_string(job.count - 1)).run(add_up);
+  co_return meter.read(sum);
+}
+
+/// Sends a message through one child, and waits for its answer before the next.
+Task<Sample> command_talk(const Job& job) {
+  const auto talk = [&job](leat::Process& child) {
+    return in_messages(job, [&child](std::string_view message) {
+      return both(receive(child.output(), message), send(child.input(), message));
+    });
+  };
+  co_return co_await leat::Command("cat").input(leat::Stdio::pipe).run(talk);
 }
 
 /// Each script has a child of its own, and all are cancelled together once they have started.
@@ -284,21 +386,32 @@ Task<Sample> signals(const Job& job) {
 const Workload io_workloads[] = {
     {"tcp", on_one_loop(tcp)},
     {"udp", on_one_loop(udp)},
+    {"udp-reply", on_one_loop(udp_reply)},
     {"unix", on_one_loop([](const Job& job) { return over(job, leat::UnixStream::pair()); })},
     {"pipe", on_one_loop([](const Job& job) { return over(job, leat::pipe()); })},
     {"stream_pair", on_one_loop([](const Job& job) { return over(job, leat::stream_pair()); })},
     {"long-lines", on_one_loop(long_lines)},
     {"frames", on_one_loop(frames)},
     {"connections", on_one_loop(connections)},
+    {"close-clean",
+     on_one_loop([](const Job& job) { return endings(job, greet_and_return, true); })},
+    {"close-writer",
+     on_one_loop([](const Job& job) { return endings(job, greet_without_flush, true); })},
+    {"close-reset",
+     on_one_loop([](const Job& job) { return endings(job, greet_and_be_cancelled, false); })},
     {"file", on_one_loop(file)},
     {"send_file", on_one_loop(send_file)},
     {"file-open", on_one_loop(file_open)},
     {"file-save", on_one_loop(file_save)},
+    {"file-save-large", on_one_loop(file_save_large)},
+    {"file-seek", on_one_loop(file_seek)},
     {"file-rename", on_one_loop(file_rename)},
     {"any-stream", on_one_loop(any_stream)},
     {"lines-generator", on_one_loop(lines_generator)},
     {"command", on_one_loop(command)},
     {"command-filter", on_one_loop(command_filter)},
+    {"command-lines", on_one_loop(command_lines)},
+    {"command-talk", on_one_loop(command_talk)},
     {"command-cancel", on_one_loop(command_cancel)},
     {"resolve", on_one_loop(resolve)},
     {"signals", on_one_loop(signals)},
