@@ -73,6 +73,8 @@ class Member {
           line->begin(), line->end(), [](unsigned char c) { return c < ' ' || c == 127; }, ' ');
       broadcast(fmt::format("{}: {}\n", name_, *line));
       co_await pace.acquire();
+      // Otherwise the bursts of many members could fill the inboxes before any had been emptied.
+      co_await leat::yield();
     }
     // The member is leaving, and has a while to take what is already in its inbox.
     room_.members.erase(this);

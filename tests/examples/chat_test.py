@@ -1,3 +1,5 @@
+import itertools
+import signal
 import socket
 
 import support
@@ -38,6 +40,18 @@ class Chat(support.ServerPromises, support.ExampleTest):
                     heard = echo.readline()
                 self.assertEqual(heard, b"guest2: " + line)
         server.stop()
+
+    def test_members_who_all_speak_at_once_are_not_taken_for_slow_ones(self):
+        server = self.start()
+        members = [self.join(server) for _ in range(40)]
+        # While the server is stopped, all the lines gather for one turn of its loop.
+        server.process.send_signal(signal.SIGSTOP)
+        for client, _ in members:
+            client.sendall(b"hello\n" * 40)
+        server.process.send_signal(signal.SIGCONT)
+        for _, lines in members:
+            heard = (line for line in lines if line.endswith(b": hello\n"))
+            self.assertEqual(len(list(itertools.islice(heard, 1600))), 1600)
 
     def test_a_line_past_the_limit_ends_only_its_sender(self):
         server = self.start()
