@@ -6,6 +6,7 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <memory>
@@ -13,6 +14,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include <leat/io.hpp>
 #include <leat/stages.hpp>
@@ -30,12 +32,30 @@ struct Payment {
   std::int64_t amount = 0;
 };
 
-std::optional<Payment> parse(const std::string& line) {
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+/// A name may have commas. It is refused where it shows that the line is in another format: quoted
+/// CSV, lines that end in CR alone, or an amount such as "1,200".
+bool is_name(std::string_view text) {
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  const std::size_t before_digits = text.find_last_not_of("-0123456789 ");
+  const bool ends_in_number = before_digits != std::string_view::npos && text[before_digits] == ',';
+  return !text.empty() && !text.starts_with('"') && !ends_in_number &&
+         std::none_of(text.begin(), text.end(), is_control);
+}
+
+std::optional<Payment> parse(std::string_view line) {
   const std::size_t comma = line.rfind(',');
-  if (comma == 0 || comma == std::string::npos) return std::nullopt;
-  Payment payment{line.substr(0, comma)};
-  const char* const end = line.data() + line.size();
-  const auto [rest, error] = std::from_chars(line.data() + comma + 1, end, payment.amount);
+  if (comma == std::string_view::npos) return std::nullopt;
+  Payment payment{std::string(trimmed(line.substr(0, comma)))};
+  if (!is_name(payment.customer)) return std::nullopt;
+  const std::string_view amount = trimmed(line.substr(comma + 1));
+  const char* const end = amount.data() + amount.size();
+  const auto [rest, error] = std::from_chars(amount.data(), end, payment.amount);
   if (error != std::errc() || rest != end) return std::nullopt;
   return payment;
 }

@@ -69,6 +69,16 @@ class Ingest(support.ServerPromises, support.ExampleTest):
         self.assertEqual(self.rows(), [("O'Neil, Ann", 1), ("O'Neil, Ann", -2)])
         self.assertIn("bob,lots", server.log())
 
+    def test_a_line_in_another_format_is_skipped_and_not_misread(self):
+        server = self.start(*self.required_args)
+        with server.connect() as client:
+            client.sendall(b'ann,1\rbob,2\nann,1,200\n"ann",3\n ann , 4 \n')
+            client.shutdown(socket.SHUT_WR)
+            self.assertEqual(support.read_to_end(client), b"accepted 4\n")
+        server.stop()
+        self.assertEqual(self.rows(), [("ann", 4)])
+        self.assertEqual(server.log().count("skipped"), 3)
+
     def test_a_database_that_cannot_be_opened_is_refused(self):
         path = self.database + "/missing/payments.db"
         self.assert_refused(support.run("--port", "0", "--database", path), path)
