@@ -67,6 +67,27 @@ sanitizer_packages=(
   llvm-19
 )
 
+# Debian 12's cross GCC is too old, so Clang compiles for ARM, with that GCC's standard library.
+arm_tool_packages=(
+  binutils-aarch64-linux-gnu
+  clang-19
+  doctest-dev
+  libstdc++-12-dev-arm64-cross
+  lld-19
+  meson
+  ninja-build
+  pkgconf
+  qemu-user
+)
+
+# Their arm64 builds are only unpacked.
+arm_library_packages=(
+  libfmt-dev
+  libfmt9
+  liburing-dev
+  liburing2
+)
+
 model_packages=(
   gcc
   libc6-dev

@@ -20,6 +20,11 @@ HEIR = re.compile(
     r"^(?P<head>class \w+) : public detail::(?P<base>[^\n]+) \{\n(?P<body>.*?)^\};", re.M | re.S
 )
 ATTRIBUTE = re.compile(r" ?\[\[(?:clang::|gnu::|nodiscard).*?\]\]", re.S)
+# Such as Event::Wait. A program only awaits these, and the call that makes one says what that does.
+OPERATION = re.compile(
+    r"^(?:///[^\n]*\n)*(?:template <[^\n]*>\n)*class \S+::\w+ final\s+: public detail::.*?^\};",
+    re.M | re.S,
+)
 # Doxygen warns of these, since it has not seen their templates.
 SPECIALIZATION = re.compile(r"^template <[^\n]*>\nstruct (?:fmt|std)::[^\n]*\{\};$", re.M)
 
@@ -50,7 +55,7 @@ def public_part(header: str, details: str) -> str:
         return f"{heir['head']} {{\n{heir['body']} public:\n{calls}}};"
 
     header = HEIR.sub(flatten, DETAIL.sub("", header))
-    return ATTRIBUTE.sub("", SPECIALIZATION.sub("", header))
+    return OPERATION.sub("", ATTRIBUTE.sub("", SPECIALIZATION.sub("", header)))
 
 
 def main() -> None:

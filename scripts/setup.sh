@@ -79,6 +79,24 @@ download() {
   "${command[@]}" 2>/dev/null || { apt_as_root update && "${command[@]}"; }
 }
 
+# Unpacks the arm64 builds of packages in a folder. apt keeps its lists there too, so the system's
+# own architectures stay as they are.
+unpack_for_arm() {
+  local root=$1 packages=("${@:2}") package
+  [[ $(cat "$root/.packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
+  say "Unpacking ${packages[*]} for arm64 into ${root#"$PWD"/}"
+  rm -rf "$root"
+  mkdir -p "$root/apt/lists/partial"
+  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+    -o Dir::State="$root/apt" -o Dir::State::status=/dev/null -o Dir::Cache="$root/apt"
+    -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=0 -o Acquire::Languages=none)
+  "${apt[@]}" update 2>/dev/null || true
+  (cd "$root/apt" && "${apt[@]}" download "${packages[@]}") || die "Could not download them."
+  for package in "$root"/apt/*.deb; do dpkg -x "$package" "$root"; done
+  rm -r "$root/apt"
+  echo "${packages[*]}" >"$root/.packages"
+}
+
 # Keeps conda-forge packages in build/tools/NAME and puts their programs last in PATH.
 # Fails where there is no micromamba.
 conda_env() {
