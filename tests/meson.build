@@ -33,8 +33,8 @@ if get_option('examples')
   subdir('examples')
 endif
 
-# The rest build code as a user would, which a sanitizer has no part in.
-if get_option('b_sanitize') != 'none'
+# The rest compile code as a user would, with the compiler of this machine.
+if meson.is_cross_build()
   subdir_done()
 endif
 
@@ -54,8 +54,12 @@ endforeach
 # Not -isystem, which for /usr/include would hide the standard library's own headers.
 user_compiler += ['-idirafter', fmt_dep.get_variable('includedir')]
 
-# Each depends on leat_lib, since for a test with no dependency meson builds everything.
-subdir('compile_fail')
-subdir('docs')
-subdir('headers')
+# For a test that depends on no target, meson builds them all.
+nothing = custom_target('nothing', output: 'nothing', command: ['touch', '@OUTPUT@'])
+
 subdir('install')
+if get_option('b_sanitize') == 'none'
+  subdir('compile_fail')
+  subdir('docs')
+  subdir('headers')
+endif

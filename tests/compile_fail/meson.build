@@ -2,7 +2,7 @@ test(
   'compile-fail',
   python,
   args: [files('check.py'), cpp.get_id(), user_compiler],
-  depends: leat_lib,
+  depends: nothing,
   suite: 'compile-fail',
   timeout: 120,
 )

@@ -2,7 +2,7 @@ test(
   'docs',
   python,
   args: ['-B', files('docs_test.py'), user_compiler, user_warnings],
-  depends: leat_lib,
+  depends: nothing,
   suite: 'docs',
   timeout: 300,
 )

@@ -31,8 +31,8 @@ class Parallel(support.ExampleTest):
         process.stdin.close()
         return process
 
-    def test_it_agrees_with_sha256sum_on_10000_files(self):
-        names = [f"café {n} à la crème" for n in range(10_000)]
+    def test_it_agrees_with_sha256sum_on_more_files_than_a_stage_holds(self):
+        names = [f"café {n} à la crème" for n in range(2_000)]
         for name in names:
             (self.root / name).write_text(name)
         result = subprocess.run(

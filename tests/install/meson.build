@@ -3,18 +3,21 @@ foreach part : parts
   part_libs += get_variable(part + '_lib')
 endforeach
 
-foreach route : ['installed', 'tarball', 'wrap']
+# The first route installs this build, so a program that uses it needs the same sanitizers.
+# The others make builds of their own.
+sanitizers = get_option('b_sanitize')
+foreach route : sanitizers == 'none' ? ['installed', 'tarball', 'wrap'] : ['installed']
   test(
     'install-' + route,
     find_program('routes_test.sh'),
     args: [route, meson.project_source_root(), meson.project_build_root(), get_option('prefix')],
     env: {
       'CXX': cpp.cmd_array()[-1],
-      'CXXFLAGS': ' '.join(user_warnings),
+      'CXXFLAGS': ' '.join(user_warnings + (sanitizers == 'none' ? [] : ['-fsanitize=' + sanitizers])),
       'PARTS': ' '.join(parts),
       'VERSION': meson.project_version(),
     },
-    depends: [leat_lib, route == 'installed' ? part_libs : []],
+    depends: route == 'installed' ? [leat_lib, part_libs] : nothing,
     suite: ['install', 'install-' + route],
     priority: 1,
     timeout: 900,

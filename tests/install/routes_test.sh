@@ -37,9 +37,11 @@ make_repository() {
     commit --quiet --no-verify --message=Test
 }
 
+pc_folder() { dirname "$(find "$1" -name leat.pc)"; }
+
 use_pkg_config() {
   local folder flags
-  folder=$(dirname "$(find "$1" -name leat.pc)")
+  folder=$(pc_folder "$1")
   local -x PKG_CONFIG_PATH=$folder${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
   local -x LD_LIBRARY_PATH=$folder/..${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   pkg-config --exact-version="$VERSION" leat
@@ -49,6 +51,19 @@ use_pkg_config() {
   read -ra flags <<<"$(pkg-config --cflags --libs "${parts[@]/#/leat-}" leat) ${LDFLAGS-}"
   "$CXX" -std=c++20 "${user_flags[@]}" parts.cpp "${flags[@]}" -o pkg-config/parts
   run_programs_in pkg-config
+}
+
+# In a program that uses every part, one part's flags could make up for what another's lack.
+link_each_part_alone() {
+  local folder part flags
+  folder=$(pc_folder "$1")
+  local -x PKG_CONFIG_PATH=$folder${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+  "$CXX" -c -x c++ - -o empty.o <<<'int main() {}'
+  for part in "${parts[@]}"; do
+    read -ra flags <<<"$(pkg-config --libs "leat-$part") ${LDFLAGS-}"
+    "$CXX" "${user_flags[@]}" empty.o -Wl,--whole-archive "-lleat-$part" -Wl,--no-whole-archive \
+      "${flags[@]}" -o alone
+  done
 }
 
 use_cmake_after_moving() {
@@ -63,6 +78,7 @@ test_installed() {
   meson install -C "$build_root" --no-rebuild --quiet --destdir "$work/root"
   find root -name '*.pc' -exec sed -i "s|^prefix=.*|prefix=$work/root$prefix|" {} +
   use_pkg_config "$work/root"
+  link_each_part_alone "$work/root"
   use_cmake_after_moving "root$prefix"
 }
 
