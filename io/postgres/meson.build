@@ -13,6 +13,7 @@ sources = files(
   'src/connection.cpp',
   'src/connection_pool.cpp',
   'src/copy.cpp',
+  'src/deadlock_detector.cpp',
   'src/dial.cpp',
   'src/error.cpp',
   'src/exchange.cpp',

@@ -26,9 +26,16 @@ IO_TEST("a listener gets its channels' notifications in order, and timeouts lose
   co_await leat::when_all(send(), receive());
 }
 
-IO_TEST("a listener's connection goes back to the pool without its channels") {
+IO_TEST("listeners take no connection from the pool, and no caller inherits a LISTEN") {
   postgres::Client db(server(), {.connections = 1});
-  co_await db.listen("news");
+  postgres::Listener first = co_await db.listen("news");
+  postgres::Listener second = co_await db.listen("news");
+  co_await db.execute("notify news, 'hello'");
+  const auto [one, other] = co_await leat::when_all(first.receive(), second.receive());
+  CHECK(one.payload == "hello");
+  CHECK(other.payload == "hello");
+
+  co_await db.execute("listen news");
   const int channels = co_await value_of<int>(db, "select count(*) from pg_listening_channels()");
   CHECK(channels == 0);
 }

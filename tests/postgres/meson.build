@@ -2,6 +2,7 @@ postgres_test = executable(
   'postgres_test',
   'bulk_test.cpp',
   'connecting_test.cpp',
+  'deadlock_test.cpp',
   'fixture.cpp',
   'listener_test.cpp',
   'proxy.cpp',

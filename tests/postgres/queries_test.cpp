@@ -1,3 +1,4 @@
+#include <csignal>
 #include <optional>
 #include <vector>
 
@@ -79,6 +80,22 @@ IO_TEST("a statement that would leave something behind is refused and undone") {
   }
 }
 
+IO_TEST("a SET lasts until its call or its transaction ends") {
+  postgres::Client db(server("options='-c search_path=mine'"), {.connections = 1});
+  const std::string settings = "select current_setting('search_path') || ' ' || current_user";
+  co_await db.execute("set search_path to other; set role pg_monitor");
+  const auto after_call = co_await value_of<std::string>(db, settings);
+  CHECK(after_call == "mine postgres");
+
+  co_await db.transaction([&](postgres::Transaction& t) -> Task<> {
+    co_await t.execute("set session authorization pg_monitor");
+    const auto inside = co_await value_of<std::string>(t, settings);
+    CHECK(inside == "mine pg_monitor");
+  });
+  const auto after_transaction = co_await value_of<std::string>(db, settings);
+  CHECK(after_transaction == "mine postgres");
+}
+
 IO_TEST("a statement is prepared once for each connection, up to a bound") {
   postgres::Client db(server(), {.connections = 1, .max_prepared = 8});
   for (int n = 0; n < 100; ++n) {
@@ -142,6 +159,54 @@ IO_TEST("a batch is sent without waiting for a reply") {
     CHECK(results[1].changed() == 1);
     CHECK(std::get<0>(results[last].as<int, std::string>().at(0)) == 10);
   });
+}
+
+IO_TEST("statements that are not kept prepared may repeat and alternate in a batch") {
+  postgres::Client db(server(), {.max_prepared = 0});
+  const std::vector<std::string> words = {"plain", "plain", "\\x41", "\\x42",
+                                          "\\x43", "plain", "\\x44"};
+  postgres::Batch batch;
+  for (std::size_t n = 0; n < words.size(); ++n) {
+    batch.add(n == 3 ? "select $1::text" : "select $1::bytea", words[n]);
+  }
+  const std::vector<postgres::Rows> results = co_await db.run(std::move(batch));
+  std::vector<std::string> back;
+  for (const postgres::Rows& rows : results)
+    back.push_back(std::get<0>(rows.as<std::string>().at(0)));
+  CHECK(back == words);
+}
+
+IO_TEST("arguments and SQL of many megabytes arrive whole, and are not kept prepared") {
+  postgres::Client db(server(), {.connections = 1});
+  const std::string large(std::size_t{5} << 20, 'x');
+  postgres::Batch batch;
+  batch.add("select $1", "before");
+  batch.add("select $1", large);
+  batch.add("select '" + large + "'");
+  const std::vector<postgres::Rows> results = co_await db.run(std::move(batch));
+  CHECK(std::get<0>(results[0].as<std::string>().at(0)) == "before");
+  for (const std::size_t index : {1U, 2U})
+    CHECK((std::get<0>(results[index].as<std::string>().at(0)) == large));
+  const auto selected = co_await db.execute("select 1; select '" + large + "'");
+  CHECK(selected == 2);
+
+  const auto refused = co_await leat::attempt(db.execute("select $1", large + '\0'));
+  CHECK(refused.error() == leat::Errc::misuse);
+  const int kept = co_await count_prepared(db, "select 'xxx%");
+  CHECK(kept == 0);
+}
+
+IO_TEST("a server that takes no more of a large argument holds up no timeout") {
+  postgres::Client db(server(), {.connections = 1});
+  co_await db.execute("select $1", "prepared");
+  const int process = co_await process_of(db);
+  const std::string large(std::size_t{5} << 20, 'x');
+  REQUIRE(kill(process, SIGSTOP) == 0);
+  const auto answer = co_await leat::attempt(leat::timeout(200ms, db.execute("select $1", large)));
+  kill(process, SIGCONT);
+  CHECK(answer->timed_out());
+  const int afterwards = co_await value_of<int>(db, "select 7");
+  CHECK(afterwards == 7);
 }
 
 IO_TEST("a batch may be larger than the socket's buffers in both directions") {

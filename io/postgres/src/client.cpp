@@ -13,18 +13,19 @@ namespace {
 
 using TransactionBody = std::function<Task<>(Transaction&)>;
 
-Task<> run_transaction_once(Lender& pool, const TransactionOptions& options,
+Task<> run_transaction_once(ConnectionSource& pool, const TransactionOptions& options,
                             const TransactionBody& body) {
   const std::shared_ptr<OpenTransaction> open = co_await OpenTransaction::begin(pool, options);
   Transaction transaction(open);
   const auto run_and_commit = [&]() -> Task<> {
-    co_await body(transaction);
+    co_await open->run_body(body(transaction));
     co_await shield(open->commit());
   };
   co_await finally(run_and_commit(), open->roll_back());
 }
 
-Task<leat::postgres::Listener> subscribe(LenderPtr pool, std::vector<std::string> channels) {
+Task<leat::postgres::Listener> subscribe(std::shared_ptr<ConnectionPool> pool,
+                                         std::vector<std::string> channels) {
   auto subscription = std::make_unique<Subscription>(std::move(pool), std::move(channels));
   co_await subscription->listen();
   co_return leat::postgres::Listener(std::move(subscription));
@@ -32,7 +33,7 @@ Task<leat::postgres::Listener> subscribe(LenderPtr pool, std::vector<std::string
 
 }  // namespace
 
-Task<> run_transaction(LenderPtr pool, TransactionOptions options, TransactionBody body) {
+Task<> run_transaction(SourcePtr pool, TransactionOptions options, TransactionBody body) {
   constexpr RetryOptions pauses{.backoff = std::chrono::milliseconds(1),
                                 .max_backoff = std::chrono::milliseconds(100)};
   if (options.attempts == 0) misuse("a transaction needs at least 1 attempt");
@@ -62,7 +63,9 @@ Client::Client(std::shared_ptr<detail::postgres::ConnectionPool> pool)
     : Queries(pool), pool_(pool.get(), {pool}) {}
 
 Task<Listener> Client::listen(std::vector<std::string> channels) {
-  return detail::postgres::subscribe(lender(), std::move(channels));
+  // A listener never gives its connection back, so it must not take one that others wait for.
+  const auto& pool = static_cast<const detail::postgres::ConnectionPool&>(*source());
+  return detail::postgres::subscribe(pool.make_pool_of_one(), std::move(channels));
 }
 
 }  // namespace leat::postgres

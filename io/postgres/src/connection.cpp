@@ -1,13 +1,23 @@
 #include "connection.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <optional>
+#include <stop_token>
 #include <utility>
 
+#include <climits>
 #include <fmt/format.h>
 
+#include <leat/io/detail/polling.hpp>
 #include <leat/runtime/attempt.hpp>
+#include <leat/runtime/blocking.hpp>
+#include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/log.hpp>
 #include <leat/runtime/timeout.hpp>
 #include <leat/runtime/when.hpp>
@@ -18,6 +28,10 @@ namespace {
 /// These give values the text forms that the codecs read, and floats all their digits.
 constexpr std::string_view session_settings =
     "set datestyle to iso; set intervalstyle to postgres; set extra_float_digits to 3";
+
+/// RESET ALL leaves the first two alone.
+constexpr std::string_view undo_settings =
+    "set session authorization default; reset role; reset all;";
 
 bool begins_copy(const PGresult* result) noexcept {
   const ExecStatusType status = PQresultStatus(result);
@@ -30,10 +44,11 @@ void refuse_nul(std::string_view text, std::string_view what) {
   if (text.find('\0') != std::string_view::npos) misuse(fmt::format("{} has a NUL byte", what));
 }
 
-Connection::Connection(RawConnection raw, std::size_t max_prepared)
+Connection::Connection(RawConnection raw, std::size_t max_prepared, DeadlockDetector& deadlocks)
     : raw_(std::move(raw)),
       watch_(PQsocket(raw_.get())),
       statements_(max_prepared),
+      deadlocks_(deadlocks),
       is_encrypted_(PQsslInUse(raw_.get()) != 0 || PQgssEncInUse(raw_.get()) != 0) {
   PQsetnonblocking(raw_.get(), 1);
   PQsetNoticeReceiver(raw_.get(), on_notice, this);
@@ -41,7 +56,7 @@ Connection::Connection(RawConnection raw, std::size_t max_prepared)
 
 bool Connection::is_quiet() const noexcept {
   const PGTransactionStatusType status = PQtransactionStatus(raw());
-  return !spoiled_ && status != PQTRANS_ACTIVE && status != PQTRANS_UNKNOWN &&
+  return !broken_ && status != PQTRANS_ACTIVE && status != PQTRANS_UNKNOWN &&
          PQpipelineStatus(raw()) == PQ_PIPELINE_OFF;
 }
 
@@ -51,33 +66,46 @@ bool Connection::in_transaction() const noexcept {
 
 bool Connection::is_alive() noexcept {
   while (true) {
-    // This parses the input, in which a farewell counts as a notice. Nobody wants the
-    // notifications.
+    // Nobody wants the notifications. But asking for them parses the input, which passes the error
+    // with which a server hangs up to `on_notice`.
     while (PGnotify* const notification = PQnotifies(raw())) PQfreemem(notification);
     if (!is_quiet()) return false;
-    pollfd socket{.fd = PQsocket(raw()), .events = POLLIN, .revents = 0};
-    if (poll(&socket, 1, 0) <= 0) return true;
-    if (PQconsumeInput(raw()) == 0) spoil();
+    if (!has_event(PQsocket(raw()), POLLIN)) return true;
+    if (PQconsumeInput(raw()) == 0) mark_broken();
   }
 }
 
-bool Connection::needs_tidying() const noexcept {
-  return !session_is_set_up_ || settings_were_reset_ || statements_.needs_trimming();
+bool Connection::needs_reset() const noexcept {
+  return !session_is_set_up_ || settings_changed_ || statements_.needs_trimming();
 }
 
-Task<> Connection::tidy() {
-  settings_were_reset_ = false;
+Task<> Connection::reset_session() {
+  const std::string settings =
+      fmt::format("{}{}", settings_changed_ ? undo_settings : "", session_settings);
+  bool trimmed = false;
   if (std::exchange(session_is_set_up_, false)) {
     // This fails if one of the statements was cancelled before the server had prepared it.
-    const std::string script = statements_.trim().append(session_settings);
-    const Result<std::uint64_t> trimmed = co_await attempt(run_script(script));
-    session_is_set_up_ = static_cast<bool>(trimmed);
-    if (session_is_set_up_) co_return;
+    const std::string script = statements_.trim() + settings;
+    const Result<std::uint64_t> outcome = co_await attempt(run_script(script));
+    trimmed = static_cast<bool>(outcome);
   }
-  statements_.clear();
-  const std::string script = std::string("deallocate all;").append(session_settings);
-  co_await run_script(script);
+  if (!trimmed) {
+    statements_.clear();
+    const std::string script = "deallocate all;" + settings;
+    co_await run_script(script);
+  }
   session_is_set_up_ = true;
+  settings_changed_ = false;
+}
+
+Task<> Connection::limit_lock_waits(Duration limit) {
+  const std::int64_t milliseconds = std::min<std::int64_t>(
+      std::chrono::duration_cast<std::chrono::milliseconds>(limit).count() + 1, INT_MAX);
+  const std::string script = fmt::format(
+      "select set_config('lock_timeout', '{}', false) where current_setting('lock_timeout') = '0'",
+      milliseconds);
+  settings_changed_ = true;
+  co_await run_script(script);
 }
 
 void Connection::begin_request() noexcept {
@@ -90,6 +118,7 @@ void Connection::check_sent(int status) {
 }
 
 bool Connection::flush() {
+  deadlocks_.note_use();
   const int status = PQflush(raw());
   if (status < 0) raise_lost();
   has_unsent_ = status > 0;
@@ -98,7 +127,8 @@ bool Connection::flush() {
 
 Task<> Connection::wait() {
   // By then libpq may have closed the socket.
-  if (spoiled_ || PQstatus(raw()) != CONNECTION_OK) raise_lost();
+  if (broken_ || PQstatus(raw()) != CONNECTION_OK) raise_lost();
+  const DeadlockDetector::ServerWait waiting(deadlocks_);
   if (has_unsent_) {
     // The server may not read on before its replies have been read.
     co_await when_any(watch_.readable(), watch_.writable());
@@ -107,6 +137,32 @@ Task<> Connection::wait() {
   }
   if (PQconsumeInput(raw()) == 0) raise_lost();
   if (has_unsent_) flush();
+}
+
+Task<> Connection::send_on_thread(std::function<void()> send) {
+  // libpq closes its own descriptor if it fails, and the number may then be reused.
+  const int socket = fcntl(PQsocket(raw()), F_DUPFD_CLOEXEC, 0);
+  if (socket < 0)
+    fail(std::error_code(errno, std::system_category()), "postgres: send a large statement");
+  const OnExit close_socket([socket] { ::close(socket); });
+  const DeadlockDetector::ServerWait waiting(deadlocks_);
+
+  co_await blocking([&](const std::stop_token& stop) {
+    try {
+      const std::stop_callback interrupt(stop, [socket] { ::shutdown(socket, SHUT_RDWR); });
+      PQsetnonblocking(raw(), 0);
+      // Changing the mode sends what is left.
+      const OnExit restore_mode([this] {
+        if (PQsetnonblocking(raw(), 1) != 0) mark_broken();
+      });
+      send();
+    } catch (const PgError&) {
+      if (!stop.stop_requested()) throw;
+    }
+    if (!stop.stop_requested()) return;
+    mark_broken();
+    fail(leat::Errc::cancelled, "postgres: send a large statement");
+  });
 }
 
 Task<> Connection::wait_until_readable() {
@@ -124,21 +180,21 @@ RawResult Connection::take_result() {
   RawResult result(PQgetResult(raw()));
   if (result && PQresultStatus(result.get()) == PGRES_FATAL_ERROR) {
     const std::string_view sqlstate = report_field(result.get(), PG_DIAG_SQLSTATE);
-    if (is_fatal(result.get())) note_farewell(result.get());
+    if (is_fatal(result.get())) note_fatal_error(result.get());
     // An error without a state is libpq's own, which may have lost its place in the replies.
-    if (sqlstate.empty()) spoil();
+    if (sqlstate.empty()) mark_broken();
     if (sqlstate != "25P02") last_failure_ = report_field(result.get(), PG_DIAG_MESSAGE_PRIMARY);
   } else if (result) {
     note_command(PQcmdStatus(result.get()));
   }
   copying_ = begins_copy(result.get());
-  if (spoiled_ || PQstatus(raw()) != CONNECTION_OK) raise_lost();
+  if (broken_ || PQstatus(raw()) != CONNECTION_OK) raise_lost();
   return result;
 }
 
 void Connection::note_command(std::string_view tag) noexcept {
   if (tag == "DISCARD ALL" || tag == "DEALLOCATE ALL") session_is_set_up_ = false;
-  if (tag == "RESET") settings_were_reset_ = true;
+  if (tag == "SET" || tag == "RESET") settings_changed_ = true;
   if (tag == "LISTEN") listening_ = true;
 }
 
@@ -168,39 +224,43 @@ Task<std::uint64_t> Connection::finish_script(RawResult result) {
 }
 
 Task<std::uint64_t> Connection::run_script(std::string_view sql) {
-  send_script(sql);
+  if (sql.size() < large_message) {
+    send_script(sql);
+  } else {
+    co_await send_on_thread([&] { send_script(sql); });
+  }
   RawResult first = co_await next_result();
   co_return co_await finish_script(std::move(first));
 }
 
 void Connection::refuse_copy(const PGresult* result) {
   if (!begins_copy(result)) return;
-  spoil();
+  mark_broken();
   misuse(PQresultStatus(result) == PGRES_COPY_IN ? "COPY FROM STDIN needs copy_in"
                                                  : "COPY TO STDOUT needs copy_out");
 }
 
 std::string Connection::cause_of_loss() const {
-  return farewell_.empty() ? one_line(PQerrorMessage(raw())) : farewell_;
+  return fatal_error_.empty() ? one_line(PQerrorMessage(raw())) : fatal_error_;
 }
 
 void Connection::raise_lost() {
-  spoil();
+  mark_broken();
   throw PgError(
       PgErrc::lost,
       fmt::format("the connection was lost{}: {}",
                   autocommits_ ? ", and the statement's outcome is unknown" : "", cause_of_loss()));
 }
 
-void Connection::note_farewell(const PGresult* report) {
-  spoil();
-  farewell_ = fmt::format("{} ({})", report_field(report, PG_DIAG_MESSAGE_PRIMARY),
-                          report_field(report, PG_DIAG_SQLSTATE));
+void Connection::note_fatal_error(const PGresult* report) {
+  mark_broken();
+  fatal_error_ = fmt::format("{} ({})", report_field(report, PG_DIAG_MESSAGE_PRIMARY),
+                             report_field(report, PG_DIAG_SQLSTATE));
 }
 
 void Connection::on_notice(void* self, const PGresult* report) noexcept {
   try {
-    if (is_fatal(report)) static_cast<Connection*>(self)->note_farewell(report);
+    if (is_fatal(report)) static_cast<Connection*>(self)->note_fatal_error(report);
     log::debug("postgres: {}: {}", report_field(report, PG_DIAG_SEVERITY),
                report_field(report, PG_DIAG_MESSAGE_PRIMARY));
   } catch (...) {

@@ -6,6 +6,7 @@
 #include <leat/runtime/attempt.hpp>
 #include <leat/runtime/overloaded.hpp>
 #include <leat/runtime/simulate.hpp>
+#include <leat/runtime/when.hpp>
 
 #include "background.hpp"
 #include "dial.hpp"
@@ -37,16 +38,39 @@ void sleep_unless_stopped(Duration length, const std::stop_token& stop) {
 ConnectionPool::ConnectionPool(std::string_view connection_string, leat::postgres::Options options)
     : connection_string_(checked_connection_string(connection_string)),
       max_prepared_(options.max_prepared),
-      permits_(options.connections, "a connection to PostgreSQL") {
+      permits_(options.connections, "a connection to PostgreSQL"),
+      deadlocks_(options.connections, options.max_stall) {
   if (options.connections == 0) misuse("a client needs at least one connection");
+  if (options.max_stall <= Duration::zero()) misuse("max_stall must be above zero");
+}
+
+std::shared_ptr<ConnectionPool> ConnectionPool::make_pool_of_one() const {
+  return std::make_shared<ConnectionPool>(connection_string_,
+                                          leat::postgres::Options{.connections = 1});
 }
 
 Task<Lease> ConnectionPool::acquire() {
+  Lease lease = co_await find_connection();
+  // The server does not know that the caller's own transaction waits for this connection. So it
+  // would let a statement wait for that transaction's locks for ever.
+  if (deadlocks_.is_inside_transaction()) co_await lease->limit_lock_waits(deadlocks_.max_stall());
+  co_return lease;
+}
+
+Task<Semaphore::Permit> ConnectionPool::wait_for_permit() {
+  auto outcome = co_await attempt(when_any(permits_.acquire(), deadlocks_.watch()));
+  if (outcome.error() == leat::Errc::closed) {
+    fail(leat::Errc::closed, "postgres: the client has been destroyed");
+  }
+  co_return std::move(*std::get<0>(*outcome));
+}
+
+Task<Lease> ConnectionPool::find_connection() {
   std::optional<TimePoint> first_refusal;
   while (true) {
     const std::size_t timeouts_before = timeouts_;
-    Result<Semaphore::Permit> permit = co_await attempt(permits_.acquire());
-    if (!permit) fail(leat::Errc::closed, "postgres: the client has been destroyed");
+    std::optional<Semaphore::Permit> permit = permits_.try_acquire();
+    if (!permit) permit = co_await wait_for_permit();
 
     if (std::optional<Idle> idle = take_idle()) {
       permit->forget();
@@ -82,14 +106,15 @@ Task<bool> ConnectionPool::is_usable(Connection& connection, Duration idle_time)
     // The others have been idle for longer, and each would take as long to find out.
     if (answer.timed_out()) close_idle();
   }
-  if (connection.is_quiet() && connection.needs_tidying()) {
-    const Result<> tidied = co_await attempt(connection.tidy());
-    if (!tidied) connection.spoil();
+  if (connection.is_quiet() && connection.needs_reset()) {
+    const Result<> reset = co_await attempt(connection.reset_session());
+    if (!reset) connection.mark_broken();
   }
   co_return connection.is_idle();
 }
 
-/// Otherwise each of a long queue of callers would wait for a timeout of its own.
+/// Fails if an attempt to connect has timed out while the caller was queued, and there is still no
+/// connection. Otherwise each of a long queue of callers would wait for a timeout of its own.
 void ConnectionPool::repeat_timeout_since(std::size_t timeouts_before) {
   if (timeouts_ == timeouts_before || open_ > 0) return;
   const std::lock_guard guard(mutex_);
@@ -107,15 +132,16 @@ Task<Lease> ConnectionPool::connect(Semaphore::Permit permit) {
   run_in_background([pool = share(), promise] { pool->connect_in_background(promise); });
   permit.forget();
   Lease lease = co_await promise.wait();
-  co_await lease->tidy();
+  co_await lease->reset_session();
   co_return lease;
 }
 
 void ConnectionPool::connect_in_background(const Promise<Lease>& promise) noexcept {
   std::error_code code;
   try {
-    auto connection =
-        std::make_shared<Connection>(dial(connection_string_, closing_.get_token()), max_prepared_);
+    const DeadlockDetector::ServerWait waiting(deadlocks_);
+    auto connection = std::make_shared<Connection>(dial(connection_string_, closing_.get_token()),
+                                                   max_prepared_, deadlocks_);
     ++open_;
     promise.set_value(Lease(shared_from_this(), std::move(connection)));
     return;
@@ -136,24 +162,25 @@ void ConnectionPool::connect_in_background(const Promise<Lease>& promise) noexce
   permits_.release();
 }
 
-Settled ConnectionPool::take_back(ConnectionPtr connection) noexcept {
+Stopped ConnectionPool::take_back(ConnectionPtr connection) noexcept {
+  deadlocks_.note_return();
   if (connection->is_idle() && !connection->is_listening()) {
     put_idle(std::move(connection));
     return nullptr;
   }
   if (PQstatus(connection->raw()) == CONNECTION_OK) {
     try {
-      const auto settled = std::make_shared<Event>();
+      const auto stopped = std::make_shared<Event>();
       const auto held = std::make_shared<ConnectionPtr>(std::move(connection));
-      run_in_background([pool = share(), held, settled] {
+      run_in_background([pool = share(), held, stopped] {
         if (recover(**held)) {
           pool->put_idle(std::move(*held));
         } else {
           pool->discard(std::move(*held));
         }
-        settled->set();
+        stopped->set();
       });
-      return settled;
+      return stopped;
     } catch (const std::exception&) {
       // Closing it rolls back too, and needs neither a thread nor memory.
     }

@@ -16,17 +16,20 @@
 #include <leat/runtime/promise.hpp>
 #include <leat/runtime/semaphore.hpp>
 
-#include "lender.hpp"
+#include "connection_source.hpp"
 
 namespace leat::detail::postgres {
 
-class ConnectionPool final : public Lender {
+class ConnectionPool final : public ConnectionSource {
  public:
   ConnectionPool(std::string_view connection_string, leat::postgres::Options options);
 
   Task<Lease> acquire() override;
-  Settled take_back(ConnectionPtr connection) noexcept override;
+  Stopped take_back(ConnectionPtr connection) noexcept override;
   [[nodiscard]] bool is_transaction() const noexcept override { return false; }
+
+  /// A new pool of one connection to the same server.
+  [[nodiscard]] std::shared_ptr<ConnectionPool> make_pool_of_one() const;
 
   /// Closes the idle connections now, and the others as they come back.
   void close() noexcept;
@@ -37,6 +40,8 @@ class ConnectionPool final : public Lender {
     TimePoint since;
   };
 
+  Task<Lease> find_connection();
+  Task<Semaphore::Permit> wait_for_permit();
   std::optional<Idle> take_idle() noexcept;
   Task<bool> is_usable(Connection& connection, Duration idle_time);
   void close_idle() noexcept;
@@ -58,6 +63,7 @@ class ConnectionPool final : public Lender {
   const std::string connection_string_;
   const std::size_t max_prepared_;
   Semaphore permits_;
+  DeadlockDetector deadlocks_;
   std::stop_source closing_;
   std::atomic<std::size_t> open_ = 0;
   /// How many attempts to connect have timed out.

@@ -26,7 +26,7 @@ Task<std::uint64_t> finish_copy(Connection& connection) {
   co_return co_await connection.finish_script(std::move(result));
 }
 
-Task<std::uint64_t> run_copy_in(LenderPtr lender, std::string sql, CopyBody body) {
+Task<std::uint64_t> run_copy_in(SourcePtr source, std::string sql, CopyBody body) {
   const auto copy = [&](Connection& connection) -> Task<std::uint64_t> {
     co_await begin_copy(connection, sql, PGRES_COPY_IN);
     CopyWriter writer(connection);
@@ -36,7 +36,7 @@ Task<std::uint64_t> run_copy_in(LenderPtr lender, std::string sql, CopyBody body
     connection.flush();
     co_return co_await finish_copy(connection);
   };
-  co_return co_await with_connection(*lender, copy);
+  co_return co_await with_connection(*source, copy);
 }
 
 /// Adds the rows that have arrived to `piece`, until that is full. False at the end of the output.
@@ -52,8 +52,8 @@ bool gather_rows(Connection& connection, std::string& piece) {
   return true;
 }
 
-Generator<std::string> run_copy_out(LenderPtr lender, std::string sql) {
-  const Lease lease = co_await lender->acquire();
+Generator<std::string> run_copy_out(SourcePtr source, std::string sql) {
+  const Lease lease = co_await source->acquire();
   co_await begin_copy(*lease, sql, PGRES_COPY_OUT);
   for (bool more = true; more;) {
     std::string piece;
@@ -74,11 +74,11 @@ namespace leat::postgres {
 
 Task<std::uint64_t> Queries::copy_in(std::string_view sql,
                                      std::function<Task<>(CopyWriter&)> body) {
-  return detail::postgres::run_copy_in(lender(), std::string(sql), std::move(body));
+  return detail::postgres::run_copy_in(source(), std::string(sql), std::move(body));
 }
 
 Generator<std::string> Queries::copy_out(std::string_view sql) {
-  return detail::postgres::run_copy_out(lender(), std::string(sql));
+  return detail::postgres::run_copy_out(source(), std::string(sql));
 }
 
 Task<> CopyWriter::write(Bytes data) {

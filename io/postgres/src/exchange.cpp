@@ -9,7 +9,9 @@
 #include "exchange.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -66,25 +68,39 @@ class Exchange {
     bool is_reused = false;
   };
 
+  /// Which of the server's statements runs one of ours.
+  struct Plan {
+    Prepared& prepared;
+    bool needs_parse = false;
+    bool is_reused = false;
+  };
+
   PGconn* raw() const noexcept { return connection_.raw(); }
   StatementCache& cache() const noexcept { return connection_.statements(); }
 
   void expect(int status_of_sending, Due due);
   void send_staleness_check();
-  Prepared& send_parse(std::size_t index, bool keeps, bool wants_types);
+  Plan plan_for(const Statement& statement);
+  void send_parse(std::size_t index, Prepared& prepared);
+  void send_describe(std::size_t index, Prepared& prepared);
   void send_execute(std::size_t index, Prepared& prepared, bool is_reused);
 
+  Task<> send_large(std::function<void()> send);
+  Task<> catch_up();
   Task<> read_all_replies();
-  Task<> keep_pace();
+  Task<> send_queued();
   void read_replies();
-  void digest(const Due& due, RawResult result);
+  void handle_reply(const Due& due, RawResult result);
   void note_failure(const Due& due, const PGresult* report);
 
   Connection& connection_;
   std::span<const Statement> statements_;
   std::vector<Due> due_;
   std::size_t answered_ = 0;
-  Prepared unnamed_;
+  /// What is known of the statements that the cache does not keep, by their keys.
+  std::unordered_map<std::string_view, Prepared> unnamed_;
+  /// That of the statement which was sent last.
+  const Prepared* previous_ = nullptr;
   std::vector<Rows> results_;
   std::optional<PgError> failure_;
   /// The keys of the new statements that the server has refused or skipped.
@@ -107,7 +123,7 @@ Exchange::~Exchange() {
       }
     }
   } catch (const std::bad_alloc&) {
-    connection_.spoil();
+    connection_.mark_broken();
   }
 }
 
@@ -126,24 +142,30 @@ Task<> Exchange::run() {
   std::size_t unflushed = 0;
   for (std::size_t index = 0; index < statements_.size() && !failure_; ++index) {
     const Statement& statement = statements_[index];
-    Prepared* prepared = cache().find(statement.key());
-    const bool keeps = statement.recurs() &&
-                       (prepared == nullptr || !risks_wrong_time(statement, *prepared, raw()));
-    if (!keeps) prepared = nullptr;
-    const bool is_reused = prepared != nullptr && prepared->described;
-    if (!is_reused) {
-      const bool wants_types = depends_on_parameter_types(statement);
-      if (prepared == nullptr) prepared = &send_parse(index, keeps, wants_types);
-      if (wants_types) {
-        connection_.check_sent(PQsendFlushRequest(raw()));
-        co_await read_all_replies();
-        if (failure_) break;
-      }
+    const Plan plan = plan_for(statement);
+    const auto parse = [&] { send_parse(index, plan.prepared); };
+    const auto execute = [&] { send_execute(index, plan.prepared, plan.is_reused); };
+
+    if (plan.needs_parse && statement.sql().size() >= large_message) {
+      co_await send_large(parse);
+    } else if (plan.needs_parse) {
+      parse();
     }
-    send_execute(index, *prepared, is_reused);
+    if (!plan.prepared.described && depends_on_parameter_types(statement)) {
+      if (plan.prepared.name.empty()) send_describe(index, plan.prepared);
+      co_await catch_up();
+      if (failure_) break;
+    }
+    if (statement.size() >= large_message) {
+      co_await send_large(execute);
+    } else {
+      execute();
+    }
+
+    previous_ = &plan.prepared;
     unflushed += statement.size();
     if (unflushed >= piece_size) {
-      co_await keep_pace();
+      co_await send_queued();
       unflushed = 0;
     }
   }
@@ -173,21 +195,33 @@ void Exchange::send_staleness_check() {
   if (!checked.empty()) send("release leat_check");
 }
 
-Prepared& Exchange::send_parse(std::size_t index, bool keeps, bool wants_types) {
-  const Statement& statement = statements_[index];
-  Prepared* const named = keeps ? cache().add(statement.key()) : nullptr;
-  Prepared& prepared = named != nullptr ? *named : (unnamed_ = {});
+auto Exchange::plan_for(const Statement& statement) -> Plan {
+  if (statement.recurs()) {
+    if (Prepared* const kept = cache().find(statement.key())) {
+      if (!risks_wrong_time(statement, *kept, raw())) {
+        return {.prepared = *kept, .is_reused = kept->described};
+      }
+    } else if (Prepared* const added = cache().add(statement.key())) {
+      return {.prepared = *added, .needs_parse = true};
+    }
+  }
+  // Straight after its own use, the unnamed statement is still there, and its locks keep it sound.
+  Prepared& unnamed = unnamed_[statement.key()];
+  return {.prepared = unnamed, .needs_parse = &unnamed != previous_};
+}
 
+void Exchange::send_parse(std::size_t index, Prepared& prepared) {
+  const Statement& statement = statements_[index];
   fmt::basic_memory_buffer<Oid, 16> types;
   for (const Statement::Argument& argument : statement.arguments()) types.push_back(argument.type);
   expect(PQsendPrepare(raw(), prepared.name.c_str(), statement.sql().data(),
                        static_cast<int>(types.size()), types.data()),
          {Step::parse, index, &prepared});
-  if (named != nullptr || wants_types) {
-    expect(PQsendDescribePrepared(raw(), prepared.name.c_str()),
-           {Step::describe, index, &prepared});
-  }
-  return prepared;
+  if (!prepared.name.empty()) send_describe(index, prepared);
+}
+
+void Exchange::send_describe(std::size_t index, Prepared& prepared) {
+  expect(PQsendDescribePrepared(raw(), prepared.name.c_str()), {Step::describe, index, &prepared});
 }
 
 void Exchange::send_execute(std::size_t index, Prepared& prepared, bool is_reused) {
@@ -214,13 +248,24 @@ void Exchange::send_execute(std::size_t index, Prepared& prepared, bool is_reuse
          {Step::execute, index, &prepared, is_reused});
 }
 
+Task<> Exchange::send_large(std::function<void()> send) {
+  co_await catch_up();
+  co_await connection_.send_on_thread(std::move(send));
+}
+
+/// Reads the replies that are due in the middle of the pipeline.
+Task<> Exchange::catch_up() {
+  connection_.check_sent(PQsendFlushRequest(raw()));
+  co_await read_all_replies();
+}
+
 Task<> Exchange::read_all_replies() {
   connection_.flush();
   for (read_replies(); answered_ < due_.size(); read_replies()) co_await connection_.wait();
 }
 
 /// Keeps libpq's buffers small during a long batch, and lets other tasks run.
-Task<> Exchange::keep_pace() {
+Task<> Exchange::send_queued() {
   while (!connection_.flush()) {
     read_replies();
     co_await connection_.wait();
@@ -240,17 +285,17 @@ void Exchange::read_replies() {
     if (ends_reply) {
       ++answered_;
     } else if (result) {
-      digest(due, std::move(result));
+      handle_reply(due, std::move(result));
     }
   }
 }
 
-void Exchange::digest(const Due& due, RawResult result) {
+void Exchange::handle_reply(const Due& due, RawResult result) {
   connection_.refuse_copy(result.get());
   const ExecStatusType status = PQresultStatus(result.get());
   if (status == PGRES_FATAL_ERROR || status == PGRES_PIPELINE_ABORTED) {
     if (!failure_) note_failure(due, result.get());
-    if (due.step == Step::parse && due.prepared != &unnamed_) {
+    if (due.step == Step::parse && !due.prepared->name.empty()) {
       refused_.push_back(statements_[due.statement].key());
     }
   } else if (due.step == Step::describe) {

@@ -41,12 +41,12 @@ Task<leat::postgres::Notification> Subscription::receive() {
     if (const std::unique_ptr<PGnotify, FreeMemory> next{PQnotifies(lease_->raw())}) {
       co_return {.channel = next->relname, .payload = next->extra, .sender = next->be_pid};
     }
-    if (lease_->is_spoiled()) {
+    if (lease_->is_broken()) {
       cause_of_loss_ = lease_->cause_of_loss();
       lease_.give_back();
     } else if (const Result<> arrived = co_await attempt(lease_->wait()); !arrived) {
       // What had arrived before is still delivered.
-      lease_->spoil();
+      lease_->mark_broken();
     }
   }
   co_await listen_once_server_is_back();

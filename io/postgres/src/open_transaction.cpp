@@ -20,7 +20,7 @@ std::string begin_statement(const leat::postgres::TransactionOptions& options) {
 }  // namespace
 
 Task<std::shared_ptr<OpenTransaction>> OpenTransaction::begin(
-    Lender& pool, leat::postgres::TransactionOptions options) {
+    ConnectionSource& pool, leat::postgres::TransactionOptions options) {
   const std::string sql = begin_statement(options);
   for (bool is_repeat = false;; is_repeat = true) {
     Lease lease = co_await pool.acquire();
@@ -29,6 +29,11 @@ Task<std::shared_ptr<OpenTransaction>> OpenTransaction::begin(
     // Nothing has been done yet, so another connection will do as well.
     if (is_repeat || begun.error() != PgErrc::lost) begun.failure().raise();
   }
+}
+
+Task<> OpenTransaction::run_body(Task<> body) {
+  holder_ = std::make_shared<DeadlockDetector::Holder>(lease_->deadlocks());
+  return holder_->run(std::move(body));
 }
 
 void OpenTransaction::check_open() const {
@@ -55,16 +60,20 @@ Task<Lease> OpenTransaction::acquire() {
   co_return Lease(shared_from_this(), lease_.connection());
 }
 
-Settled OpenTransaction::take_back(ConnectionPtr connection) noexcept {
+Stopped OpenTransaction::take_back(ConnectionPtr connection) noexcept {
   if (state_ == State::open && !connection->in_transaction()) {
-    state_ = connection->is_quiet()     ? State::ended
-             : connection->is_spoiled() ? State::lost
-                                        : State::cut_short;
+    state_ = connection->is_quiet()    ? State::ended
+             : connection->is_broken() ? State::lost
+                                       : State::cut_short;
   }
   connection.reset();
-  Settled settled = state_ == State::open ? nullptr : lease_.give_back();
+  Stopped stopped;
+  if (state_ != State::open && lease_) {
+    if (holder_) holder_->note_released();
+    stopped = lease_.give_back();
+  }
   turn_.release();
-  return settled;
+  return stopped;
 }
 
 Task<> OpenTransaction::commit() {

@@ -21,7 +21,7 @@ class Recovery {
   explicit Recovery(Connection& connection) noexcept : connection_(connection) {}
 
   bool make_idle();
-  void see_off();
+  void wait_for_hang_up();
 
  private:
   PGconn* raw() const noexcept { return connection_.raw(); }
@@ -41,7 +41,7 @@ class Recovery {
 };
 
 bool Recovery::make_idle() {
-  if (connection_.is_spoiled()) return false;
+  if (connection_.is_broken()) return false;
   const bool in_pipeline = PQpipelineStatus(raw()) != PQ_PIPELINE_OFF;
   if (!(in_pipeline ? abandon_pipeline() : discard_results())) return false;
   // Even an idle one makes a round trip, so that no cancellation is left to hit the next caller.
@@ -135,7 +135,7 @@ bool Recovery::cancel() {
 
 /// The server's process keeps its socket until it has gone. So after this a new connection does not
 /// make one too many.
-void Recovery::see_off() {
+void Recovery::wait_for_hang_up() {
   const int fd = PQsocket(raw());
   if (fd < 0) return;
   shutdown(fd, SHUT_WR);
@@ -156,7 +156,7 @@ bool recover(Connection& connection) noexcept {
     // It is lost, and nobody waits to hear why.
   }
   try {
-    recovery.see_off();
+    recovery.wait_for_hang_up();
   } catch (const std::exception&) {
     // There is no thread to cancel with. Closing is all that is left.
   }

@@ -1,11 +1,18 @@
 #include <leat/postgres/detail/statement.hpp>
 
 namespace leat::detail::postgres {
+namespace {
 
-Statement::Statement(Room room, std::string_view sql) : sql_size_(sql.size()) {
-  key_.reserve(sql.size() + 1 + room.arguments * sizeof(Argument::type));
+/// Longer SQL has its values written into it, and keeping that would only fill both ends' memory.
+constexpr std::size_t longest_kept_sql = std::size_t{64} << 10;
+
+}  // namespace
+
+Statement::Statement(Capacity capacity, std::string_view sql)
+    : sql_size_(sql.size()), recurs_(sql.size() <= longest_kept_sql) {
+  key_.reserve(sql.size() + 1 + capacity.arguments * sizeof(Argument::type));
   key_.append(sql).push_back('\0');
-  arguments_.reserve(room.arguments);
+  arguments_.reserve(capacity.arguments);
 }
 
 void Statement::finish(Argument argument) {

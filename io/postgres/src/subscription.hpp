@@ -1,20 +1,25 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <leat/postgres/listener.hpp>
 
-#include "lender.hpp"
+#include "connection_pool.hpp"
 
 namespace leat::detail::postgres {
 
 /// What a `Listener` holds.
 class Subscription {
  public:
-  Subscription(LenderPtr pool, std::vector<std::string> channels) noexcept
+  /// Nobody else may use `pool`.
+  Subscription(std::shared_ptr<ConnectionPool> pool, std::vector<std::string> channels) noexcept
       : pool_(std::move(pool)), channels_(std::move(channels)) {}
+  Subscription(const Subscription&) = delete;
+  Subscription& operator=(const Subscription&) = delete;
+  ~Subscription() { pool_->close(); }
 
   /// Takes a connection from the pool, and listens on it.
   Task<> listen();
@@ -23,7 +28,7 @@ class Subscription {
  private:
   Task<> listen_once_server_is_back();
 
-  LenderPtr pool_;
+  std::shared_ptr<ConnectionPool> pool_;
   std::vector<std::string> channels_;
   /// Empty from a loss until it listens again.
   Lease lease_;

@@ -18,6 +18,7 @@ class Batch {
     return statements_.size() - 1;
   }
 
+  /// How many statements have been added.
   [[nodiscard]] std::size_t size() const noexcept { return statements_.size(); }
 
  private:

@@ -21,12 +21,30 @@ namespace leat::postgres {
 
 /// A value other than NULL, as the server has written it.
 struct Field {
+  /// It is valid only during the call of `decode`.
   std::string_view text;
   /// The OID of its type, or zero if that is not known.
   unsigned type = 0;
 };
 
-/// How a `T` is sent and read. To use a type of your own, specialise it with either or both of:
+/// How a `T` is sent as an argument, and read from a column. These types are built in:
+///
+/// - `bool`, the integers, `float` and `double`, for `boolean` and the numbers. An argument has the
+///   type of its width, so a `std::size_t` for a function that takes an `integer` needs `$1::int`.
+///   A column that does not fit, such as 1.5 for an `int`, is an error.
+/// - `std::string`, for `text`, the bytes of a `bytea`, or the text of any other type, such as a
+///   `uuid`, a `jsonb` or an exact `numeric`. An argument may be any string, and the server infers
+///   its type. Text cannot hold a NUL byte.
+/// - `std::vector<std::byte>`, for `bytea`. An argument may be any range of bytes.
+/// - `std::chrono::sys_time`, such as `system_clock::time_point` and `sys_days`, for `timestamptz`,
+///   `timestamp` and `date`. The last two are taken to be in UTC. The server infers an argument's
+///   type, and gets it to the microsecond.
+/// - `std::chrono::duration`, for an `interval` without months or years.
+/// - `std::optional<T>`, for a value that may be NULL. An argument may also be `std::nullopt`.
+/// - `std::vector<T>`, for an array, with a vector of vectors for more dimensions. An argument may
+///   be any range. A string in it is always text, so pass bytes for a `bytea[]`.
+///
+/// To use a type of your own, specialise this with either or both of:
 ///
 ///     static void encode(const T& value, std::string& out);  // appends the value as text
 ///     static std::optional<T> decode(Field field);           // empty if the value does not fit

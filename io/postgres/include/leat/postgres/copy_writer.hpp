@@ -15,7 +15,9 @@ class Connection;
 namespace leat::postgres {
 
 /// The input of a `COPY ... FROM STDIN`. A write copies its data as it is called, and awaiting it
-/// waits while the server is behind. The tasks of one loop may share it.
+/// waits while the server is behind. It fails with `Errc::lost` if the connection does. The tasks
+/// of one loop may share it.
+///
 /// Cancellation: stops the wait. The data has been taken all the same.
 class CopyWriter {
  public:
@@ -26,6 +28,7 @@ class CopyWriter {
   Task<> write(Bytes data);
 
   /// Adds a row in COPY's default format, which is text. It takes the types that arguments have.
+  /// A string is always text here, so pass bytes for a `bytea`.
   template <class... Values>
   Task<> write_row(const Values&... values) {
     static_assert(sizeof...(Values) > 0, "a row needs at least one value");

@@ -36,7 +36,9 @@ enum class Errc {
   unexpected_null = detail::postgres::number_of_sqlstate("22002"),
   /// A value does not fit its type, or the number of columns is not that of the types.
   type_mismatch = detail::postgres::number_of_sqlstate("42804"),
+  /// `query_one` has found no row.
   no_rows = detail::postgres::number_of_sqlstate("P0002"),
+  /// `query_one` or `query_optional` has found several.
   too_many_rows = detail::postgres::number_of_sqlstate("P0003"),
 
   // The server's.
@@ -57,6 +59,7 @@ enum class Errc {
   cannot_connect_now = detail::postgres::number_of_sqlstate("57P03"),
 };
 
+/// Lets an `Errc` be compared with a `std::error_code`.
 std::error_code make_error_code(Errc code) noexcept;
 
 /// The SQLSTATE of a code, such as "23505". Empty for a code of another category.
@@ -77,7 +80,9 @@ class Error : public std::system_error {
   Error(Errc code, const std::string& message);
   Error(Errc code, const std::string& message, Details details);
 
+  /// The code as text, such as "23505".
   [[nodiscard]] std::string sqlstate() const { return postgres::sqlstate(code()); }
+  /// What the server has said beside its message.
   [[nodiscard]] const Details& details() const noexcept { return *details_; }
 
  private:

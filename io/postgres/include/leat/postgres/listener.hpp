@@ -11,15 +11,18 @@ class Subscription;
 
 namespace leat::postgres {
 
+/// What NOTIFY or `pg_notify` has sent.
 struct Notification {
+  /// The channel that it was sent to.
   std::string channel;
+  /// Empty if the sender gave none.
   std::string payload;
   /// The server's process that sent it.
   int sender = 0;
 };
 
-/// Receives the notifications of some channels. It holds one of the pool's connections until it is
-/// destroyed. One task at a time may use it.
+/// Receives the notifications of some channels, in order. `Client::listen` makes one. It has a
+/// connection of its own, and may outlive the client. One task at a time may use it, on any loop.
 class Listener {
  public:
   explicit Listener(std::unique_ptr<detail::postgres::Subscription> subscription) noexcept;

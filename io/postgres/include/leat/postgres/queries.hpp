@@ -21,13 +21,13 @@
 
 namespace leat::detail::postgres {
 
-class Lender;
-using LenderPtr = std::shared_ptr<Lender>;
+class ConnectionSource;
+using SourcePtr = std::shared_ptr<ConnectionSource>;
 using leat::postgres::Rows;
 
-Task<Rows> fetch(LenderPtr lender, Statement statement);
-Task<std::uint64_t> execute(LenderPtr lender, Statement statement);
-Generator<Rows> fetch_in_pieces(LenderPtr lender, Statement statement);
+Task<Rows> fetch(SourcePtr source, Statement statement);
+Task<std::uint64_t> execute(SourcePtr source, Statement statement);
+Generator<Rows> fetch_in_pieces(SourcePtr source, Statement statement);
 
 /// Fails unless `rows` has from `least` rows to one.
 void check_single(const Rows& rows, std::size_t least);
@@ -69,14 +69,21 @@ namespace leat::postgres {
 /// What a `Client` and a `Transaction` both do. A function that takes a `Queries&` works on either.
 ///
 /// `$1`, `$2` and so on stand for the arguments, which travel apart from the SQL. Both are copied
-/// as the call is made. `Codec` has the types. The server's failures are a `postgres::Error`.
+/// as the call is made, and each must be under 1 GiB. `Codec` lists the types of arguments and
+/// columns.
+///
+/// The server's failures, a lost connection and a column that does not fit are a `postgres::Error`.
+/// A statement that begins or ends a transaction, or a COPY outside `copy_in` and `copy_out`, fails
+/// with `leat::Errc::misuse`. A SET lasts until the call or the transaction ends.
 ///
 /// Cancellation: the server is told to stop, but the statement may have been carried out by then.
-/// The call waits up to 100 ms for the outcome, and leaves the rest to a thread. Inside a
-/// transaction, a statement that is cancelled under way rolls the transaction back.
+/// The call waits up to 100 ms for the outcome, and leaves the rest to a thread. That closes the
+/// connection if the server does not answer for 10 s. Inside a transaction, a statement that is
+/// cancelled under way rolls the transaction back.
 class Queries {
  public:
   /// Runs one statement, and gives its rows as a vector of tuples, with a type for each column.
+  /// It holds the whole result in memory, and converts it without yielding.
   template <class... Columns, class... Args>
   Task<std::vector<std::tuple<Columns...>>> query(std::string_view sql, const Args&... args) {
     return detail::postgres::all_rows<Columns...>(fetch(Statement(sql, args...)));
@@ -99,16 +106,16 @@ class Queries {
   /// several statements with semicolons between them.
   template <class... Args>
   Task<std::uint64_t> execute(std::string_view sql, const Args&... args) {
-    return detail::postgres::execute(lender(), Statement(sql, args...));
+    return detail::postgres::execute(source(), Statement(sql, args...));
   }
 
-  /// Gives the rows of a SELECT one at a time, from a cursor, so that memory stays bounded. A
+  /// Gives the rows of a SELECT one at a time, from a cursor that is read about 1 MiB at a time. A
   /// client's generator holds a connection until it ends or is destroyed. A transaction can run
   /// other statements between the rows.
   template <class... Columns, class... Args>
   Generator<std::tuple<Columns...>> stream(std::string_view sql, const Args&... args) {
     return detail::postgres::each_row<Columns...>(
-        detail::postgres::fetch_in_pieces(lender(), Statement(sql, args...)));
+        detail::postgres::fetch_in_pieces(source(), Statement(sql, args...)));
   }
 
   /// Sends the statements in a pipeline, and gives their results in order. They all take effect or
@@ -124,22 +131,22 @@ class Queries {
   Generator<std::string> copy_out(std::string_view sql);
 
  protected:
-  explicit Queries(detail::postgres::LenderPtr lender) noexcept : lender_(std::move(lender)) {}
+  explicit Queries(detail::postgres::SourcePtr source) noexcept : source_(std::move(source)) {}
   Queries(Queries&&) = default;
   Queries& operator=(Queries&&) = default;
   ~Queries() = default;
 
   /// Fails with `leat::Errc::closed` if this has been moved from.
-  [[nodiscard]] const detail::postgres::LenderPtr& lender() const;
+  [[nodiscard]] const detail::postgres::SourcePtr& source() const;
 
  private:
   using Statement = detail::postgres::Statement;
 
   Task<Rows> fetch(Statement statement) {
-    return detail::postgres::fetch(lender(), std::move(statement));
+    return detail::postgres::fetch(source(), std::move(statement));
   }
 
-  detail::postgres::LenderPtr lender_;
+  detail::postgres::SourcePtr source_;
 };
 
 }  // namespace leat::postgres

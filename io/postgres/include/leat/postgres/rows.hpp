@@ -23,14 +23,15 @@ using RawResult = std::unique_ptr<pg_result, ClearResult>;
 
 namespace leat::postgres {
 
-/// What one statement has given, before it is converted.
+/// What one statement of a `Batch` has given, before it is converted.
 class Rows {
  public:
   explicit Rows(detail::postgres::RawResult result) noexcept : result_(std::move(result)) {}
 
+  /// How many rows it has.
   [[nodiscard]] std::size_t size() const noexcept;
 
-  /// The bytes that it holds.
+  /// The bytes that it holds, for the `max_bytes` of a stage.
   [[nodiscard]] std::size_t weight() const noexcept;
 
   /// How many rows the statement has inserted, updated, deleted or selected.

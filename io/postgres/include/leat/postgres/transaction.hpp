@@ -8,6 +8,7 @@
 
 namespace leat::postgres {
 
+/// The isolation levels, as SET TRANSACTION names them.
 enum class Isolation : std::uint8_t {
   server_default,  ///< `default_transaction_isolation`, which is usually read committed.
   read_committed,
@@ -15,8 +16,11 @@ enum class Isolation : std::uint8_t {
   serializable,
 };
 
+/// How `Client::transaction` begins a transaction, and whether it repeats one.
 struct TransactionOptions {
+  /// What the transaction sees of those that run beside it.
   Isolation isolation = Isolation::server_default;
+  /// Whether the server refuses statements that write.
   bool read_only = false;
   /// The most times that the body runs. It runs again, after a short random pause, only for a
   /// serialization failure or a deadlock.
@@ -27,7 +31,7 @@ struct TransactionOptions {
 /// it, and their statements take turns. During a COPY, others fail with `leat::Errc::misuse`.
 class Transaction : public Queries {
  public:
-  explicit Transaction(detail::postgres::LenderPtr open) noexcept : Queries(std::move(open)) {}
+  explicit Transaction(detail::postgres::SourcePtr open) noexcept : Queries(std::move(open)) {}
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
 };

@@ -32,7 +32,7 @@ class Statement {
 
   template <class... Args>
   explicit Statement(std::string_view sql, const Args&... args)
-      : Statement(Room{sizeof...(Args)}, sql) {
+      : Statement(Capacity{sizeof...(Args)}, sql) {
     (add(args), ...);
   }
 
@@ -56,11 +56,11 @@ class Statement {
   void prefix_sql(std::string_view prefix);
 
  private:
-  struct Room {
+  struct Capacity {
     std::size_t arguments;
   };
 
-  Statement(Room room, std::string_view sql);
+  Statement(Capacity capacity, std::string_view sql);
 
   template <class T>
   void add(const T& given) {
@@ -88,7 +88,7 @@ class Statement {
   std::size_t sql_size_;
   std::string values_;
   std::vector<Argument> arguments_;
-  bool recurs_ = true;
+  bool recurs_;
 };
 
 }  // namespace leat::detail::postgres

@@ -14,23 +14,23 @@ namespace leat::detail::postgres {
 class Lease;
 
 /// Set once the server has stopped what a caller has left behind. Null if there was nothing.
-using Settled = std::shared_ptr<Event>;
+using Stopped = std::shared_ptr<Event>;
 
 /// How long a caller that fails or is cancelled waits for the server to undo its work.
 inline constexpr Duration clean_up_grace = std::chrono::milliseconds(100);
 
 /// Where a statement gets its connection: from the pool, or from an open transaction.
-class Lender : public std::enable_shared_from_this<Lender> {
+class ConnectionSource : public std::enable_shared_from_this<ConnectionSource> {
  public:
-  Lender() = default;
-  Lender(const Lender&) = delete;
-  Lender& operator=(const Lender&) = delete;
-  virtual ~Lender() = default;
+  ConnectionSource() = default;
+  ConnectionSource(const ConnectionSource&) = delete;
+  ConnectionSource& operator=(const ConnectionSource&) = delete;
+  virtual ~ConnectionSource() = default;
 
   /// Waits for a connection that is quiet.
   virtual Task<Lease> acquire() = 0;
   /// Takes one back in any state, on any thread.
-  virtual Settled take_back(ConnectionPtr connection) noexcept = 0;
+  virtual Stopped take_back(ConnectionPtr connection) noexcept = 0;
 
   [[nodiscard]] virtual bool is_transaction() const noexcept = 0;
 };
@@ -39,13 +39,13 @@ class Lender : public std::enable_shared_from_this<Lender> {
 class Lease {
  public:
   Lease() = default;
-  Lease(LenderPtr lender, ConnectionPtr connection) noexcept
-      : lender_(std::move(lender)), connection_(std::move(connection)) {}
+  Lease(SourcePtr source, ConnectionPtr connection) noexcept
+      : source_(std::move(source)), connection_(std::move(connection)) {}
   Lease(Lease&&) noexcept = default;
 
   Lease& operator=(Lease&& other) noexcept {
     give_back();
-    lender_ = std::move(other.lender_);
+    source_ = std::move(other.source_);
     connection_ = std::move(other.connection_);
     return *this;
   }
@@ -57,17 +57,17 @@ class Lease {
   Connection* operator->() const noexcept { return connection_.get(); }
   [[nodiscard]] const ConnectionPtr& connection() const noexcept { return connection_; }
 
-  Settled give_back() noexcept {
-    return connection_ ? lender_->take_back(std::move(connection_)) : nullptr;
+  Stopped give_back() noexcept {
+    return connection_ ? source_->take_back(std::move(connection_)) : nullptr;
   }
 
   /// Gives it back, and waits a little for what was left behind to stop.
   Task<> release() {
-    if (const Settled settled = give_back()) co_await timeout(clean_up_grace, settled->wait());
+    if (const Stopped stopped = give_back()) co_await timeout(clean_up_grace, stopped->wait());
   }
 
  private:
-  LenderPtr lender_;
+  SourcePtr source_;
   ConnectionPtr connection_;
 };
 
