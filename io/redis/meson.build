@@ -5,7 +5,8 @@ if not hiredis_dep.found()
 endif
 
 sources = files(
-  'src/blocking_pops.cpp',
+  'src/attempt_lock.cpp',
+  'src/blocking_calls.cpp',
   'src/client.cpp',
   'src/command.cpp',
   'src/command_table.cpp',

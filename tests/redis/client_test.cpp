@@ -209,6 +209,26 @@ IO_TEST("a blocking pop waits for as long as it says") {
   }
 }
 
+IO_TEST("a blocking XREAD holds up no other command, and begins where the stream ended") {
+  Broker broker;
+  co_await broker.add(1);
+  const auto add_later = [&]() -> Task<> {
+    co_await leat::sleep(250ms);
+    co_await broker.add(1, 1);
+  };
+  const auto [streams, added] = co_await leat::when_all(
+      broker.client.call("XREAD", "BLOCK", 0, "STREAMS", "jobs", "absent", "$", "$"), add_later);
+  const redis::Reply& entries = streams[0][1];
+  REQUIRE(entries.items().size() == 1);
+  CHECK(entries[0][1][1].text() == "1");
+
+  // This one is added before the wait has reached the server.
+  const auto [next, id] =
+      co_await leat::when_all(broker.client.call("XREAD", "BLOCK", 0, "STREAMS", "jobs", "$"),
+                              broker.client.call("XADD", "jobs", "*", "n", 2));
+  CHECK(next[0][1][0][0].text() == id.text());
+}
+
 TEST_CASE("an idle client moves between loops, and outlives them") {
   const Server server;
   redis::Client client(server.options());

@@ -105,6 +105,45 @@ IO_TEST("an entry runs alone in its last attempt") {
   CHECK(dead == std::set{0});
 }
 
+IO_TEST("a handler that hangs before or in a last attempt does not stop the other entries") {
+  for (const bool bad_one_hangs : {false, true}) {
+    Broker broker;
+    co_await broker.add(2);
+    redis::ConsumerOptions options = member("a");
+    options.max_attempts = 2;
+    redis::Consumer consumer(broker.server.options(), options);
+    leat::Event gate;
+    bool is_hanging = false;
+    int failures = 0;
+    int done = 0;
+    const auto handle = [&](const redis::Entry& entry) -> Task<> {
+      const int number = number_of(entry);
+      if (bad_one_hangs ? number == 0 && failures == 1 : number == 1) {
+        is_hanging = true;
+        co_await gate.wait();
+      }
+      if (number == 0) {
+        ++failures;
+        throw std::runtime_error("bad");
+      }
+      ++done;
+    };
+    co_await run_beside(consumer, handle, [&]() -> Task<> {
+      co_await until([&] { return is_hanging && failures == 1; });
+      co_await leat::sleep(50ms);
+      co_await broker.add(5, 2);
+      co_await until([&] { return done >= 5; });
+      gate.set();
+      co_await broker.until_none_pending();
+    });
+    CHECK(done == 6);
+    // An attempt that others have run beside does not count.
+    CHECK(failures == (bad_one_hangs ? 3 : 2));
+    const std::set<int> dead = co_await dead_numbers(broker);
+    CHECK(dead == std::set{0});
+  }
+}
+
 IO_TEST("an outage makes no dead letter, and is probed with one entry at a time") {
   std::minstd_rand random(2);
   for (const std::size_t max_attempts : {1U, 2U, 5U}) {

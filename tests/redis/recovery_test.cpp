@@ -85,6 +85,30 @@ IO_TEST(
   CHECK(mentions(letters[0], "n 0 "));
 }
 
+IO_TEST("a dead consumer's name leaves the group, but only after its entries") {
+  Broker broker;
+  const Strings ids = co_await broker.add(3);
+  co_await broker.abandon("dead", 2);
+  co_await broker.client.call("XREADGROUP", "GROUP", "workers", "finished", "STREAMS", "jobs", ">");
+  co_await broker.client.call("XACK", "jobs", "workers", ids[2]);
+  redis::ConsumerOptions options = member("a");
+  options.reclaim_after = 20ms;
+  redis::Consumer consumer(broker.server.options(), options);
+  Strings seen;
+  Strings names;
+  co_await run_beside(consumer, note_in(seen), [&]() -> Task<> {
+    const leat::Deadline deadline(20s);
+    while (names != Strings{"a"} && !deadline.expired()) {
+      co_await leat::sleep(20ms);
+      const redis::Reply all = co_await broker.client.call("XINFO", "CONSUMERS", "jobs", "workers");
+      names.clear();
+      for (const redis::Reply& each : all.items()) names.push_back(each[1].text());
+    }
+  });
+  CHECK(names == Strings{"a"});
+  CHECK(seen == Strings{"0", "1"});
+}
+
 IO_TEST("an entry with the largest count of deliveries becomes a dead letter") {
   for (const std::size_t max_deliveries : {std::size_t{10}, SIZE_MAX}) {
     Broker broker;

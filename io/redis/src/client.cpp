@@ -4,7 +4,7 @@
 
 #include <leat/redis/client.hpp>
 
-#include "blocking_pops.hpp"
+#include "blocking_calls.hpp"
 #include "command_table.hpp"
 #include "router.hpp"
 
@@ -23,7 +23,7 @@ struct Client::State {
   explicit State(Options options) : router(std::move(options)) {}
 
   detail::redis::Router router;
-  detail::redis::BlockingPops blocking_pops{router};
+  detail::redis::BlockingCalls blocking_calls{router};
 };
 
 Client::Client(Options options) : state_(std::make_unique<State>(std::move(options))) {}
@@ -41,7 +41,8 @@ Task<Result<Reply>> Client::send(detail::redis::Command&& command) {
   detail::redis::Router& shared = router();
   const auto kind = detail::redis::kind_of(command);
   if (kind == unshareable) return refuse_to_share(std::move(command));
-  if (kind == blocking_pop) return state_->blocking_pops.call(std::move(command));
+  if (kind == blocking_pop || kind == blocking_read)
+    return state_->blocking_calls.call(std::move(command), kind);
   return shared.call(std::move(command), {.keeps_reply = kind == pop});
 }
 

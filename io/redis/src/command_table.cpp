@@ -45,18 +45,25 @@ CommandKind kind_of(const Command& command) noexcept {
              "BRPOPLPUSH", "XREADGROUP")) {
     return blocking_pop;
   }
-  return plain;
+  return is_any(name, "XREAD") ? blocking_read : plain;
 }
 
 std::optional<BlockTime> block_time_of(std::span<const std::string_view> words) noexcept {
   if (words.size() < 2) return std::nullopt;
   if (is_any(words[0], "BLMPOP", "BZMPOP")) return BlockTime{1};
-  if (!is_any(words[0], "XREADGROUP")) return BlockTime{words.size() - 1};
+  if (!is_any(words[0], "XREAD", "XREADGROUP")) return BlockTime{words.size() - 1};
   for (std::size_t index = first_read_option(words[0]); index + 1 < words.size(); ++index) {
     if (is_any(words[index], "STREAMS")) break;
     if (is_any(words[index], "BLOCK")) return BlockTime{index + 1, true};
   }
   return std::nullopt;
+}
+
+std::size_t index_of_streams(std::span<const std::string_view> words) noexcept {
+  for (std::size_t index = first_read_option(words[0]); index < words.size(); ++index) {
+    if (is_any(words[index], "STREAMS")) return index + 1;
+  }
+  return words.size();
 }
 
 Target target_of(const Command& command) noexcept {

@@ -19,17 +19,22 @@ enum class CommandKind {
   pop,
   /// The same, and it may wait for that data.
   blocking_pop,
+  /// XREAD, which may wait for data, and leaves it in the server.
+  blocking_read,
 };
 
 CommandKind kind_of(const Command& command) noexcept;
 
-/// The word of a blocking pop that says for how long it waits.
+/// The word of a blocking command that says for how long it waits.
 struct BlockTime {
   std::size_t index;
   bool in_milliseconds = false;
 };
 
 std::optional<BlockTime> block_time_of(std::span<const std::string_view> words) noexcept;
+
+/// The word of XREAD or XREADGROUP at which its streams begin, or the number of words.
+std::size_t index_of_streams(std::span<const std::string_view> words) noexcept;
 
 /// Which server of a cluster a command is for.
 struct Target {

@@ -10,23 +10,23 @@
 namespace leat::detail::redis {
 
 Connection::Connection(AnyStream stream, const Options& options)
-    : options_(options), wire_(std::make_shared<Wire>(Wire{std::move(stream)})) {}
+    : options_(options), socket_(std::make_shared<Socket>(Socket{std::move(stream)})) {}
 
-Task<> Connection::write_to(std::shared_ptr<Wire> wire, std::span<const char> bytes) {
+Task<> Connection::write_to(std::shared_ptr<Socket> socket, std::span<const char> bytes) {
   constexpr std::size_t slice_size = std::size_t{256} * 1024;
   // A server cannot answer a command before it has all of it. Only whole slices count, since the
   // kernel would go on taking small commands long after the server had died.
-  while (wire->written && bytes.size() > slice_size) {
-    wire->written = co_await attempt(wire->stream.write(bytes.first(slice_size)));
+  while (socket->written && bytes.size() > slice_size) {
+    socket->written = co_await attempt(socket->stream.write(bytes.first(slice_size)));
     bytes = bytes.subspan(slice_size);
-    wire->silent_since = now();
+    socket->silent_since = now();
   }
-  if (wire->written) wire->written = co_await attempt(wire->stream.write(bytes));
+  if (socket->written) socket->written = co_await attempt(socket->stream.write(bytes));
 }
 
 bool Connection::try_send(std::string_view command, bool asking) {
   if (unanswered_.empty()) {
-    wire_->silent_since = now();
+    socket_->silent_since = now();
     if (silence_.time() == TimePoint::max()) silence_.reset(options_.timeout);
   } else if (backlog_ + command.size() > options_.max_backlog ||
              std::max(command.size(), unanswered_.back()) > always_accepted) {
@@ -47,23 +47,23 @@ bool Connection::try_send(std::string_view command, bool asking) {
 }
 
 Task<> Connection::receive() {
-  const Result<std::size_t> count = co_await attempt(wire_->stream.read(input_));
+  const Result<std::size_t> count = co_await attempt(socket_->stream.read(input_));
   if (!count) {
     read_failure_ = count.failure();
     lose(count.message());
   } else if (*count == 0) {
     lose("the server has closed the connection");
   } else {
-    wire_->silent_since = now();
+    socket_->silent_since = now();
     parser_.feed(std::span(input_).first(*count));
   }
 }
 
 void Connection::check_silence() {
   silence_.reset(unanswered_.empty() ? TimePoint::max()
-                                     : Delay(options_.timeout).after(wire_->silent_since));
+                                     : Delay(options_.timeout).after(socket_->silent_since));
   if (failure_ || !silence_.expired()) return;
-  if (!wire_->written) return lose(wire_->written.message());
+  if (!socket_->written) return lose(socket_->written.message());
   lose(fmt::format("silent for {} s", std::chrono::duration<double>(options_.timeout).count()));
 }
 

@@ -48,7 +48,7 @@ class Connection {
 
  private:
   /// What a write touches. One that is under way may end after the connection has.
-  struct Wire {
+  struct Socket {
     AnyStream stream;
     /// The last input, the last slice of a long write, or the command that ended a time in which no
     /// reply was owed.
@@ -58,18 +58,20 @@ class Connection {
 
   /// Keeps a failed write from the `Writer`. Reading then fails or times out, and first gives
   /// whatever the server had to say.
-  struct Outlet {
-    [[nodiscard]] Task<> write(std::span<const char> bytes) const { return write_to(wire, bytes); }
-    const std::shared_ptr<Wire>& wire;
+  struct Sink {
+    [[nodiscard]] Task<> write(std::span<const char> bytes) const {
+      return write_to(socket, bytes);
+    }
+    const std::shared_ptr<Socket>& socket;
   };
 
-  static Task<> write_to(std::shared_ptr<Wire> wire, std::span<const char> bytes);
+  static Task<> write_to(std::shared_ptr<Socket> socket, std::span<const char> bytes);
   void lose(std::string_view cause);
 
   const Options& options_;
-  std::shared_ptr<Wire> wire_;
-  Outlet outlet_{wire_};
-  Writer writer_{outlet_, {.capacity = options_.max_backlog, .logs_loss = false}};
+  std::shared_ptr<Socket> socket_;
+  Sink sink_{socket_};
+  Writer writer_{sink_, {.capacity = options_.max_backlog, .logs_loss = false}};
   Parser parser_{options_.max_reply};
 
   /// The size of each command that awaits its reply, and the sum of those.

@@ -53,7 +53,7 @@ Error judge_greeting(std::string_view name, const Reply& reply) {
 
 /// Whether a stream has failed in a way that no later attempt will mend: for a bad address, or for
 /// a refusal in TLS.
-bool is_hopeless(std::error_code code) noexcept {
+bool is_permanent(std::error_code code) noexcept {
   return code == std::errc::invalid_argument || code == Errc::malformed || code == Errc::misuse ||
          code == std::errc::protocol_error;
 }
@@ -71,52 +71,52 @@ Task<Reply*> exchange(Connection& connection, const Command& command) {
 
 Error failure_in_greeting(const Connection& connection) {
   // In TLS 1.3, it is the first read that learns of a refusal of our certificate.
-  if (is_hopeless(connection.read_failure().code())) return connection.read_failure();
+  if (is_permanent(connection.read_failure().code())) return connection.read_failure();
   const Error& failure = connection.failure();
   // None of the caller's commands was sent, so nothing is in doubt.
   if (failure.code() == RedisErrc::lost) return {RedisErrc::unavailable, failure.message()};
   return failure;
 }
 
-Task<Dialled> open_and_greet(const Options& options) {
+Task<DialResult> open_and_greet(const Options& options) {
   const leat::redis::Dialer over_tcp([&] { return TcpStream::connect(options.address); });
   const leat::redis::Dialer& dialer = options.dial ? options.dial : over_tcp;
   Result<AnyStream> stream = co_await attempt(dialer(options.address));
-  Dialled dialled;
+  DialResult result;
   if (!stream) {
-    dialled.failure = stream.failure();
-    if (!is_hopeless(stream.error())) {
-      dialled.failure = {RedisErrc::unavailable, "redis: " + stream.message()};
+    result.failure = stream.failure();
+    if (!is_permanent(stream.error())) {
+      result.failure = {RedisErrc::unavailable, "redis: " + stream.message()};
     }
-    co_return dialled;
+    co_return result;
   }
 
   auto connection = std::make_unique<Connection>(std::move(*stream), options);
   for (const Command& command : greeting(options)) {
     Reply* const reply = co_await exchange(*connection, command);
-    dialled.failure = reply != nullptr ? judge_greeting(command.name(), *reply)
-                                       : failure_in_greeting(*connection);
-    if (dialled.failure) {
-      if (reply == nullptr || reply->kind() != Reply::Kind::error) co_return dialled;
-      dialled.overloaded = says_overloaded(reply->text());
+    result.failure = reply != nullptr ? judge_greeting(command.name(), *reply)
+                                      : failure_in_greeting(*connection);
+    if (result.failure) {
+      if (reply == nullptr || reply->kind() != Reply::Kind::error) co_return result;
+      result.overloaded = says_overloaded(reply->text());
       if (command.name() == "SELECT" && prefix_of(reply->text()) == "BUSY") break;
-      co_return dialled;
+      co_return result;
     }
-    if (reply->kind() == Reply::Kind::array) dialled.slots = std::move(*reply);
+    if (reply->kind() == Reply::Kind::array) result.slots = std::move(*reply);
   }
-  dialled.connection = std::move(connection);
-  co_return dialled;
+  result.connection = std::move(connection);
+  co_return result;
 }
 
 }  // namespace
 
-Task<Dialled> dial(const Options& options) {
+Task<DialResult> dial(const Options& options) {
   auto outcome = co_await timeout(options.timeout, open_and_greet(options));
   if (!outcome.timed_out()) co_return std::move(outcome).value();
-  Dialled dialled;
-  dialled.failure = {RedisErrc::unavailable,
-                     fmt::format("redis at {}: no connection within the timeout", options.address)};
-  co_return dialled;
+  DialResult result;
+  result.failure = {RedisErrc::unavailable,
+                    fmt::format("redis at {}: no connection within the timeout", options.address)};
+  co_return result;
 }
 
 bool can_reach_others(const Options& options) noexcept {

@@ -6,7 +6,7 @@
 
 namespace leat::detail::redis {
 
-struct Dialled {
+struct DialResult {
   /// If there is a failure too, a script has kept the server from selecting the database. The
   /// connection is then good only for ending that script.
   std::unique_ptr<Connection> connection{};
@@ -19,7 +19,7 @@ struct Dialled {
 
 /// One attempt, within `options.timeout`, at a connection that is logged in and ready for commands.
 /// Cancellation: the attempt is dropped.
-Task<Dialled> dial(const Options& options);
+Task<DialResult> dial(const Options& options);
 
 /// Whether the options say how to reach other servers than the first, as a cluster needs.
 bool can_reach_others(const Options& options) noexcept;

@@ -104,7 +104,7 @@ bool is_transient(std::error_code code) noexcept {
   return code == RedisErrc::unavailable || code == RedisErrc::lost;
 }
 
-void Complaints::log(const Error& failure) {
+void RetryLog::warn(const Error& failure) {
   if (now() < next_) return;
   next_ = now() + std::chrono::seconds(10);
   leat::log::warning("{}; trying again", failure.message());

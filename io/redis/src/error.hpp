@@ -30,9 +30,9 @@ inline constexpr RetryOptions pauses{.backoff = std::chrono::milliseconds(6),
                                      .max_backoff = std::chrono::milliseconds(333)};
 
 /// Logs the failures that are being waited out, at most one in ten seconds.
-class Complaints {
+class RetryLog {
  public:
-  void log(const Error& failure);
+  void warn(const Error& failure);
 
  private:
   TimePoint next_ = TimePoint::min();

@@ -34,7 +34,7 @@ class ConsumerGroup {
   enum class Whose : bool { own, idle };
 
   ConsumerGroup(const Options& server, const ConsumerOptions& options)
-      : options_(options), finding_(server) {}
+      : options_(options), reads_(server) {}
 
   // These find entries. They are for one task, since `read` blocks their connection, and each is
   // tried once.
@@ -47,8 +47,11 @@ class ConsumerGroup {
   Task<std::vector<Pending>> list(Whose whose, std::string_view after, std::size_t most);
   /// Takes over those of `ids` that are still idle, without counting a delivery.
   Task<Ids> claim(const Ids& ids, Milliseconds idle);
+  /// Removes the other consumers that hold nothing, and have been silent for `idle`. One that is
+  /// alive after all joins again as it reads.
+  Task<> remove_idle_consumers(Duration idle);
 
-  // These tend the entries that are held, from any number of tasks. They wait out an outage.
+  // These are for the entries that are held, from any number of tasks. They wait out an outage.
 
   /// Gives a claimed entry, and sets its count of deliveries. Empty if it has been acknowledged or
   /// deleted meanwhile. Fails with `Errc::too_large` if either end cannot take it.
@@ -62,10 +65,10 @@ class ConsumerGroup {
   /// Returns once the server answers.
   Task<> await_server();
 
-  [[nodiscard]] const Router& finding() const noexcept { return finding_; }
+  [[nodiscard]] const Router& reading_router() const noexcept { return reads_; }
   /// Grows with each connection that is lost, or cannot be made.
   [[nodiscard]] std::uint64_t outages() const noexcept {
-    return finding_.outages() + tending_.outages();
+    return reads_.outages() + updates_.outages();
   }
 
  private:
@@ -73,13 +76,13 @@ class ConsumerGroup {
   Command xclaim(const Args&... args) const {
     return command("XCLAIM", options_.stream, options_.group, options_.name, args...);
   }
-  Task<> tend(Command command);
+  Task<> update(Command command);
 
   const ConsumerOptions& options_;
-  Router finding_;
-  Router tending_{Router::Sibling(), finding_};
+  Router reads_;
+  Router updates_{Router::Sibling(), reads_};
   /// Apart from the others, since an entry's size may cost this one its connection.
-  Router fetching_{Router::Sibling(), finding_};
+  Router fetches_{Router::Sibling(), reads_};
   SharedMutex fetch_turn_;
 };
 

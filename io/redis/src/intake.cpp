@@ -26,7 +26,7 @@ Task<Intake::Batch> Intake::next(std::size_t most) {
     if (group_seen_) log::warning("{}; making the group again", batch.message());
     group_missing_ = true;
   } else if (is_transient(code) || code == Errc::too_large) {
-    complaints_.log(batch.failure());
+    retry_log_.warn(batch.failure());
     co_await sleep(retry_pause(pauses, ++failures_in_a_row_));
   } else {
     batch.failure().raise();
@@ -44,14 +44,17 @@ Task<Intake::Batch> Intake::try_next(std::size_t most) {
     co_await group_.create(start);
     group_missing_ = false;
   }
-  if (may_reclaim() && !sweep_ && now() >= next_sweep_) sweep_ = Sweep{Whose::idle};
+  if (may_reclaim() && !sweep_ && now() >= next_sweep_) {
+    if (now() >= next_removal_) co_await remove_dead_consumers();
+    sweep_ = Sweep{Whose::idle};
+  }
 
   Batch batch;
   if (sweep_) {
     batch.claimed = co_await sweep_page(most);
   } else {
     const Duration block = std::min<Duration>(
-        {longest_block, round_time(options_), group_.finding().options().timeout / 4});
+        {longest_block, round_time(options_), group_.reading_router().options().timeout / 4});
     batch.fresh = co_await group_.read(most, std::chrono::ceil<Milliseconds>(block));
   }
   group_seen_ = true;
@@ -97,10 +100,18 @@ Task<std::vector<Pending>> Intake::claim(std::vector<Pending> wanted) {
   co_return wanted;
 }
 
+// Redis keeps a name for ever, and a consumer in a container often has a new one at each start.
+Task<> Intake::remove_dead_consumers() {
+  // Long enough for whoever watches the group to see that a consumer has gone silent.
+  const Duration idle = Delay(10.0 * options_.reclaim_after).length;
+  next_removal_ = Delay(idle).after(now());
+  co_await group_.remove_idle_consumers(idle);
+}
+
 // The time for which a server was away counts as idle time. So a new connection is no ground for
 // claiming until the other consumers have had the time to notice, reconnect and renew.
 bool Intake::may_reclaim() {
-  const Router& router = group_.finding();
+  const Router& router = group_.reading_router();
   const std::uint64_t connection = router.changes_of_connection();
   if (std::exchange(connection_, connection) != connection) connected_at_ = now();
   const Duration to_notice = std::min(options_.reclaim_after, router.options().timeout);

@@ -47,6 +47,7 @@ class Intake {
   Task<Batch> try_next(std::size_t most);
   Task<std::vector<Pending>> sweep_page(std::size_t most);
   Task<std::vector<Pending>> claim(std::vector<Pending> wanted);
+  Task<> remove_dead_consumers();
   [[nodiscard]] bool may_reclaim();
 
   ConsumerGroup& group_;
@@ -55,10 +56,11 @@ class Intake {
 
   std::optional<Sweep> sweep_ = Sweep{Whose::own};
   TimePoint next_sweep_;
+  TimePoint next_removal_;
   bool group_missing_ = false;
   bool group_seen_ = false;
   std::size_t failures_in_a_row_ = 0;
-  Complaints complaints_;
+  RetryLog retry_log_;
 
   /// The connection that `connected_at_` speaks of.
   std::uint64_t connection_ = 0;

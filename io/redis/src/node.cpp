@@ -42,7 +42,7 @@ Task<Result<>> Node::await_replicas(const Call& call, std::size_t replicas) {
       if (says_replica(asking.reply().text())) continue;
       if (!is_transient(shortfall.code())) co_return shortfall;
     }
-    complaints_.log(shortfall);
+    retry_log_.warn(shortfall);
     // This leaves the connection to other commands for a while.
     co_await sleep(block);
   }

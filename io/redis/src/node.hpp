@@ -45,7 +45,7 @@ class Node {
   Mutex wait_turn_;
   std::uint64_t waits_sent_ = 0;
   Confirmation latest_;
-  Complaints complaints_;
+  RetryLog retry_log_;
 };
 
 }  // namespace leat::detail::redis

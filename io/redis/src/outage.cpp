@@ -14,7 +14,7 @@ void Outage::note_success(Attempt attempt) {
   // The success of a slow attempt from before shows that there was no outage at all.
   const bool is_probe = since_ && attempt >= first_probe_;
   for (auto place = unexplained_.begin(); place != unexplained_.end();) {
-    Witness& entry = *place;
+    EntryRecord& entry = *place;
     ++place;
     if (entry.failed_in_ > attempt) continue;
     entry.explained_ = !is_probe || std::exchange(entry.has_seen_an_outage_end_, true);
@@ -28,7 +28,7 @@ void Outage::note_success(Attempt attempt) {
   log::info("redis stream {}: an entry has succeeded, so all run again", options_.stream);
 }
 
-void Outage::note_failure(Attempt attempt, Witness& entry) {
+void Outage::note_failure(Attempt attempt, EntryRecord& entry) {
   if (entry.explained_ || entry.linked()) return;
   entry.failed_in_ = attempt;
   unexplained_.push_back(entry);

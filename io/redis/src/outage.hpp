@@ -30,12 +30,12 @@ class Outage {
   using Attempt = std::uint64_t;
 
   /// Kept with each entry.
-  class Witness : public ListNode {
+  class EntryRecord : public ListNode {
    public:
-    Witness() = default;
-    Witness(const Witness&) = delete;
-    Witness& operator=(const Witness&) = delete;
-    ~Witness() {
+    EntryRecord() = default;
+    EntryRecord(const EntryRecord&) = delete;
+    EntryRecord& operator=(const EntryRecord&) = delete;
+    ~EntryRecord() {
       if (linked()) unlink();
     }
 
@@ -51,7 +51,7 @@ class Outage {
   Attempt begin_attempt() noexcept { return ++attempts_; }
   [[nodiscard]] bool is_latest(Attempt attempt) const noexcept { return attempt == attempts_; }
   void note_success(Attempt attempt);
-  void note_failure(Attempt attempt, Witness& entry);
+  void note_failure(Attempt attempt, EntryRecord& entry);
 
   /// Begins to suspect an outage, if the evidence says so. Failures are quicker than successes, so
   /// this is left until a decision depends on it.
@@ -78,7 +78,7 @@ class Outage {
 
   const leat::redis::ConsumerOptions& options_;
   Attempt attempts_ = 0;
-  List<Witness> unexplained_;
+  List<EntryRecord> unexplained_;
   /// The latest few attempts whose failures are unexplained, even if their entries have gone.
   std::set<Attempt> evidence_;
   bool in_doubt_ = false;

@@ -67,7 +67,7 @@ Task<> Pipeline::serve() {
       co_await connect();
     }
   }
-  while (!is_spent()) {
+  while (!is_finished()) {
     co_await timeout(connection_->silence(), read_replies());
     connection_->check_silence();
   }
@@ -76,24 +76,25 @@ Task<> Pipeline::serve() {
 
 Task<> Pipeline::connect() {
   const TimePoint start = now();
-  Dialled dialled = co_await dial(options_);
-  const Error& failure = dialled.failure;
+  DialResult result = co_await dial(options_);
+  const Error& failure = result.failure;
   if (failure) {
     ++outages_;
     next_attempt_ = now() + retry_pause(pauses, ++failed_dials_);
     for (auto place = unsent_.begin(); place != unsent_.end();) {
       Call& call = *place;
       ++place;
-      call.met_overload_ |= dialled.overloaded;
+      call.met_overload_ |= result.overloaded;
       if (!call.gives_up_) call.gives_up_ = Delay(options_.timeout).after(start);
-      const bool waits = dialled.connection
+      // A connection that came with a failure is good only for ending a script.
+      const bool waits = result.connection
                              ? ends_scripts(call.command_)
                              : call.options_.patient && is_transient(failure.code()) &&
                                    next_attempt_ < *call.gives_up_;
       if (!waits) call.fail(failure);
     }
-    if (!dialled.connection) {
-      if (!unsent_.empty()) complaints_.log(failure);
+    if (!result.connection) {
+      if (!unsent_.empty()) retry_log_.warn(failure);
       co_return;
     }
   } else {
@@ -101,15 +102,15 @@ Task<> Pipeline::connect() {
     log::info("redis at {}: connected", options_.address);
   }
 
-  connection_ = std::move(dialled.connection);
+  connection_ = std::move(result.connection);
   ++connections_;
-  slots_ = std::move(dialled.slots);
+  slots_ = std::move(result.slots);
   send_unsent();
   retiring_ = static_cast<bool>(failure);
 }
 
 Task<> Pipeline::read_replies() {
-  while (!is_spent()) {
+  while (!is_finished()) {
     co_await connection_->receive();
     deliver_replies();
     send_unsent();
@@ -167,7 +168,7 @@ bool Pipeline::is_next(std::uint64_t number) noexcept {
   return !sent_.empty() && sent_.front().number_ == number;
 }
 
-bool Pipeline::is_spent() const noexcept {
+bool Pipeline::is_finished() const noexcept {
   return connection_->failure() || (retiring_ && connection_->answered() == connection_->sent());
 }
 

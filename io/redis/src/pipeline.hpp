@@ -56,7 +56,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   void deliver_replies();
   void fail_sent();
   [[nodiscard]] bool is_next(std::uint64_t number) noexcept;
-  [[nodiscard]] bool is_spent() const noexcept;
+  [[nodiscard]] bool is_finished() const noexcept;
 
   Options options_;
 
@@ -68,7 +68,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   Reply slots_;
   std::size_t failed_dials_ = 0;
   TimePoint next_attempt_;
-  Complaints complaints_;
+  RetryLog retry_log_;
 
   List<Call> unsent_;
   List<Call> sent_;

@@ -47,9 +47,10 @@ Producer::Producer(Client& client, std::string stream, const ProducerOptions& op
 
 Task<Result<std::string>> Producer::send(detail::redis::Command command) {
   // A server that is full takes no entry until the stream has been trimmed.
-  detail::redis::PersistOptions how{.replicas = options_.replicas,
-                                    .before_retry = [this] { return trim_if_due(); }};
-  Result<Reply> id = co_await client_->router().persist(std::move(command), std::move(how));
+  detail::redis::RetryingOptions how{.replicas = options_.replicas,
+                                     .before_retry = [this] { return trim_if_due(); }};
+  Result<Reply> id =
+      co_await client_->router().call_with_retries(std::move(command), std::move(how));
   if (!id) co_return id.failure();
   ++added_since_trim_;
   co_await trim_if_due();

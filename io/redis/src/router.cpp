@@ -98,7 +98,7 @@ Task<Result<Reply>> Router::call(Command command, SendOptions options) {
   }
 }
 
-Task<Result<Reply>> Router::persist(Command command, PersistOptions options) {
+Task<Result<Reply>> Router::call_with_retries(Command command, RetryingOptions options) {
   // Past a limit on its buffers a server hangs up without a word, which looks like a crash until it
   // happens again and again.
   constexpr std::size_t most_losses = 5;
@@ -119,7 +119,7 @@ Task<Result<Reply>> Router::persist(Command command, PersistOptions options) {
                       fmt::format("redis {} lost {} connections in a row, and {} ({})",
                                   command.name(), losses, cause, reply.message()));
     }
-    complaints_.log(reply.failure());
+    retry_log_.warn(reply.failure());
     co_await sleep(retry_pause(pauses, failures));
     if (options.before_retry) co_await options.before_retry();
   }

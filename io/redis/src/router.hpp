@@ -31,7 +31,7 @@ struct SendOptions {
   std::size_t replicas = 0;
 };
 
-struct PersistOptions {
+struct RetryingOptions {
   std::size_t replicas = 0;
   /// No other command shares the connection, and the reply may be one that the server cannot send.
   bool reply_may_be_too_large = false;
@@ -53,7 +53,7 @@ class Router {
   Task<Result<Reply>> call(Command command, SendOptions options = {});
   /// The same, but sends the command again after each failure that may pass. One that keeps losing
   /// its connection, and whose size may be the cause, fails with `Errc::too_large`.
-  Task<Result<Reply>> persist(Command command, PersistOptions options = {});
+  Task<Result<Reply>> call_with_retries(Command command, RetryingOptions options = {});
 
   /// Grows whenever a command succeeds on another connection than the last one did.
   [[nodiscard]] std::uint64_t changes_of_connection() const noexcept { return changes_; }
@@ -86,10 +86,11 @@ class Router {
   std::shared_ptr<Shared> shared_;
 
   std::map<std::string, NodePtr> nodes_;
-  /// That of `Options::address`; one that was alive lately; and the last that a command succeeded
-  /// on.
+  /// That of `Options::address`.
   NodePtr first_;
+  /// One that was alive lately, for commands that any server can answer.
   NodePtr any_;
+  /// The last that a command succeeded on.
   NodePtr last_used_;
   std::uint64_t last_connection_ = 0;
   std::uint64_t changes_ = 0;
@@ -98,7 +99,7 @@ class Router {
   Mutex refresh_turn_;
   TimePoint next_refresh_;
   std::size_t refreshes_ = 0;
-  Complaints complaints_;
+  RetryLog retry_log_;
 };
 
 }  // namespace leat::detail::redis

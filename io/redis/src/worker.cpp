@@ -16,7 +16,7 @@ namespace leat::detail::redis {
 namespace {
 
 /// How long a consumer that is stopping waits for the server, at each of its last two steps.
-constexpr Duration parting_patience = 4 * Intake::longest_block;
+constexpr Duration wait_at_stop = 4 * Intake::longest_block;
 
 /// How soon a consumer notices that a full stage has made room without finishing anything.
 constexpr Milliseconds room_poll(10);
@@ -52,7 +52,7 @@ Task<> Worker::work() {
   // A read is left to finish if it can. Its entries would otherwise wait to be reclaimed.
   const auto give_up_reading = [this]() -> Task<> {
     co_await stopping_.wait();
-    co_await sleep(parting_patience);
+    co_await sleep(wait_at_stop);
   };
   co_await with_scope(
       [&](Scope& scope) -> Task<> { co_await when_any(take_in(scope), give_up_reading); });
@@ -114,7 +114,7 @@ Task<> Worker::hand_back_held() {
   const auto hand_back = [this](const Held::value_type& entry) {
     return group_.hand_back(entry.first, entry.second);
   };
-  const auto outcome = co_await timeout(parting_patience, attempt(when_all(held_, hand_back)));
+  const auto outcome = co_await timeout(wait_at_stop, attempt(when_all(held_, hand_back)));
   if (outcome.timed_out() || !outcome.value()) {
     log::warning("redis stream {}: {} entries could not be handed back, and wait to be reclaimed",
                  options_.stream, held_.size());
@@ -132,11 +132,12 @@ Task<> Worker::resume(Held::iterator place) {
   Result<std::optional<Entry>> entry = co_await attempt(group_.fetch(id, deliveries + 1));
   if (entry.error() == Errc::too_large) {
     const Entry without_fields{id, {}};
-    co_await bury(place, without_fields, entry.message());
+    co_await move_to_dead_letters(place, without_fields, entry.message());
   } else if (!*entry) {
     co_await release(place);
   } else if (deliveries >= std::min(options_.max_deliveries, most_deliveries)) {
-    co_await bury(place, **entry, fmt::format("unfinished after {} deliveries", deliveries));
+    co_await move_to_dead_letters(place, **entry,
+                                  fmt::format("unfinished after {} deliveries", deliveries));
   } else {
     Outage::Probe probe;
     if (outage_.is_suspected()) {
@@ -148,12 +149,12 @@ Task<> Worker::resume(Held::iterator place) {
 }
 
 Task<> Worker::handle(Held::iterator place, Entry entry, Outage::Probe probe) {
-  History history;
+  History history{.patience = options_.reclaim_after};
   while (true) {
     const Result<> outcome = co_await try_once(entry, history, std::exchange(probe, std::nullopt));
     if (outcome) break;
     if (history.failures == options_.max_attempts) {
-      co_await bury(place, entry, outcome.message());
+      co_await move_to_dead_letters(place, entry, outcome.message());
       co_return;
     }
     log::info("redis stream {}: entry {} failed: {}", options_.stream, entry.id, outcome.message());
@@ -167,35 +168,61 @@ Task<> Worker::handle(Held::iterator place, Entry entry, Outage::Probe probe) {
 Task<Result<>> Worker::try_once(const Entry& entry, History& history, Outage::Probe probe) {
   const bool is_last = history.failures + 1 == options_.max_attempts;
   const bool must_be_alone = is_last && history.has_failed && !outage_.excuses_failures();
-  auto lock = must_be_alone ? running_.lock() : running_.lock_shared();
-  SharedMutex::Guard turn = co_await lock;
+  std::optional<AttemptLock::Guard> turn;
+  if (must_be_alone) {
+    turn = co_await attempts_.lock_alone(history.patience);
+  } else {
+    turn = co_await attempts_.lock_shared();
+  }
+  std::optional<AttemptLock::Running> running(attempts_);
 
   const bool excused = outage_.excuses_failures();
   const bool is_only_entry = held_.size() == 1;
   const std::uint64_t server_outages = group_.outages();
   const Outage::Attempt number = outage_.begin_attempt();
   const ReadSize::Watch watch(read_size_);
-  const auto call_handler = [&] { return handler_(entry); };
-  Result<> outcome = co_await attempt(call_handler);
+  Result<> outcome;
+  if (must_be_alone || probe) {
+    outcome = co_await run_with_patience(entry, history.patience, *turn, probe);
+  } else {
+    outcome = co_await attempt([&] { return handler_(entry); });
+  }
   if (outcome) {
     outage_.note_success(number);
     co_return outcome;
   }
 
-  const bool was_alone = must_be_alone || (is_only_entry && outage_.is_latest(number));
+  const bool was_alone =
+      (must_be_alone || is_only_entry) && running->began_alone() && outage_.is_latest(number);
   if (probe) outage_.pause_probes();
   probe.reset();
-  turn.unlock();
+  running.reset();
+  turn.reset();
   // A failure says nothing about the entry if it was shed, or if the server was away meanwhile.
   if (outcome.error() == Errc::overloaded) co_return outcome;
   history.has_failed = true;
-  outage_.note_failure(number, history.witness);
+  outage_.note_failure(number, history.outage_record);
   co_await group_.await_server();
   if (excused || group_.outages() != server_outages) co_return outcome;
 
   if (is_last && was_alone) outage_.review();
   if (!is_last || (was_alone && !outage_.excuses_failures())) ++history.failures;
   co_return outcome;
+}
+
+/// Runs the handler for an attempt that holds others up, and lets those go on after `patience`.
+Task<Result<>> Worker::run_with_patience(const Entry& entry, Duration& patience,
+                                         AttemptLock::Guard& turn, Outage::Probe& probe) {
+  const auto call_handler = [&] { return handler_(entry); };
+  const auto let_others_run = [&]() -> Task<> {
+    co_await sleep(patience);
+    patience = doubled(patience);
+    turn.unlock();
+    probe.reset();
+    co_await sleep(Duration::max());
+  };
+  auto ends = co_await when_any(attempt(call_handler), let_others_run);
+  co_return std::move(*std::get<0>(ends));
 }
 
 /// Waits for `pause`, and in an outage for the turn to probe. Stopping cuts both short.
@@ -210,7 +237,7 @@ Task<Outage::Probe> Worker::await_next_try(Duration pause) {
   co_return probe ? std::move(*probe) : std::nullopt;
 }
 
-Task<> Worker::bury(Held::iterator place, const Entry& entry, std::string reason) {
+Task<> Worker::move_to_dead_letters(Held::iterator place, const Entry& entry, std::string reason) {
   // One after the other, and not in a pipeline or MULTI: either would acknowledge the entry even
   // if the dead letter were refused.
   co_await group_.add_dead_letter(entry, reason);

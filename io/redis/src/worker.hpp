@@ -14,8 +14,8 @@
 #include <leat/runtime/event.hpp>
 #include <leat/runtime/scope.hpp>
 #include <leat/runtime/semaphore.hpp>
-#include <leat/runtime/shared_mutex.hpp>
 
+#include "attempt_lock.hpp"
 #include "intake.hpp"
 #include "outage.hpp"
 #include "read_size.hpp"
@@ -35,10 +35,12 @@ class Worker {
  private:
   /// What is known of an entry from its attempts in this consumer.
   struct History {
+    /// For how long an attempt of it may hold the others up.
+    Duration patience;
     bool has_failed = false;
     /// Those that count. It stops short of `max_attempts` until the entry has failed alone.
     std::size_t failures = 0;
-    Outage::Witness witness;
+    Outage::EntryRecord outage_record{};
   };
 
   Task<> work();
@@ -51,8 +53,10 @@ class Worker {
   Task<> resume(Held::iterator place);
   Task<> handle(Held::iterator place, Entry entry, Outage::Probe probe);
   Task<Result<>> try_once(const Entry& entry, History& history, Outage::Probe probe);
+  Task<Result<>> run_with_patience(const Entry& entry, Duration& patience, AttemptLock::Guard& turn,
+                                   Outage::Probe& probe);
   Task<Outage::Probe> await_next_try(Duration pause);
-  Task<> bury(Held::iterator place, const Entry& entry, std::string reason);
+  Task<> move_to_dead_letters(Held::iterator place, const Entry& entry, std::string reason);
   Task<> release(Held::iterator place);
 
   ConsumerOptions options_;
@@ -62,8 +66,7 @@ class Worker {
   Handler handler_;
   ReadSize read_size_;
   Outage outage_{options_};
-  /// Shared by the attempts, except for one that must run alone.
-  SharedMutex running_;
+  AttemptLock attempts_;
 
   /// Set when there is room again, or no more need of it, as in an outage.
   Event room_;

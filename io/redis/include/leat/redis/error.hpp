@@ -11,11 +11,12 @@ enum class Errc {
   denied,        ///< NOAUTH, WRONGPASS, NOPERM or DENIED.
   unavailable,   ///< No connection could be made, or the reply was LOADING, BUSY, OOM or the like.
   lost,          ///< The connection was lost, and the command may or may not have been carried out.
-  no_script,     ///< NOSCRIPT.
-  no_group,      ///< NOGROUP.
-  group_exists,  ///< BUSYGROUP.
+  no_script,     ///< NOSCRIPT: the server does not have the script of an EVALSHA.
+  no_group,      ///< NOGROUP: the stream or its group does not exist.
+  group_exists,  ///< BUSYGROUP: XGROUP CREATE has found the group there.
 };
 
+/// Lets an `Errc` be compared with a `std::error_code`.
 std::error_code make_error_code(Errc code) noexcept;
 
 }  // namespace leat::redis

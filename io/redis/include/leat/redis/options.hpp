@@ -31,8 +31,11 @@ class Dialer {
         }),
         takes_address_(!std::invocable<Open&>) {}
 
+  /// Whether it holds a function.
   explicit operator bool() const noexcept { return static_cast<bool>(open_); }
+  /// Whether that takes the address, and so can reach the other servers of a cluster.
   [[nodiscard]] bool takes_address() const noexcept { return takes_address_; }
+  /// Calls the function. Failures and cancellation are its own.
   Task<AnyStream> operator()(const std::string& address) const { return open_(address); }
 
  private:
@@ -56,19 +59,21 @@ class Dialer {
 
 /// How to reach a server, and the limits of a connection to it.
 struct Options {
-  /// "host:port", of the server or of any one in a cluster. Where `dial` takes no address, this
-  /// only names the server in messages.
+  /// "host:port" of the server, or of any one in a cluster. It is not a URL. Where `dial` takes no
+  /// address, this only names the server in messages.
   std::string address = "127.0.0.1:6379";
   /// In place of a TCP connection to `address`.
   Dialer dial{};
-  /// Without a user, the password is that of the default one.
+  /// Empty means the server's default user.
   std::string user{};
+  /// Sent on each connection. No log line or error has it.
   std::string password{};
   /// Chosen with SELECT on each connection.
   std::size_t database = 0;
 
   /// How long a command waits for a connection, and how long a server that owes a reply may be
-  /// silent before it is taken for dead. Keep it above the time for which XREAD or WAIT blocks.
+  /// silent before it is taken for dead. Taking 256 KiB of a large command breaks the silence. Keep
+  /// it above the time for which a WAIT blocks.
   Duration timeout = std::chrono::seconds(10);
   /// The memory that one reply may take: its strings, and `sizeof(Reply)` for each item.
   std::size_t max_reply = std::size_t{512} << 20;

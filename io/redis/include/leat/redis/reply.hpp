@@ -23,7 +23,9 @@ class Reply {
   /// is the whole reply fails the call.
   enum class Kind : unsigned char { nil, text, integer, array, error };
 
+  /// What it holds.
   [[nodiscard]] Kind kind() const noexcept { return static_cast<Kind>(value_.index()); }
+  /// Whether it says that there is no value, as for a key that does not exist.
   [[nodiscard]] bool is_nil() const noexcept { return kind() == Kind::nil; }
 
   /// The bytes of a text, or the message of an error.

@@ -1,4 +1,4 @@
-#include "blocking_pops.hpp"
+#include "blocking_calls.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -10,8 +10,6 @@
 #include <fmt/format.h>
 
 #include <leat/runtime/detail/on_exit.hpp>
-
-#include "command_table.hpp"
 
 namespace leat::detail::redis {
 namespace {
@@ -37,11 +35,18 @@ std::string next_slice(Duration left, BlockTime form) {
 
 }  // namespace
 
-Task<Result<Reply>> BlockingPops::call(Command command) {
+Task<Result<Reply>> BlockingCalls::call(Command command, CommandKind kind) {
   std::vector<std::string_view> words = command.words();
   const std::optional<BlockTime> form = block_time_of(words);
   const std::optional<TimePoint> end = form ? end_of_wait(words[form->index], *form) : std::nullopt;
-  if (!end) co_return co_await shared_.call(std::move(command), {.keeps_reply = true});
+  const bool is_pop = kind == CommandKind::blocking_pop;
+  if (!end) co_return co_await shared_.call(std::move(command), {.keeps_reply = is_pop});
+  if (!is_pop) {
+    Result<Command> resolved = co_await with_last_ids(words);
+    if (!resolved) co_return resolved.failure();
+    command = *std::move(resolved);
+    words = command.words();
+  }
 
   tie_.check(calls_ > 0, "a leat::redis::Client");
   std::unique_ptr<Router> router = take_router();
@@ -59,7 +64,23 @@ Task<Result<Reply>> BlockingPops::call(Command command) {
   }
 }
 
-std::unique_ptr<Router> BlockingPops::take_router() {
+/// Replaces each `$` of an XREAD with its stream's last ID. Otherwise each slice would begin at the
+/// end anew, and miss what was added between two of them.
+Task<Result<Command>> BlockingCalls::with_last_ids(std::vector<std::string_view> words) {
+  const std::size_t first = index_of_streams(words);
+  const std::size_t streams = (words.size() - first) / 2;
+  std::vector<std::string> resolved(words.begin(), words.end());
+  for (std::size_t key = first; key < first + streams; ++key) {
+    if (words[key + streams] != "$") continue;
+    const Result<Reply> last =
+        co_await shared_.call(command("XREVRANGE", words[key], "+", "-", "COUNT", 1));
+    if (!last) co_return last.failure();
+    resolved[key + streams] = last->items().empty() ? "0-0" : (*last)[0][0].text();
+  }
+  co_return command(resolved);
+}
+
+std::unique_ptr<Router> BlockingCalls::take_router() {
   // So that giving it back cannot fail.
   spare_.reserve(most_spare);
   if (spare_.empty()) return std::make_unique<Router>(Router::Sibling(), shared_);
