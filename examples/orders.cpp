@@ -65,44 +65,76 @@ std::int64_t parse_cents(const std::string& text) {
   throw std::runtime_error("the price is not a whole number of cents: " + cents.dump());
 }
 
-class Shop {
- public:
-  explicit Shop(const Options& options)
-      : options_(options),
-        db_(options.database.value_or("")),
-        pricing_({.name = "pricing",
-                  .runs_on = leat::RunsOn::all_loops,
-                  .shed_after = options.timeout,
-                  .timeout = options.timeout,
-                  .retry = {.attempts = 3, .backoff = 20ms}},
-                 [this](const Order& order) { return ask_price(order); }) {}
+/// A 404 is an answer. Any other error is thrown, so that the stage tries again.
+Task<Response> ask_price(const leat::http::Client& web, std::string url, Order order) {
+  const Json question{{"item", order.item}, {"quantity", order.quantity}};
+  const leat::http::Headers headers{{"Content-Type", "application/json"},
+                                    {"X-Request-Id", leat::http::request_id()}};
+  Response quote = co_await web.post(url, question.dump(), {.headers = headers});
+  if (quote.status() != 404) quote.check();
+  co_return quote;
+}
 
-  Task<> run() {
-    co_await db_.execute(schema);
-    leat::http::Server server(routes(), {.body_size = 1024});
-    auto listener = leat::TcpListener::bind(options_.server.address());
-    const auto stop_on_signal = [&]() -> Task<> {
-      co_await example::announce_until_signal(listener.address());
-      co_await server.shutdown(listener, options_.server.grace);
-    };
-    co_await supervisor_.run(leat::when_all(
-        server.serve(listener, {.runs_on = leat::RunsOn::all_loops}), stop_on_signal()));
-  }
+/// Stores the order and adds it to its item's sales, or does neither. Gives the order as JSON.
+Task<std::string> store(leat::postgres::Client& db, Order order, std::int64_t cents) {
+  Json stored{{"item", order.item}, {"quantity", order.quantity}, {"cents", cents}};
+  co_await db.transaction([&](leat::postgres::Transaction& t) -> Task<> {
+    const auto [id] = co_await t.query_one<std::int64_t>(
+        "insert into orders (item, quantity, cents) values ($1, $2, $3) returning id", order.item,
+        order.quantity, cents);
+    co_await t.execute(
+        "insert into sales values ($1, $2) "
+        "on conflict (item) do update set cents = sales.cents + $2",
+        order.item, cents);
+    stored["id"] = id;
+  });
+  co_return stored.dump();
+}
 
- private:
-  leat::http::Router routes() {
-    leat::http::Router router;
-    router.use(leat::http::access_log());
-    router.use(metrics_);
-    router.post("/orders", [this](Request& request) { return answer(request); });
-    router.get("/live", leat::websocket::Endpoint(
-                            [this](leat::websocket::Socket& socket) { return feed(socket); }));
-    router.get("/metrics",
-               [this](Request&) { return metrics_.page(leat::prometheus(supervisor_.report())); });
-    return router;
-  }
+/// A client that falls too far behind fails here, and so is disconnected.
+Task<> send_updates(leat::websocket::Socket& socket, leat::Broadcast<std::string>& updates) {
+  auto subscriber = updates.subscribe();
+  const auto send = [&]() -> Task<> {
+    while (const auto update = co_await subscriber.receive()) co_await socket.send(*update);
+  };
+  // Pages often send heartbeats, which would pile up.
+  const auto ignore_messages = [&]() -> Task<> {
+    while (co_await socket.receive()) continue;
+  };
+  co_await leat::when_any(send(), ignore_messages());
+}
 
-  Task<Response> answer(Request& request) {
+Task<> app(Options options) {
+  leat::postgres::Client db(options.database.value_or(""));
+  co_await db.execute(schema);
+
+  const leat::http::Client web;
+  leat::Stage<Order, Response> pricing(
+      {.name = "pricing",
+       .runs_on = leat::RunsOn::all_loops,
+       .shed_after = options.timeout,
+       .timeout = options.timeout,
+       .retry = {.attempts = 3, .backoff = 20ms}},
+      [&](const Order& order) { return ask_price(web, options.pricing, order); });
+  leat::Supervisor supervisor(pricing);
+  leat::Broadcast<std::string> updates(1024);
+
+  const auto place = [&](Order order) -> Task<Response> {
+    const Response quote = co_await pricing.call(order);
+    if (quote.status() == 404) co_return Response::error(422, "there is no such item");
+    const std::int64_t cents = parse_cents(quote.body());
+    const auto stored = co_await leat::timeout(options.timeout, store(db, order, cents));
+    updates.send(stored.value());
+    Response response(201, stored.value());
+    response.set_header("Content-Type", "application/json");
+    co_return response;
+  };
+
+  leat::http::Metrics metrics;
+  leat::http::Router router;
+  router.use(leat::http::access_log());
+  router.use(metrics);
+  router.post("/orders", [&](Request& request) -> Task<Response> {
     const std::optional<Order> order = parse_order(co_await request.body());
     if (!order) co_return Response::error(400, "an order has an item, and a quantity of 1 to 1000");
     leat::Result<Response> placed = co_await leat::attempt(place(*order));
@@ -110,65 +142,22 @@ class Shop {
     leat::log::warning("an order failed: {}", placed.message());
     // Only if the reply to COMMIT was lost may the order be stored all the same.
     co_return Response::error(placed.error() == leat::postgres::Errc::outcome_unknown ? 500 : 503);
-  }
+  });
+  router.get("/live", leat::websocket::Endpoint([&](leat::websocket::Socket& socket) {
+               return send_updates(socket, updates);
+             }));
+  router.get("/metrics",
+             [&](Request&) { return metrics.page(leat::prometheus(supervisor.report())); });
 
-  Task<Response> place(const Order& order) {
-    const Response quote = co_await pricing_.call(order);
-    if (quote.status() == 404) co_return Response::error(422, "there is no such item");
-    const std::int64_t cents = parse_cents(quote.body());
-    const auto id = co_await leat::timeout(options_.timeout, store(order, cents));
-
-    const Json stored{
-        {"id", id.value()}, {"item", order.item}, {"quantity", order.quantity}, {"cents", cents}};
-    Response response(201, stored.dump());
-    response.set_header("Content-Type", "application/json");
-    updates_.send(response.body());
-    co_return response;
-  }
-
-  Task<Response> ask_price(const Order& order) {
-    const Json question{{"item", order.item}, {"quantity", order.quantity}};
-    const leat::http::Headers headers{{"Content-Type", "application/json"},
-                                      {"X-Request-Id", leat::http::request_id()}};
-    Response quote = co_await web_.post(options_.pricing, question.dump(), {.headers = headers});
-    if (quote.status() != 404) quote.check();
-    co_return quote;
-  }
-
-  Task<std::int64_t> store(const Order& order, std::int64_t cents) {
-    return db_.transaction([&order, cents](leat::postgres::Transaction& t) -> Task<std::int64_t> {
-      const auto [id] = co_await t.query_one<std::int64_t>(
-          "insert into orders (item, quantity, cents) values ($1, $2, $3) returning id", order.item,
-          order.quantity, cents);
-      co_await t.execute(
-          "insert into sales values ($1, $2) "
-          "on conflict (item) do update set cents = sales.cents + $2",
-          order.item, cents);
-      co_return id;
-    });
-  }
-
-  /// A client that falls too far behind fails here, and so is disconnected.
-  Task<> feed(leat::websocket::Socket& socket) {
-    auto subscriber = updates_.subscribe();
-    const auto send_updates = [&]() -> Task<> {
-      while (const auto update = co_await subscriber.receive()) co_await socket.send(*update);
-    };
-    // Pages often send heartbeats, which would pile up.
-    const auto ignore_messages = [&]() -> Task<> {
-      while (co_await socket.receive()) continue;
-    };
-    co_await leat::when_any(send_updates(), ignore_messages());
-  }
-
-  const Options& options_;
-  leat::http::Client web_;
-  leat::postgres::Client db_;
-  leat::http::Metrics metrics_;
-  leat::Broadcast<std::string> updates_{1024};
-  leat::Stage<Order, Response> pricing_;
-  leat::Supervisor supervisor_{pricing_};
-};
+  leat::http::Server server(std::move(router), {.body_size = 1024});
+  auto listener = leat::TcpListener::bind(options.server.address());
+  const auto stop_on_signal = [&]() -> Task<> {
+    co_await example::announce_until_signal(listener.address());
+    co_await server.shutdown(listener, options.server.grace);
+  };
+  co_await supervisor.run(leat::when_all(
+      server.serve(listener, {.runs_on = leat::RunsOn::all_loops}), stop_on_signal()));
+}
 
 }  // namespace
 
@@ -182,9 +171,6 @@ int main(int argc, char** argv) {
   program.add("--threads", options.threads, "How many loops there are");
   return program.run(argc, argv, [&] {
     options.pricing = leat::http::Url(options.pricing).text();
-    return leat::run_main({.threads = options.threads}, [&]() -> Task<> {
-      Shop shop(options);
-      co_await shop.run();
-    });
+    return leat::run_main({.threads = options.threads}, app, options);
   });
 }
