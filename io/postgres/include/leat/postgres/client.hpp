@@ -119,7 +119,9 @@ class Client : public Queries {
 
   /// Gives a listener that gets what is sent to `channels` from now on, on a connection of its own.
   /// A name keeps its case, as it does in `pg_notify`. Fails as a statement does if it cannot
-  /// connect. Cancellation: nothing is left listening.
+  /// connect.
+  ///
+  /// Cancellation: nothing is left listening.
   Task<Listener> listen(std::vector<std::string> channels);
 
   /// The same, for channels that are named one by one.

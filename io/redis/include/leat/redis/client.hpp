@@ -55,8 +55,7 @@ class Client {
   /// - `leat::Errc::malformed` for a reply that is not RESP2. After this or `too_large`, the calls
   ///   behind it fail with `Errc::lost`;
   /// - `leat::Errc::misuse`, without sending it, for a command that cannot share a connection.
-  /// Those
-  ///   are MULTI, WATCH, the SUBSCRIBE family, MONITOR, AUTH, HELLO, SELECT, RESET, QUIT,
+  ///   Those are MULTI, WATCH, the SUBSCRIBE family, MONITOR, AUTH, HELLO, SELECT, RESET, QUIT,
   ///   CLIENT REPLY, SCRIPT DEBUG and those of replication.
   ///
   /// Cancellation: the command is sent whole or not at all. The server may still carry it out, and

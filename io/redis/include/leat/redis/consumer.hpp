@@ -61,8 +61,8 @@ struct ConsumerOptions {
   /// A consumer renews the entries that it holds every quarter of this, and at least every second,
   /// unless a handler blocks its loop. Redis counts its own downtime as silence, so after
   /// connecting a consumer takes nothing over for the lesser of this and `Options::timeout`, plus a
-  /// second. A consumer that has held nothing and been silent for ten times this is removed from
-  /// the group, by a Lua script.
+  /// second. A consumer that holds nothing and has been silent for ten times this is removed from
+  /// the group, by a Lua script. If it is still alive, it joins again with its next entry.
   Duration reclaim_after = std::chrono::seconds(30);
 
   /// How often the handler may fail on an entry before that becomes a dead letter. A failure does
