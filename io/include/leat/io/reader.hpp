@@ -17,8 +17,9 @@
 namespace leat {
 
 struct ReaderOptions {
-  /// The longest line, without its ending, and the longest frame, without its length.
+  /// The longest line, without its ending.
   std::size_t max_line = std::size_t{4} << 20;
+  /// The longest frame, without its length.
   std::size_t max_frame = std::size_t{16} << 20;
 };
 
@@ -27,6 +28,10 @@ struct ReaderOptions {
 ///
 /// Cancellation, and failure, for all its operations: nothing is consumed but a line that is too
 /// long. Input that has arrived stays in the reader for the next call.
+///
+/// Where a listener's `shutdown` has cut the input off, a reader reports the end, and the stream's
+/// `cut_off()` tells that from the peer's own. It belongs to one loop at a time. A second task that
+/// reads while one waits fails with `Errc::misuse`.
 class Reader {
   enum class Unit : unsigned char { line, frame, bytes, more };
 
@@ -56,10 +61,9 @@ class Reader {
   /// `Errc::too_large` past `max_frame`, and with `Errc::truncated` if the stream ends inside one.
   auto read_frame() [[clang::lifetimebound]];
 
-  /// Fills `room`, or gives `size` bytes as a `std::string`. Fails with `Errc::truncated` if the
-  /// stream ends first.
+  /// Fills `room`. Fails with `Errc::truncated` if the stream ends first.
   auto read_exactly(MutableBytes room [[clang::lifetimebound]]) [[clang::lifetimebound]];
-  /// `size` has no limit, so check one that comes from a peer.
+  /// The same, but gives a `std::string`. `size` has no limit, so check one that comes from a peer.
   auto read_exactly(std::size_t size) [[clang::lifetimebound]];
 
   /// As for a stream: gives how many bytes were put in `room`, and 0 at the end.
