@@ -50,6 +50,22 @@ SIMULATED_TEST("a cycle of two stages drains, and still holds back items from ou
   CHECK(most_queued <= 16);
 }
 
+SIMULATED_TEST("a cycle of large queues that outside items keep full stays near its capacity") {
+  std::size_t most_queued = 0;
+  leat::Stage<int, int> front(fixed(4, 256), [](int laps) { return value_after(1ms, laps); });
+  leat::Stage<int> back(fixed(4, 256), [&](int laps) -> leat::Task<> {
+    most_queued = std::max(most_queued, front.stats().queued + back.stats().queued);
+    if (laps > 0) co_await front.inject(laps - 1);
+  });
+  front.set_next(back);
+  leat::Supervisor supervisor(front, back);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (int item = 0; item < 3000; ++item) co_await front.inject(3);
+  });
+  CHECK(back.stats().done == 12'000);
+  CHECK(most_queued <= 640);
+}
+
 SIMULATED_TEST("a cycle through the stages of two supervisors waits for one scan, and then flows") {
   leat::Stage<int, int> a(fixed(2, 4), [](int laps) { return value_after(1ms, laps); });
   leat::Stage<int, int> b(fixed(1, 2), identity);

@@ -15,6 +15,10 @@ constexpr int safe_service_times = 10;
 /// A caller has more to do once it has its answer, and needs about this part of its time for that.
 constexpr int callers_share = 8;
 
+/// A run of items that a cycle puts over the capacity stays a small part of that.
+constexpr std::size_t capacity_for_each_overflow = 8;
+constexpr std::size_t longest_overflow = 64;
+
 /// Whether a worker is better spent on a later call. `service` is zero while it is not known.
 bool is_late(const CallRequest& call, TimePoint time, Duration service) noexcept {
   const Duration allowed = call.deadline - *call.made;
@@ -47,6 +51,17 @@ std::optional<TimePoint> Backlog::oldest() noexcept {
   const std::optional<TimePoint> item = queue_->oldest();
   if (calls_.empty()) return item;
   return std::min(*oldest_call().since, item.value_or(TimePoint::max()));
+}
+
+void Backlog::allow_overflow(const StageCore& source) noexcept {
+  overflow_source_ = &source;
+  overflow_left_ = std::min(capacity_ / capacity_for_each_overflow, longest_overflow);
+}
+
+bool Backlog::take_overflow(const StageCore* source, std::optional<std::size_t> weight) noexcept {
+  if (overflow_left_ == 0 || source != overflow_source_ || !has_bytes_for(weight)) return false;
+  --overflow_left_;
+  return true;
 }
 
 std::size_t Backlog::excess() const noexcept {

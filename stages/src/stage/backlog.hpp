@@ -59,6 +59,11 @@ class Backlog {
   [[nodiscard]] bool waits_for_bytes() const noexcept {
     return !injectors_.empty() && !has_bytes_for(first_injector().weight);
   }
+  /// Lets some more of the items that `source` injects enter over the capacity. Having the
+  /// supervisor admit each would cost a cycle many times what its items do.
+  void allow_overflow(const StageCore& source) noexcept;
+  /// Counts one such item, and returns true, if this may be one.
+  bool take_overflow(const StageCore* source, std::optional<std::size_t> weight) noexcept;
   /// How many items it is over its capacity or its bytes.
   [[nodiscard]] std::size_t excess() const noexcept;
 
@@ -128,6 +133,8 @@ class Backlog {
   const std::size_t max_bytes_;
   std::size_t begun_bytes_ = 0;
   const bool sheds_;
+  const StageCore* overflow_source_ = nullptr;
+  std::size_t overflow_left_ = 0;
 
   // Made ahead of time, so that waiting, refusing and shedding allocate nothing.
   const std::string waits_for_room_;

@@ -164,6 +164,7 @@ void StageCore::Locked::admit_over_capacity(StageRequest& request) noexcept {
   // A cycle's queues stay full however it is staffed, so this wait is no reason not to grow.
   request.from->in_cycle_ = !request.is_call;
   request.from->stage().lately_held_up_ = false;
+  core_.backlog_.allow_overflow(request.from->stage());
   core_.backlog_.admit(request);
 }
 

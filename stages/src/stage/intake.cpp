@@ -95,7 +95,9 @@ bool StageCore::enter(StageRequest& request) {
   }
   StageCore* const source = request.from != nullptr ? &request.from->stage() : nullptr;
   // An injection into a handler's own stage is the shortest cycle, and needs no search to be seen.
-  const bool may_enter = backlog_.has_room(request.weight) || (source == this && !request.is_call);
+  const bool may_enter =
+      backlog_.has_room(request.weight) ||
+      (!request.is_call && (source == this || backlog_.take_overflow(source, request.weight)));
   const bool depends = (!may_enter || request.is_call) && source != nullptr;
   // Another supervisor's stage is not remembered, since it may be destroyed before this one.
   if (depends && source->supervisor_ == supervisor_ &&

@@ -5,9 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
-
 #include <climits>
+#include <utility>
 
 namespace leat::detail {
 namespace {
