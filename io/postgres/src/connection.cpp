@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <optional>
 #include <stop_token>
 #include <utility>
 
-#include <climits>
 #include <fmt/format.h>
 
 #include <leat/io/detail/polling.hpp>
