@@ -95,6 +95,30 @@ TEST_CASE("text that is not UTF-8 is not sent, and the socket goes on") {
   });
 }
 
+TEST_CASE("text may have every code point, but no surrogate and no overlong form") {
+  Site site;
+  site.run([&]() -> leat::Task<> {
+    ws::Socket socket = co_await site.connect();
+    const std::string edges = "\x7f\u0080\u07ff\u0800\ud7ff\ue000\uffff\U00010000\U0010ffff";
+    co_await socket.send(edges);
+    co_await expect_data(socket, edges);
+    const Trace invalid{"\x80",
+                        "\xc1\xbf",
+                        "\xe0\x9f\xbf",
+                        "\xed\xa0\x80",
+                        "\xf0\x8f\xbf\xbf",
+                        "\xf4\x90\x80\x80",
+                        "\xf5\x80\x80\x80",
+                        "\xe2\x82"};
+    for (const std::string& bytes : invalid) {
+      // The ASCII behind it is long enough to be checked many bytes at a time.
+      const std::string text = std::string(32 - bytes.size(), 'a') + bytes + std::string(32, 'a');
+      const leat::Result<> sent = co_await leat::attempt(socket.send(text));
+      CHECK(sent.error() == leat::Errc::malformed);
+    }
+  });
+}
+
 TEST_CASE("a receive that times out loses nothing") {
   Site site;
   site.run([&]() -> leat::Task<> {
