@@ -9,7 +9,7 @@ from .network import CLIENT, against_echo
 
 def echo(connections: int, size: int, count: int) -> Workload:
     def within_15_percent(leat: Entrant) -> Faster:
-        framed = replace(leat, program="bench_leat_ws", source="install Debian's libwslay-dev")
+        framed = replace(leat, program="bench_leat_ws", source="install what leat-http needs")
         bare = replace(leat, name=f"{leat.name} TCP", run=against_echo("echo", connections, size))
         return Faster(framed, round(1 / 1.15, 2), (bare,))
 

@@ -51,9 +51,9 @@ class Socket {
   /// Cancellation: the message is either delivered or kept for the next call.
   Task<std::optional<Message>> receive() [[clang::lifetimebound]];
 
-  /// Queues a copy of `text` as one message, waiting while 64 KiB are queued already. Messages are
-  /// sent in the order in which their calls started. Only a `close` that succeeds shows that the
-  /// peer has them.
+  /// Queues a copy of `text` as one message, waiting while 64 KiB are queued already. A call that
+  /// waits is not overtaken by later ones. Only a `close` that succeeds shows that the peer has the
+  /// message.
   ///
   /// Fails with `Errc::malformed` for text that is not UTF-8, and the socket stays open. Once the
   /// connection is closing, it fails with the cause, or with `Errc::closed` if nothing went wrong.
