@@ -100,7 +100,9 @@ constexpr std::optional<std::string_view> find_field(std::string_view fields,
   while (!fields.empty()) {
     const std::string_view line = take_until(fields, '\n');
     if (line.size() <= name.size() || line[name.size()] != ':') continue;
-    if (equal_ignoring_case(line.substr(0, name.size()), name) && !is_one_of(':', name)) {
+    const std::string_view given = line.substr(0, name.size());
+    // Most names are spelt as they are asked for, which is much quicker to see.
+    if ((given == name || equal_ignoring_case(given, name)) && !is_one_of(':', name)) {
       return trim(line.substr(name.size() + 1));
     }
   }

@@ -13,7 +13,7 @@ namespace detail {
 namespace {
 
 /// A caller's arguments. They are checked only once the task runs, so that `attempt` sees a fault.
-struct Order {
+struct Arguments {
   std::shared_ptr<ClientCore> core;
   std::string method;
   std::string url;
@@ -55,29 +55,29 @@ Headers merged(const Headers& given, const Headers& defaults) {
   return all;
 }
 
-Outgoing first_request(Order& order) {
-  const ClientOptions& options = order.core->options;
-  if (!is_token(order.method) || order.method == "CONNECT") {
+Outgoing first_request(Arguments& arguments) {
+  const ClientOptions& options = arguments.core->options;
+  if (!is_token(arguments.method) || arguments.method == "CONNECT") {
     leat::detail::fail(Errc::misuse,
-                       fmt::format("send a request with the method {:?}", order.method));
+                       fmt::format("send a request with the method {:?}", arguments.method));
   }
-  Outgoing request{.method = order.method,
-                   .url = Url(order.url),
-                   .headers = merged(order.options.headers, options.headers),
-                   .body = std::move(order.body),
-                   .upgrade = order.upgrade,
+  Outgoing request{.method = arguments.method,
+                   .url = Url(arguments.url),
+                   .headers = merged(arguments.options.headers, options.headers),
+                   .body = std::move(arguments.body),
+                   .upgrade = arguments.upgrade,
                    .header_size = options.header_size,
                    .body_size = options.body_size,
-                   .response_time = order.options.response_time.value_or(options.response_time),
-                   .transfer_time = order.options.transfer_time.value_or(options.transfer_time),
-                   .streams_response = order.streams_response};
+                   .response_time = arguments.options.response_time.value_or(options.response_time),
+                   .transfer_time = arguments.options.transfer_time.value_or(options.transfer_time),
+                   .streams_response = arguments.streams_response};
   apply_user_info(request);
   return request;
 }
 
-Task<Answer> follow_redirects(Order& order) {
-  const ClientOptions& options = order.core->options;
-  auto transfer = std::make_shared<Transfer>(order.core, first_request(order));
+Task<Answer> follow_redirects(Arguments& arguments) {
+  const ClientOptions& options = arguments.core->options;
+  auto transfer = std::make_shared<Transfer>(arguments.core, first_request(arguments));
   for (std::size_t redirects = 0;; ++redirects) {
     ResponseHead head = co_await transfer->send();
     Outgoing& request = transfer->request();
@@ -93,15 +93,16 @@ Task<Answer> follow_redirects(Order& order) {
     }
     co_await transfer->skip_body(head);
     transfer = std::make_shared<Transfer>(
-        order.core, redirected(std::move(request), head.status, std::move(*target)));
+        arguments.core, redirected(std::move(request), head.status, std::move(*target)));
   }
 }
 
-Response response_of(const Order& order, Answer& answer) {
+Response response_of(const Arguments& arguments, Answer& answer) {
   const Outgoing& request = answer.transfer->request();
-  Response response = ResponseAccess::make(
-      answer.head.status, std::move(answer.head.headers), {},
-      {.method = request.method, .url = request.url, .is_idempotent = is_idempotent(order.method)});
+  Response response = ResponseAccess::make(answer.head.status, std::move(answer.head.headers), {},
+                                           {.method = request.method,
+                                            .url = request.url,
+                                            .is_idempotent = is_idempotent(arguments.method)});
   if (means_overload(response.status())) {
     const std::optional<Duration> delay = response.retry_after();
     delay ? note_overload(*delay) : note_overload();
@@ -109,10 +110,10 @@ Response response_of(const Order& order, Answer& answer) {
   return response;
 }
 
-Task<Response> fetch(Order order) {
-  Answer answer = co_await follow_redirects(order);
-  Response response = response_of(order, answer);
-  if (order.streams_response) {
+Task<Response> fetch(Arguments arguments) {
+  Answer answer = co_await follow_redirects(arguments);
+  Response response = response_of(arguments, answer);
+  if (arguments.streams_response) {
     ResponseAccess::set_source(response, std::move(answer.transfer), answer.head.length);
     co_return response;
   }
@@ -134,17 +135,17 @@ Task<Response> fetch(Order order) {
   co_return response;
 }
 
-Task<Upgraded> switch_protocols(Order order) {
+Task<Upgraded> switch_protocols(Arguments arguments) {
   // This checks that the name cannot split the request.
-  Headers().add("Upgrade", order.upgrade);
-  Answer answer = co_await follow_redirects(order);
-  Response response = response_of(order, answer);
+  Headers().add("Upgrade", arguments.upgrade);
+  Answer answer = co_await follow_redirects(arguments);
+  Response response = response_of(arguments, answer);
   response.check();
   if (response.status() != 101 ||
-      !field_has_item(response.headers().lines(), "Upgrade", order.upgrade)) {
+      !field_has_item(response.headers().lines(), "Upgrade", arguments.upgrade)) {
     answer.transfer->request().fail(Errc::malformed,
                                     fmt::format("the server answered {}, and did not switch to {}",
-                                                response.status(), order.upgrade));
+                                                response.status(), arguments.upgrade));
   }
   co_return Upgraded{std::move(response), answer.transfer->take_stream()};
 }

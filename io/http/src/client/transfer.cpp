@@ -109,7 +109,7 @@ Task<std::string_view> Transfer::read_raw() {
   if (!request_.streams_response && raw_size_ > request_.body_size) request_.fail(body_too_large);
   if (piece.empty()) {
     trailers_ = exchange_->trailers();
-    let_go();
+    release_connection();
   }
   co_return piece;
 }
@@ -137,10 +137,10 @@ Task<> Transfer::skip_body(const ResponseHead& head) {
   if (head.length.value_or(0) <= most_bytes) {
     std::ignore = co_await attempt(timeout(std::chrono::milliseconds(100), skip()));
   }
-  let_go();
+  release_connection();
 }
 
-void Transfer::let_go() noexcept {
+void Transfer::release_connection() noexcept {
   exchange_.reset();
   lease_.reset();
 }

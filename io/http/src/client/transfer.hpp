@@ -60,7 +60,7 @@ class Transfer final : public BodySource {
   Task<bool> reuse_connection(bool may_repeat);
   Task<std::string_view> read_raw();
   Task<std::string_view> read_decompressed();
-  void let_go() noexcept;
+  void release_connection() noexcept;
 
   std::shared_ptr<ClientCore> core_;
   Outgoing request_;

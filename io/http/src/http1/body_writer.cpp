@@ -16,7 +16,7 @@ FramingWriter::FramingWriter(Output& output, bool chunked,
     : output_(output), tally_(length), chunked_(chunked) {}
 
 Task<> FramingWriter::send(const Body& body) {
-  offer_spare();
+  offer_probe_bytes();
   if (body.is_streamed()) {
     const auto ends = co_await when_all(produce(body), flush_while_producer_waits());
     if (const leat::detail::Error& failure = std::get<0>(ends)) failure.raise();
@@ -26,7 +26,7 @@ Task<> FramingWriter::send(const Body& body) {
   check_peer();
   tally_.check_whole();
   if (!chunked_) co_return;
-  output_.withdraw_spare();
+  output_.take_probe_bytes();
   output_.append("0\r\n", end_to_end(trailers_).lines(), crlf);
 }
 
@@ -58,7 +58,7 @@ Task<> FramingWriter::write(Bytes bytes) {
 
   const std::string_view piece(bytes.data(), bytes.size());
   if (chunked_) {
-    output_.withdraw_spare();
+    output_.take_probe_bytes();
     output_.append(fmt::format("{:x}\r\n", piece.size()));
   }
   if (output_.has_room_for(piece.size())) {
@@ -68,14 +68,14 @@ Task<> FramingWriter::write(Bytes bytes) {
     check_peer();
   }
   if (chunked_) output_.append(crlf);
-  offer_spare();
+  offer_probe_bytes();
   tally_.end_write(bytes.size());
   if (!output_.empty() && !has_news_.is_set()) has_news_.set();
 }
 
-void FramingWriter::offer_spare() noexcept {
+void FramingWriter::offer_probe_bytes() noexcept {
   // A chunk's size may begin with zeros. Some parsers take only 16 digits in all.
-  if (chunked_) output_.offer_spare("000000");
+  if (chunked_) output_.offer_probe_bytes("000000");
 }
 
 void FramingWriter::check_peer() const {

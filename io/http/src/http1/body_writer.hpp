@@ -17,7 +17,7 @@ class FramingWriter final : public BodyWriter {
  public:
   /// With neither chunks nor a length, the end of the stream ends the body.
   FramingWriter(Output& output, bool chunked, std::optional<std::uint64_t> length) noexcept;
-  ~FramingWriter() { output_.withdraw_spare(); }
+  ~FramingWriter() { output_.take_probe_bytes(); }
 
   Task<> write(Bytes bytes) override;
   void add_trailer(std::string_view name, std::string_view value) override {
@@ -33,7 +33,7 @@ class FramingWriter final : public BodyWriter {
   /// Gives the producer's failure. Throwing it would cancel a flush, and so lose earlier writes.
   Task<leat::detail::Error> produce(const Body& body);
   Task<> flush_while_producer_waits();
-  void offer_spare() noexcept;
+  void offer_probe_bytes() noexcept;
   void check_peer() const;
 
   Output& output_;

@@ -45,7 +45,7 @@ class Connection::Exchange final : public ClientExchange {
   Task<> listen_during_upload();
   /// Leaves `head_` incomplete if the connection ends without a byte of it.
   /// Cancellation: loses nothing.
-  Task<> read_head(Duration patience);
+  Task<> read_head(Duration time_allowed);
   void take_heads();
   ResponseHead begin_body();
 
@@ -133,12 +133,12 @@ Task<> Connection::Exchange::listen_during_upload() {
   co_await sleep(Duration::max());
 }
 
-Task<> Connection::Exchange::read_head(Duration patience) {
-  Deadline limit(patience);
+Task<> Connection::Exchange::read_head(Duration time_allowed) {
+  Deadline limit(time_allowed);
   while (head_.incomplete()) {
     const std::size_t seen = input_.pending().size();
     const Input::Arrival arrival = co_await input_.await_more(limit);
-    if (arrival == Input::Arrival::resumed) limit.reset(patience);
+    if (arrival == Input::Arrival::resumed) limit.reset(time_allowed);
     if (arrival == Input::Arrival::late) request_.fail(response_too_late);
     if (arrival == Input::Arrival::end) {
       if (seen == 0 && interim_responses_ == 0) co_return;

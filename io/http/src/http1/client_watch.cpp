@@ -61,7 +61,7 @@ Task<> ClientWatch::await_reset() {
   TimePoint next_probe = now();
   Duration between_probes = 1s;
   for (Duration pause = 1ms; !leat::detail::has_event(wire.stream.native_handle(), 0);) {
-    if (now() >= next_probe && wire.output.append_spare_byte()) {
+    if (now() >= next_probe && wire.output.append_probe_byte()) {
       co_await flush();
       next_probe = now() + between_probes;
       between_probes = std::min<Duration>(2 * between_probes, 1min);

@@ -8,11 +8,16 @@ namespace leat::http::detail::http1 {
 
 using leat::detail::ProgressDeadline;
 
-bool Output::append_spare_byte() {
-  if (spare_.empty()) return false;
-  append(spare_.substr(0, 1));
-  spare_.remove_prefix(1);
+bool Output::append_probe_byte() {
+  if (probe_bytes_.empty()) return false;
+  append(probe_bytes_.substr(0, 1));
+  probe_bytes_.remove_prefix(1);
   return true;
+}
+
+void Output::take_block() {
+  block_ = leat::detail::take_block();
+  if (!block_) throw std::bad_alloc();
 }
 
 [[gnu::noinline]] void Output::append_slowly(std::string_view bytes) {
@@ -21,8 +26,7 @@ bool Output::append_spare_byte() {
 
 std::string_view Output::fill_block(std::string_view bytes) {
   if (bytes.empty()) return bytes;
-  if (!block_) block_ = leat::detail::take_block();
-  if (!block_) throw std::bad_alloc();
+  if (!block_) take_block();
   const std::size_t copied = bytes.copy(block_.get() + size_, capacity - size_);
   size_ += copied;
   return bytes.substr(copied);

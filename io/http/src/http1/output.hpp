@@ -35,7 +35,11 @@ class Output {
   template <class... Parts>
   [[gnu::always_inline]] void append(const Parts&... parts) {
     const std::size_t size = (std::string_view(parts).size() + ...);
-    if (block_ && has_room_for(size)) [[likely]] {
+    if (size == 0) return;
+    if (!block_) [[unlikely]] {
+      take_block();
+    }
+    if (has_room_for(size)) [[likely]] {
       char* next = block_.get() + std::exchange(size_, size_ + size);
       ((next = put(next, parts)), ...);
     } else {
@@ -53,12 +57,13 @@ class Output {
     }
   }
 
-  /// Says that `bytes`, a literal, may come next, so that they can be sent early as a probe.
-  void offer_spare(std::string_view bytes) noexcept { spare_ = bytes; }
+  /// Says that `bytes`, a literal, may come next. They can then be sent early, one at a time, to
+  /// see whether the peer is still there.
+  void offer_probe_bytes(std::string_view bytes) noexcept { probe_bytes_ = bytes; }
   /// Appends one of them. False if there is none.
-  bool append_spare_byte();
+  bool append_probe_byte();
   /// Ends the offer, and gives those that were not appended. Call it before appending more.
-  std::string_view withdraw_spare() noexcept { return std::exchange(spare_, {}); }
+  std::string_view take_probe_bytes() noexcept { return std::exchange(probe_bytes_, {}); }
 
   /// Sends what has gathered, and then `tail`, most of which is not copied if it is large. It waits
   /// for a flush that is under way.
@@ -71,6 +76,7 @@ class Output {
     if (!bytes.empty()) std::memcpy(place, bytes.data(), bytes.size());
     return place + bytes.size();
   }
+  void take_block();
   void append_slowly(std::string_view bytes);
   /// Copies as much as fits into the block, and gives the rest.
   std::string_view fill_block(std::string_view bytes);
@@ -82,7 +88,7 @@ class Output {
   std::size_t size_ = 0;
   /// What follows a full block.
   std::string overflow_;
-  std::string_view spare_;
+  std::string_view probe_bytes_;
   /// Made when a flush first has to wait for another.
   std::unique_ptr<Event> flushed_;
   bool flushing_ = false;

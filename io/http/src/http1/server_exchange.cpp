@@ -22,33 +22,33 @@ ServerExchange::ServerExchange(Service& service, const Head& head, Wire& wire)
       head_(head),
       wire_(wire),
       body_(wire.input, service.limits, head.content_length),
-      owes_invitation_(head.expects_continue && !head.refusal && !body_.has_arrived()) {
-  wire_.output.offer_spare(start_of_any_response);
+      owes_continue_(head.expects_continue && !head.refusal && !body_.has_arrived()) {
+  wire_.output.offer_probe_bytes(start_of_any_response);
 }
 
 Task<std::string_view> ServerExchange::next_piece() {
-  return owes_invitation_ ? invite_and_read() : body_.next();
+  return owes_continue_ ? send_continue_and_read() : body_.next();
 }
 
-Task<std::string_view> ServerExchange::invite_and_read() {
-  invite();
+Task<std::string_view> ServerExchange::send_continue_and_read() {
+  send_continue();
   // Cancelling the read must not tear this write.
   co_await shield(wire_.output.flush());
   co_return co_await body_.next();
 }
 
-void ServerExchange::invite() {
-  if (!std::exchange(owes_invitation_, false)) return;
+void ServerExchange::send_continue() {
+  if (!std::exchange(owes_continue_, false)) return;
   Output& output = wire_.output;
-  output.append(output.withdraw_spare(), "100 Continue\r\n\r\n");
-  output.offer_spare(start_of_any_response);
+  output.append(output.take_probe_bytes(), "100 Continue\r\n\r\n");
+  output.offer_probe_bytes(start_of_any_response);
 }
 
 bool ServerExchange::can_discard() const noexcept {
   if (head_.refusal) return false;
-  // A client that was not invited may or may not send its body, so what follows is ambiguous.
+  // A client that got no "100 Continue" may or may not send its body, so what follows is ambiguous.
   return body_.finished() ||
-         (!body_.refusal() && !owes_invitation_ && body_.remaining() <= most_discarded);
+         (!body_.refusal() && !owes_continue_ && body_.remaining() <= most_discarded);
 }
 
 Task<> ServerExchange::discard() {
@@ -60,7 +60,7 @@ bool ServerExchange::append_response(const Response& response, const Reply& repl
                                      bool may_keep_alive) {
   const Body& body = response.content();
   // Once the response has begun, it is too late to ask for the body that its producer may read.
-  if (body.is_streamed()) invite();
+  if (body.is_streamed()) send_continue();
   const bool keeps_alive = may_keep_alive && head_.keep_alive && can_discard() &&
                            !ResponseAccess::closes(response) && !ends_with_stream(reply);
   append_head(response, reply, keeps_alive);
@@ -78,7 +78,7 @@ bool ServerExchange::append_response(const Response& response, const Reply& repl
                                                                const Reply& reply,
                                                                bool keeps_alive) {
   Output& output = wire_.output;
-  const std::string_view start = output.withdraw_spare();
+  const std::string_view start = output.take_probe_bytes();
   if (response.status() == 200 && start.size() == start_of_any_response.size()) {
     output.append("HTTP/1.1 200 OK\r\nDate: ", current_date(), crlf);
   } else {

@@ -13,7 +13,7 @@ namespace leat::http::detail::http1 {
 class ServerExchange final : public Exchange {
  public:
   ServerExchange(Service& service, const Head& head, Wire& wire);
-  ~ServerExchange() override { wire_.output.withdraw_spare(); }
+  ~ServerExchange() override { wire_.output.take_probe_bytes(); }
 
   [[nodiscard]] std::string_view version() const noexcept override {
     return head_.is_http_1_0 ? "HTTP/1.0" : "HTTP/1.1";
@@ -44,15 +44,15 @@ class ServerExchange final : public Exchange {
  private:
   void append_head(const Response& response, const Reply& reply, bool keeps_alive);
   /// Tells a client that waits for it to send the body.
-  void invite();
+  void send_continue();
   Task<std::string_view> next_piece() override;
-  Task<std::string_view> invite_and_read();
+  Task<std::string_view> send_continue_and_read();
   [[nodiscard]] Refusal body_refusal() const noexcept override { return body_.refusal(); }
 
   const Head& head_;
   Wire& wire_;
   BodyReader body_;
-  bool owes_invitation_;
+  bool owes_continue_;
 };
 
 }  // namespace leat::http::detail::http1

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int32_t first_window = 256 << 10;
 /// After this long with no sign of life a connection gets no more requests. Those on it go on.
-constexpr Duration longest_doubt = std::chrono::seconds(2);
+constexpr Duration longest_silence = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -35,7 +35,7 @@ Task<> ClientSession::converse() {
 Task<Error> ClientSession::write_all() {
   const Error failure = co_await write_to(stream_, transfer_time_);
   // A server that has closed may have answered first. The reader soon comes to the end of that.
-  if (failure && failure.code() != Errc::timed_out) co_await sleep(longest_doubt);
+  if (failure && failure.code() != Errc::timed_out) co_await sleep(longest_silence);
   co_return failure;
 }
 
@@ -66,20 +66,20 @@ Task<bool> ClientSession::await_settings() {
 std::size_t ClientSession::capacity() noexcept {
   const auto guard = lock();
   if (has_ended() || nghttp2_session_check_request_allowed(native()) == 0) return 0;
-  if (doubted_since_ && now() - *doubted_since_ >= longest_doubt) return 0;
+  if (pinged_at_ && now() - *pinged_at_ >= longest_silence) return 0;
   return nghttp2_session_get_remote_settings(native(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
 }
 
-void ClientSession::doubt() noexcept {
+void ClientSession::check_alive() noexcept {
   const auto guard = lock();
-  if (doubted_since_ || has_ended()) return;
-  doubted_since_ = now();
+  if (pinged_at_ || has_ended()) return;
+  pinged_at_ = now();
   ping();
 }
 
 void ClientSession::after_input() {
   const auto guard = lock();
-  doubted_since_.reset();
+  pinged_at_.reset();
 }
 
 void ClientSession::throw_lost(const Outgoing& request) {

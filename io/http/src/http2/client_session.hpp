@@ -24,7 +24,7 @@ class ClientSession final : public Session {
   [[nodiscard]] std::size_t capacity() noexcept;
   /// For when a request is given up. A dead connection looks no different from a slow server, and
   /// would be given one request after another, so this asks for a sign of life.
-  void doubt() noexcept;
+  void check_alive() noexcept;
   [[noreturn]] void throw_lost(const Outgoing& request);
 
  private:
@@ -40,7 +40,7 @@ class ClientSession final : public Session {
   const Duration transfer_time_;
   Event has_answered_;
   bool has_settings_ = false;
-  std::optional<TimePoint> doubted_since_;
+  std::optional<TimePoint> pinged_at_;
 };
 
 }  // namespace leat::http::detail::http2

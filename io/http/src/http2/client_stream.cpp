@@ -23,7 +23,7 @@ ClientStream::ClientStream(ClientSession& connection, const Outgoing& request) n
       request_(request) {}
 
 ClientStream::~ClientStream() {
-  if (leave(NGHTTP2_CANCEL)) connection_.doubt();
+  if (leave(NGHTTP2_CANCEL)) connection_.check_alive();
 }
 
 Task<std::optional<ResponseHead>> ClientStream::send() {

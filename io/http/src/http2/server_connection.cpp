@@ -34,7 +34,7 @@ ServerConnection::ServerConnection(Service& service, Service::Member& member, An
       handlers_(stream_limit(service.limits), "an earlier handler of an HTTP/2 connection"),
       resets_(static_cast<double>(service.limits.resets_per_second),
               service.limits.resets_per_second),
-      next_look_(member.idle_limit) {
+      next_check_(member.idle_limit) {
   has_no_tasks_.set();
 }
 
@@ -47,8 +47,8 @@ Task<> ServerConnection::serve(Service& service, Service::Member& member, AnyStr
 Task<> ServerConnection::run(Scope& scope, std::string_view first_bytes) {
   scope_ = &scope;
   receive(first_bytes);
-  const auto ends =
-      co_await when_any(write_to(stream_, service_.limits.transfer_time), listen(), keep_time());
+  const auto ends = co_await when_any(write_to(stream_, service_.limits.transfer_time), listen(),
+                                      enforce_time_limits());
   {
     const auto guard = lock();
     close({});
@@ -87,7 +87,7 @@ void ServerConnection::after_input() {
   } else if (has_preface_) {
     awaited_head_.reset();
   }
-  look_by(end_of_patience());
+  check_by(timeout_time());
 }
 
 Task<> ServerConnection::run_stream(std::unique_ptr<ServerStream> stream) {
@@ -96,7 +96,7 @@ Task<> ServerConnection::run_stream(std::unique_ptr<ServerStream> stream) {
     if (--tasks_ > 0) return;
     has_no_tasks_.set();
     idle_since_ = now();
-    look_by(end_of_patience());
+    check_by(timeout_time());
   });
   co_await stream->serve();
 }
@@ -126,36 +126,36 @@ Task<> ServerConnection::listen() {
   co_await sleep(Duration::max());
 }
 
-Task<> ServerConnection::keep_time() {
+Task<> ServerConnection::enforce_time_limits() {
   while (true) {
-    look_at_the_time();
-    co_await sleep_until(next_look_);
+    check_time_limits();
+    co_await sleep_until(next_check_);
     // What the client sent meanwhile has yet to be read.
-    if (was_held_up(next_look_)) co_await sleep(usual_delay);
+    if (was_held_up(next_check_)) co_await sleep(usual_delay);
   }
 }
 
-void ServerConnection::look_at_the_time() noexcept {
+void ServerConnection::check_time_limits() noexcept {
   if (service_.draining() && phase_ == Phase::serving) {
-    tasks_ > 0 ? warn_of_the_end() : take_no_more_streams();
+    tasks_ > 0 ? send_first_goaway() : take_no_more_streams();
   }
   if (now() >= end_of_warning_) take_no_more_streams();
   const auto guard = lock();
-  if (now() >= end_of_patience()) end(NGHTTP2_NO_ERROR);
-  next_look_.reset(has_ended() ? TimePoint::max() : std::min(end_of_warning_, end_of_patience()));
+  if (now() >= timeout_time()) end(NGHTTP2_NO_ERROR);
+  next_check_.reset(has_ended() ? TimePoint::max() : std::min(end_of_warning_, timeout_time()));
 }
 
-TimePoint ServerConnection::end_of_patience() const noexcept {
+TimePoint ServerConnection::timeout_time() const noexcept {
   if (awaited_head_) return Delay(service_.limits.header_time).after(awaited_since_);
   return tasks_ > 0 ? TimePoint::max() : Delay(service_.limits.idle_time).after(idle_since_);
 }
 
-// Moving the timer for each request would cost more than a look that finds nothing to do.
-void ServerConnection::look_by(TimePoint time) noexcept {
-  if (time < next_look_.time()) next_look_.reset(time);
+// Moving the timer for each request would cost more than a check that finds nothing to do.
+void ServerConnection::check_by(TimePoint time) noexcept {
+  if (time < next_check_.time()) next_check_.reset(time);
 }
 
-void ServerConnection::warn_of_the_end() noexcept {
+void ServerConnection::send_first_goaway() noexcept {
   phase_ = Phase::warned;
   end_of_warning_ = now() + longest_round_trip;
   const auto guard = lock();
@@ -166,7 +166,7 @@ void ServerConnection::warn_of_the_end() noexcept {
 void ServerConnection::on_ping_answered() noexcept {
   if (phase_ != Phase::warned) return;
   end_of_warning_ = now();
-  look_by(end_of_warning_);
+  check_by(end_of_warning_);
 }
 
 void ServerConnection::take_no_more_streams() noexcept {

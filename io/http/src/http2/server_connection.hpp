@@ -51,12 +51,12 @@ class ServerConnection final : public Session {
   /// Returns only if the client has gone.
   Task<> listen();
 
-  Task<> keep_time();
-  void look_at_the_time() noexcept;
-  void warn_of_the_end() noexcept;
+  Task<> enforce_time_limits();
+  void check_time_limits() noexcept;
+  void send_first_goaway() noexcept;
   /// When the client will have been idle, or in the middle of its headers, for too long.
-  [[nodiscard]] TimePoint end_of_patience() const noexcept;
-  void look_by(TimePoint time) noexcept;
+  [[nodiscard]] TimePoint timeout_time() const noexcept;
+  void check_by(TimePoint time) noexcept;
 
   Service& service_;
   AnyStream& stream_;
@@ -69,8 +69,8 @@ class ServerConnection final : public Session {
   Event has_no_tasks_;
   TimePoint idle_since_ = now();
 
-  /// When `keep_time` looks next. A drain brings it forward.
-  Deadline& next_look_;
+  /// When `enforce_time_limits` next checks. A drain brings it forward.
+  Deadline& next_check_;
   Phase phase_ = Phase::serving;
   TimePoint end_of_warning_ = TimePoint::max();
   bool has_preface_ = false;

@@ -61,8 +61,8 @@ void ServerStream::on_field(Header field) {
 
 void ServerStream::on_expect(std::string_view value) noexcept {
   if (value.empty()) return;
-  owes_invitation_ = equal_ignoring_case(value, "100-continue");
-  if (!owes_invitation_) refuse(unmet_expectation);
+  owes_continue_ = equal_ignoring_case(value, "100-continue");
+  if (!owes_continue_) refuse(unmet_expectation);
 }
 
 bool ServerStream::on_head(bool is_last) {
@@ -73,7 +73,7 @@ bool ServerStream::on_head(bool is_last) {
   check_target();
   if (head_.content_length > service_.limits.body_size) refuse(body_too_large);
   head_.refusal = refused();
-  if (is_last || head_.refusal) owes_invitation_ = false;
+  if (is_last || head_.refusal) owes_continue_ = false;
   return true;
 }
 
@@ -117,7 +117,7 @@ Task<> ServerStream::respond() {
 
   const Body& body = response->content();
   // Once the response has begun, it is too late to ask for the body that its producer may read.
-  if (body.is_streamed()) invite();
+  if (body.is_streamed()) send_continue();
   const Reply reply(head_.method, *response);
   const leat::detail::OnExit count([this] {
     outcome.body_size = size_sent();
@@ -132,12 +132,12 @@ Task<> ServerStream::respond() {
 }
 
 Task<std::string_view> ServerStream::next_piece() {
-  invite();
+  send_continue();
   return read();
 }
 
-void ServerStream::invite() {
-  if (!std::exchange(owes_invitation_, false)) return;
+void ServerStream::send_continue() {
+  if (!std::exchange(owes_continue_, false)) return;
   const auto guard = connection_.lock();
   if (!is_open()) return;
   Fields& fields = connection_.new_fields();

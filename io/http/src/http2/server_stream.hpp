@@ -43,7 +43,7 @@ class ServerStream final : public Stream, public Exchange {
 
   Task<> respond();
   /// Tells a client that waits for it to send the body.
-  void invite();
+  void send_continue();
   void send_head(const Response& response, const Reply& reply);
 
   ServerConnection& connection_;
@@ -56,7 +56,7 @@ class ServerStream final : public Stream, public Exchange {
   std::string cookies_;
   bool has_host_ = false;
   bool has_length_ = false;
-  bool owes_invitation_ = false;
+  bool owes_continue_ = false;
 
   /// Cancels `respond`. If the client leaves it passes at once, unless a handler must run on.
   Deadline abandoned_;
