@@ -12,8 +12,8 @@ namespace leat::detail {
 /// so it asks for one sample in each stride of items.
 class Meter {
  public:
-  /// How many items the stage handles in about 25 µs, from 1 to 256. It is also the length of a
-  /// burst.
+  /// How many items the stage handles in about 25 µs, from 1 to 256. It is also how many a worker
+  /// takes at once for a quick handler.
   [[nodiscard]] std::size_t stride() const noexcept { return stride_; }
   /// What an item took in the last sample.
   [[nodiscard]] Duration last_cost() const noexcept { return last_cost_; }
@@ -25,9 +25,10 @@ class Meter {
   void stop(TimePoint time) noexcept { stopped_ = time; }
 
   void add_wait(Duration waited) noexcept { wait_.add(waited, stride_); }
-  /// A handler spent `took` on `items` items, one by one or as one batch, while
-  /// `abreast` handlers in all were under way.
-  void add_service(Duration took, std::size_t items, bool as_batch, std::size_t abreast) noexcept;
+  /// A handler spent `took` on `items` items, one by one or as one batch. `concurrent` is how many
+  /// handlers were running, itself included.
+  void add_service(Duration took, std::size_t items, bool as_batch,
+                   std::size_t concurrent) noexcept;
   /// A handler was cancelled, so the work takes at least this long.
   void add_unfinished(Duration took) noexcept;
   /// Lets old samples age. `done` is the stage's count.

@@ -12,6 +12,9 @@ namespace leat::detail {
 /// Tells apart the three causes of prompt failures, and answers each. Background errors are
 /// excused. Refusals set a limit. When everything fails, the backend is down or the items are bad:
 /// the stage then runs at half, and has its old limits back with the first success.
+///
+/// A failure is *prompt* if it came too soon for the backend to have done the work. Slower ones are
+/// left to `LatencyRules`.
 class FailureRules {
  public:
   /// `in_flight` is the number of handlers that run now. `held_back` says that work is waiting.

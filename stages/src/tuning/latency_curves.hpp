@@ -37,8 +37,8 @@ class CurveShape {
   }
 
   /// Servers with a queue, whose times are uneven. A wait adds the same to short and long times, so
-  /// a cohort's measurement, which plays down the long ones, rises by more than the
-  /// mean does. That looks like thrashing, but costs no throughput.
+  /// a cohort's measurement, which plays down the long ones, rises by more than the mean does. That
+  /// looks like thrashing, but costs no throughput.
   static CurveShape uneven_queue() noexcept {
     // Between what exponential and bimodal times give.
     constexpr double excess = 0.45;

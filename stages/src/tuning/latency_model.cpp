@@ -63,13 +63,13 @@ double density(double error, double variance) noexcept {
   return 1 / (std::sqrt(variance) * fourth * fourth);
 }
 
-/// Merges the stories by which a candidate could explain a measurement into one estimate.
+/// Merges the ways in which a candidate could explain a measurement into one estimate.
 class Explanations {
  public:
   /// `seen` is the level that the measurement shows, if the candidate's curve is right.
   explicit Explanations(double seen) noexcept : seen_(seen) {}
 
-  /// Returns how likely this story is.
+  /// Returns how likely this explanation is.
   double add(double prior, double level, double variance, double noise) noexcept {
     const double likelihood = prior * density(seen_ - level, variance + noise);
     const double kept = noise / (variance + noise);
@@ -172,16 +172,16 @@ void LatencyModel::learn(const Measurement& measurement) {
     const double moves_here =
         knee_moves * move.to_shape[each.shape] * move.to_knee[static_cast<std::size_t>(each.knee)];
 
-    Explanations stories(seen);
-    const double unchanged = stories.add(each.probability, each.level, variance, noise);
-    stories.add(each.probability * level_jumps, each.level, variance + jump_variance, noise);
-    stories.add(each.probability * outliers, each.level, variance, noise + jump_variance);
-    stories.add(moves_here, move.level, move.variance, noise);
+    Explanations explanations(seen);
+    const double unchanged = explanations.add(each.probability, each.level, variance, noise);
+    explanations.add(each.probability * level_jumps, each.level, variance + jump_variance, noise);
+    explanations.add(each.probability * outliers, each.level, variance, noise + jump_variance);
+    explanations.add(moves_here, move.level, move.variance, noise);
 
     unexplained += unchanged * ((seen - each.level) * (seen - each.level) - variance - noise);
-    each.probability = stories.likelihood();
-    each.level = stories.level();
-    each.variance = stories.variance();
+    each.probability = explanations.likelihood();
+    each.level = explanations.level();
+    each.variance = explanations.variance();
     total += each.probability;
   }
   for (Candidate& each : candidates_) each.probability /= total;

@@ -41,7 +41,7 @@ class LatencyRules {
   [[nodiscard]] TimePoint next_update(bool pressed) const noexcept;
 
  private:
-  /// Fruitless cohorts in a row.
+  /// Cohorts in a row that had no success. Each slow one halves the reach.
   struct Dive {
     Measurement first;
     int depth = 0;
@@ -75,7 +75,8 @@ class LatencyRules {
   std::optional<TimePoint> next_cold_step_;
   std::optional<Dive> dive_;
 
-  /// From the last measurement: the number in flight, the regret, and how steeply latency rises.
+  /// From the last measurement: the number in flight, the part of the throughput that not knowing
+  /// the curve may be costing, and how steeply latency rises.
   double load_ = 0;
   double regret_ = 0;
   double slope_ = 1;
