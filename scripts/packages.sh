@@ -21,7 +21,6 @@ optional_packages=(
   libsqlite3-dev
   libssl-dev
   liburiparser-dev
-  libwslay-dev
   libxml2-dev
   nlohmann-json3-dev
   zlib1g-dev
@@ -120,7 +119,6 @@ bench_packages=(
   libpq-dev
   libssl-dev
   liburiparser-dev
-  libwslay-dev
   libxml2
   openssl
   postgresql-client-15

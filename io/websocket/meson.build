@@ -1,8 +1,6 @@
 websocket_option = get_option('websocket').require(http_dep.found(),
                                                    error_message: 'leat-websocket needs leat-http')
-# Debian's wslay has no pkg-config file.
-wslay_dep = cpp.find_library('wslay', has_headers: 'wslay/wslay.h', required: websocket_option)
-if not wslay_dep.found()
+if not websocket_option.allowed()
   subdir_done()
 endif
 
@@ -24,6 +22,5 @@ part = {
   'description': 'A WebSocket client and server for leat',
   'sources': sources,
   'uses': ['http'],
-  'links': [wslay_dep],
   'private_headers': boost_dep.partial_dependency(compile_args: true, includes: true),
 }

@@ -25,7 +25,7 @@ struct Conversation {
   bool operator==(const Conversation&) const = default;
 };
 
-/// Reads whole frames as RFC 6455 says, with neither wslay nor leat's check of UTF-8.
+/// Reads whole frames as RFC 6455 says, without leat's check of UTF-8.
 class FrameModel {
  public:
   FrameModel(Role role, std::size_t message_size) : role_(role), message_size_(message_size) {}
