@@ -75,8 +75,4 @@ class Callback {
   T (*call_plain_)(void*, Arguments&...) = nullptr;
 };
 
-namespace detail {
-using http::Callback;
-}  // namespace detail
-
 }  // namespace leat::http

@@ -54,7 +54,7 @@ template <class F>
 concept Session = std::invocable<F&, Socket&> || std::invocable<F&, Socket&, http::Request&>;
 
 namespace detail {
-using SessionCallback = http::detail::Callback<void, Socket, http::Request>;
+using SessionCallback = http::Callback<void, Socket, http::Request>;
 class EndpointState;
 }  // namespace detail
 
