@@ -5,14 +5,14 @@ if http_dep.found()
                         'http_parser_targets.cpp', 'http_server_targets.cpp')
   fuzz_args += '-DHAS_HTTP'
 endif
-if websocket_dep.found()
-  fuzz_sources += files('websocket_targets.cpp')
-  fuzz_args += '-DHAS_WEBSOCKET'
-endif
-if rpc_dep.found()
-  fuzz_sources += files('rpc_targets.cpp')
-  fuzz_args += '-DHAS_RPC'
-endif
+fuzzed_deps = [leat_dep, http_dep]
+foreach part : ['postgres', 'redis', 'rpc', 'websocket']
+  if part in parts
+    fuzz_sources += files(part + '_targets.cpp')
+    fuzz_args += '-DHAS_' + part.to_upper()
+    fuzzed_deps += get_variable(part + '_dep')
+  endif
+endforeach
 
 fuzz_dep = declare_dependency(
   link_with: static_library(
@@ -20,11 +20,10 @@ fuzz_dep = declare_dependency(
     fuzz_sources,
     cpp_args: fuzz_args,
     include_directories: ['../../io/http/src', '../../io/rpc/src'],
-    dependencies: [leat_dep, http_dep, rpc_dep, websocket_dep,
-                   boost_dep.partial_dependency(compile_args: true, includes: true)],
+    dependencies: [fuzzed_deps, boost_dep.partial_dependency(compile_args: true, includes: true)],
     override_options: as_one_unit,
   ),
-  dependencies: [leat_dep, http_dep, rpc_dep, websocket_dep],
+  dependencies: fuzzed_deps,
 )
 
 test('fuzz-replay', executable('replay_test', 'replay_test.cpp', dependencies: [test_dep, fuzz_dep]),

@@ -11,7 +11,7 @@ namespace fuzz {
 namespace {
 
 using namespace std::string_literals;
-namespace wire = leat::detail::rpc;
+namespace rpc_wire = leat::detail::rpc;
 
 std::string generate_value(Dice& dice, int depth) {
   if (depth == 0 || dice.below(2) == 0) {
@@ -45,7 +45,7 @@ leat::rpc::Options choose_options(Dice& dice) {
 /// The size of the first message: 0 if it is incomplete, and nothing if it is refused.
 std::optional<std::size_t> measure(std::string_view bytes, const leat::rpc::Options& options,
                                    Dice* dice) try {
-  wire::Framer framer(options);
+  rpc_wire::Framer framer(options);
   for (std::size_t arrived = 0; arrived < bytes.size();) {
     arrived = dice != nullptr ? std::min(arrived + dice->piece(), bytes.size()) : bytes.size();
     const std::vector<char> copy(bytes.data(), bytes.data() + arrived);
@@ -89,7 +89,7 @@ void judge_decoding(std::string_view bytes) {
   const bool valid = is_message(msgpack::unpack(bytes.data(), bytes.size()).get());
   msgpack::zone zone;
   try {
-    const std::string text = wire::describe(wire::decode_message(bytes, zone).subject);
+    const std::string text = rpc_wire::describe(rpc_wire::decode_message(bytes, zone).subject);
     expect(valid && text.find('\n') == std::string::npos);
   } catch (const std::system_error& error) {
     expect(!valid && error.code() == leat::Errc::malformed);

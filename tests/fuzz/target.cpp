@@ -33,6 +33,12 @@ Targets all_targets() {
   add(http_parser_targets());
   add(http_server_targets());
 #endif
+#ifdef HAS_POSTGRES
+  add(postgres_targets());
+#endif
+#ifdef HAS_REDIS
+  add(redis_targets());
+#endif
 #ifdef HAS_RPC
   add(rpc_targets());
 #endif

@@ -50,6 +50,8 @@ Targets http2_targets();
 Targets http_client_targets();
 Targets http_parser_targets();
 Targets http_server_targets();
+Targets postgres_targets();
+Targets redis_targets();
 Targets rpc_targets();
 Targets websocket_targets();
 /// Those of the parts that are built.
