@@ -240,6 +240,7 @@ class Graph {
     Dice dice = dice_for(items.front());
     const int hops_left = items.front().hops_left;
     if (dice.one_in(2)) co_await leat::sleep(ticks(dice, 6));
+    if (dice.one_in(50)) leat::note_overload(ticks(dice, 5));
     while (hops_left > 0 && dice.one_in(4)) co_await send(dice, hops_left - 1, std::nullopt);
     co_return finish(index, items, std::move(outputs), dice, stay);
   }

@@ -8,6 +8,10 @@ import re
 import socket
 import struct
 
+import h2.connection
+import h2.events
+import websockets
+
 # Only a server that has stopped answering takes this long.
 PATIENCE = 40
 FILES = {"small": random.Random(1).randbytes(2_000), "large": random.Random(2).randbytes(1 << 20)}
@@ -35,6 +39,48 @@ class Connection:
         self.writer.transport.abort()
 
 
+class Http2Connection:
+    """Speaks HTTP/2 by prior knowledge over a Connection."""
+
+    def __init__(self, connection):
+        self._connection = connection
+        self._session = h2.connection.H2Connection()
+        self._session.initiate_connection()
+
+    def send(self, method, path, body=b""):
+        """Gives the number of the stream."""
+        stream = self._session.get_next_available_stream_id()
+        head = {":method": method, ":scheme": "http", ":authority": "soak", ":path": path}
+        self._session.send_headers(stream, list(head.items()))
+        self._session.send_data(stream, body, end_stream=True)
+        return stream
+
+    def abandon(self, stream):
+        self._session.reset_stream(stream)
+
+    async def read_responses(self, streams):
+        """Gives the status and the body of each of the streams."""
+        statuses, bodies, unfinished = {}, collections.defaultdict(bytes), set(streams)
+        async with asyncio.timeout(PATIENCE):
+            while unfinished:
+                for event in await self._exchange():
+                    if isinstance(event, h2.events.ResponseReceived):
+                        statuses[event.stream_id] = int(dict(event.headers)[b":status"])
+                    elif isinstance(event, h2.events.DataReceived):
+                        bodies[event.stream_id] += event.data
+                        size = event.flow_controlled_length
+                        self._session.acknowledge_received_data(size, event.stream_id)
+                    elif isinstance(event, h2.events.StreamEnded):
+                        unfinished.discard(event.stream_id)
+        return {stream: (statuses[stream], bodies[stream]) for stream in streams}
+
+    async def _exchange(self):
+        self._connection.writer.write(self._session.data_to_send())
+        if not (received := await self._connection.reader.read(1 << 16)):
+            raise EOFError
+        return self._session.receive_data(received)
+
+
 class Clients:
     def __init__(self, port):
         self.counts = collections.Counter()
@@ -56,7 +102,9 @@ class Clients:
 
     async def check_response(self, connection, expected):
         """Gives whether it was served, and not turned away."""
-        status, body = await connection.read_response()
+        return self._judge(*await connection.read_response(), expected)
+
+    def _judge(self, status, body, expected):
         self.counts[status] += 1
         if status != 503 and (status, body) != (200, expected):
             self.faults[f"a wrong response with status {status}"] += 1
@@ -89,6 +137,51 @@ class Clients:
                 if self._random.random() < 0.3:
                     self.counts["resets"] += 1
                     connection.reset()
+
+    async def http2_resident(self, delay):
+        """The same over HTTP/2, with several requests at once, of which it gives one up."""
+        await asyncio.sleep(delay)
+        while True:
+            async with self.connect("an HTTP/2 resident") as connection:
+                http2 = Http2Connection(connection)
+                for _ in range(self._random.randint(1, 5)):
+                    http2.abandon(http2.send("GET", "/large"))
+                    body = self._random.randbytes(self._random.randrange(2_000))
+                    expected = {
+                        http2.send("GET", "/small"): FILES["small"],
+                        http2.send("POST", "/echo", body): body,
+                    }
+                    for stream, response in (await http2.read_responses(expected)).items():
+                        self.counts["HTTP/2 requests"] += 1
+                        self._judge(*response, expected[stream])
+                    await asyncio.sleep(self._random.uniform(1, 20))
+                if self._random.random() < 0.3:
+                    self.counts["resets"] += 1
+                    connection.reset()
+
+    async def websocket_resident(self, delay):
+        """Has a few messages echoed, and then leaves with a close or without one."""
+        await asyncio.sleep(delay)
+        url = f"ws://127.0.0.1:{self._port}/ws"
+        while True:
+            try:
+                async with websockets.connect(url, open_timeout=PATIENCE) as peer:
+                    self.counts["connections"] += 1
+                    for _ in range(self._random.randint(1, 5)):
+                        await self._echo_message(peer)
+                        await asyncio.sleep(self._random.uniform(1, 20))
+                    if self._random.random() < 0.3:
+                        peer.transport.abort()
+            except (OSError, websockets.WebSocketException) as error:
+                self.faults[f"{type(error).__name__} in a WebSocket resident"] += 1
+
+    async def _echo_message(self, peer):
+        message = self._random.randbytes(self._random.choice([10, 1_000, 70_000]))
+        async with asyncio.timeout(PATIENCE):
+            await peer.send(message)
+            if await peer.recv() != message:
+                self.faults["a wrong WebSocket message"] += 1
+        self.counts["WebSocket messages"] += 1
 
     async def nuisance(self, delay):
         await asyncio.sleep(delay)

@@ -1,8 +1,8 @@
 """Soaks web_server behind proxy, on loopback, on both backends side by side.
 
-Thousands of connections stay open and come and go, among slow and rude ones. Each round has a
-surge that overloads both servers. It fails unless every answer is right, service recovers from
-each surge, memory stays flat, and every descriptor is given back.
+Thousands of HTTP/1.1, HTTP/2 and WebSocket connections come and go, among slow and rude ones.
+Each round has a surge that overloads both servers. It fails unless every answer is right, service
+recovers from each surge, memory stays flat, and every descriptor is given back.
 """
 
 import argparse
@@ -41,7 +41,10 @@ class Soak:
         idle = [server.sample().descriptors for server in self.servers]
         async with asyncio.TaskGroup() as group:
             count = self.options.connections
-            crowd = [self.clients.resident(index / CONNECTIONS_A_SECOND) for index in range(count)]
+            # Of each twenty, one speaks HTTP/2 and one WebSocket.
+            kinds = [self.clients.http2_resident, self.clients.websocket_resident]
+            kinds += 18 * [self.clients.resident]
+            crowd = [kinds[index % 20](index / CONNECTIONS_A_SECOND) for index in range(count)]
             crowd += [self.clients.nuisance(index / 10) for index in range(NUISANCES)]
             tasks = [group.create_task(client) for client in crowd]
             await asyncio.sleep(count / CONNECTIONS_A_SECOND)
@@ -100,6 +103,8 @@ class Soak:
             f"{counts['connections']:,} connections, of which {counts['slow clients']:,} were slow "
             f"or rude and {counts['resets']:,} more ended with a reset",
             f"{counts[200]:,} requests served and {counts[503]:,} turned away",
+            f"{counts['HTTP/2 requests']:,} of those were over HTTP/2, and "
+            f"{counts['WebSocket messages']:,} WebSocket messages were echoed",
             f"{len(self.recoveries)} surges, after which 5 requests in a row were served in "
             f"{statistics.median(self.recoveries):.2f} s (median) and {slowest:.2f} s at worst",
             *[self.judge_server(server) for server in self.servers],
