@@ -88,6 +88,7 @@ def run_test(test, case, limit, switch=None):
     start = time.monotonic()
     with subprocess.Popen(
         command,
+        cwd=test["workdir"],
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -114,7 +115,7 @@ def try_each(mutations, build):
     # This builds only what those tests need.
     subprocess.run(["meson", "test", "-C", build, "--repeat=0", "--quiet", *names], check=True)
     listed = json.loads((build / "meson-info/intro-tests.json").read_text())
-    tests = {test["name"]: test for test in listed}
+    tests = {test["name"]: test | {"workdir": test["workdir"] or build} for test in listed}
 
     sound = {}
     missed = 0
