@@ -51,6 +51,7 @@ class Bytes : public std::span<const char> {
  public:
   Bytes() = default;
 
+  /// A string literal, without its NUL.
   template <std::size_t N>
   consteval Bytes(const char (&literal)[N]) noexcept : span(literal, N - 1) {
     // Of all pointers, the compilers say this only of one to the start of a string literal.
@@ -59,15 +60,18 @@ class Bytes : public std::span<const char> {
     }
   }
 
+  /// A container, which must outlive the use of its bytes.
   template <detail::ByteRange R>
     requires(!detail::View<R> && !detail::ConstCharArray<R> &&
              !std::same_as<std::remove_cvref_t<R>, Bytes>)
   Bytes(R&& range [[clang::lifetimebound]]) noexcept : span(of(range)) {}
 
+  /// What a `std::span` or `std::string_view` refers to.
   template <detail::ByteRange R>
     requires detail::View<R>
   Bytes(R view) noexcept : span(of(view)) {}
 
+  /// A C string, up to its NUL.
   template <class P>
     requires std::is_pointer_v<P> && std::convertible_to<P, const char*>
   Bytes(const P& text) noexcept : Bytes(std::string_view(text)) {}
@@ -88,6 +92,7 @@ class MutableBytes : public std::span<char> {
   MutableBytes(R&& range [[clang::lifetimebound]]) noexcept
       : span(reinterpret_cast<char*>(std::data(range)), std::size(range)) {}
 
+  /// What a `std::span` refers to.
   template <detail::MutableByteRange R>
     requires detail::View<R>
   MutableBytes(R view) noexcept : span(reinterpret_cast<char*>(std::data(view)), std::size(view)) {}

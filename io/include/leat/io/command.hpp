@@ -39,6 +39,7 @@ class CommandFailed : public std::system_error {
  public:
   CommandFailed(const std::string& program, CommandResult result);
 
+  /// How the child ended, and what was captured of its output.
   [[nodiscard]] const CommandResult& result() const noexcept { return *result_; }
 
  private:

@@ -58,22 +58,25 @@ void write(Level level, fmt::format_string<Args...> format, Args&&... args) {
   }
 }
 
-/// These four are `write` at the level of their name.
+/// `write` at `Level::debug`.
 template <class... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
   log::write(Level::debug, format, std::forward<Args>(args)...);
 }
 
+/// `write` at `Level::info`.
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
   log::write(Level::info, format, std::forward<Args>(args)...);
 }
 
+/// `write` at `Level::warning`.
 template <class... Args>
 void warning(fmt::format_string<Args...> format, Args&&... args) {
   log::write(Level::warning, format, std::forward<Args>(args)...);
 }
 
+/// `write` at `Level::error`.
 template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
   log::write(Level::error, format, std::forward<Args>(args)...);

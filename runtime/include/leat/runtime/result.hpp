@@ -20,6 +20,7 @@ class [[nodiscard]] Result {
     requires std::is_void_v<T>
   = default;
 
+  /// A success that holds `value`.
   template <class U = T>
     requires(!std::same_as<std::remove_cvref_t<U>, Result> &&
              !std::same_as<std::remove_cvref_t<U>, detail::Error> && std::convertible_to<U, T>)

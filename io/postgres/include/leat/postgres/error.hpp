@@ -77,6 +77,7 @@ class Error : public std::system_error {
     std::string constraint{};
   };
 
+  /// For a test or a wrapper that has to fail as the client would.
   Error(Errc code, const std::string& message);
   Error(Errc code, const std::string& message, Details details);
 
