@@ -94,6 +94,29 @@ SIMULATED_TEST("a cycle through the stages of two supervisors waits for one scan
   CHECK(watch.elapsed() < 7s);
 }
 
+SIMULATED_TEST("a cycle through two supervisors is found when it closes after a long stillness") {
+  leat::Stage<int, int> a(fixed(1, 1), identity);
+  leat::Stage<int, int> b(fixed(1, 1), identity);
+  leat::Stage<int, int> c(fixed(1, 1), [](int laps) { return value_after(2min, laps); });
+  leat::Event all_done;
+  int finished = 0;
+  leat::Stage<int> d(fixed(1, 1), [&](int laps) -> leat::Task<> {
+    if (laps > 0) co_await a.inject(laps - 1);
+    if (laps == 0 && ++finished == 20) all_done.set();
+  });
+  a.set_next(b);
+  b.set_next(c);
+  c.set_next(d);
+  leat::Supervisor one(a);
+  leat::Supervisor other(b, c, d);
+  const auto body = [&]() -> leat::Task<> {
+    for (int item = 0; item < 20; ++item) co_await a.inject(3);
+    co_await all_done.wait();
+  };
+  (void)co_await leat::when_all(one.run(body), other.run(all_done.wait()));
+  CHECK(d.stats().done == 80);
+}
+
 SIMULATED_TEST("a cycle of calls through two supervisors is an error too") {
   leat::Stage<int>* other = nullptr;
   leat::Stage<int> ping(fixed(1), [&](int n) { return other->call(n); });

@@ -63,11 +63,12 @@ Task<> ControlLoop::run(Scope& scope) {
 void ControlLoop::make_round(Scope& scope) {
   const TimePoint time = now();
   const bool scan = scan_is_due(time);
+  if (scan) supervision_.look_for_shared_cycles(time);
   for (const Member& member : members_) {
     // A scan flushes even a batch that is still fed, whose feeders may be waiting for it.
     if (scan && supervision_.is_draining()) member.control->stage().flush_batch(TimePoint::max());
     member.control->look(time);
-    supervision_.attend_to(member.control->stage(), member.control->snapshot(), scan);
+    supervision_.attend_to(member.control->stage(), member.control->snapshot());
   }
   if (ceiling_) tune(time, scan);
   for (const Member& member : members_) {

@@ -109,7 +109,8 @@ TimePoint StageControl::decide(Decision decision, Scope& scope, TimePoint time) 
 }
 
 void StageControl::consider_one_thread(Decision& decision, TimePoint time) noexcept {
-  if (!stage_.on_threads() || stage_.options().tuning != Tuning::guarded || is_simulated()) return;
+  const bool is_tuned = stage_.options().tuning == Tuning::guarded && fewest_ <= 1;
+  if (!stage_.on_threads() || !is_tuned || is_simulated()) return;
   one_thread_.update(time, snapshot_.finished);
   if (!one_thread_.applies()) return;
   decision.is_flooded = true;

@@ -112,8 +112,7 @@ Facts Supervision::facts_to_watch(const StageCore& stage) const noexcept {
   return facts;
 }
 
-void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot, bool is_scan) {
-  if (is_scan) break_shared_cycles_through(stage);
+void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot) {
   if (snapshot.was(fact::on_shared_cycle)) cycles_.add_shared(stage);
   if (snapshot.was(fact::new_dependent) && cycles_.find_through(stage)) {
     // The other stages on the cycle have to watch for more from now on.
@@ -121,6 +120,13 @@ void Supervision::attend_to(StageCore& stage, const Snapshot& snapshot, bool is_
   }
   if (snapshot.was(fact::change_while_awaited) && cycles_.includes(stage)) cycles_.break_all();
   if (is_draining() && snapshot.was(fact::idle | fact::batch_begun)) drain_news_.set();
+}
+
+// At all the stages, since the one that another supervisor waits for may have stopped scanning.
+void Supervision::look_for_shared_cycles(TimePoint time) {
+  if (time < next_look_for_shared_cycles_) return;
+  next_look_for_shared_cycles_ = scan_after(time);
+  for (const StageControl& control : controls_) break_shared_cycles_through(control.stage());
 }
 
 /// A batch need not linger once no stage that leads to it is still working.

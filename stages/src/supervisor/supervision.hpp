@@ -43,7 +43,9 @@ class Supervision {
   [[nodiscard]] TimePoint scan_after(TimePoint time) const noexcept;
   /// What the drain and the search for cycles need to hear of, and what they do when they have.
   [[nodiscard]] Facts facts_to_watch(const StageCore& stage) const noexcept;
-  void attend_to(StageCore& stage, const Snapshot& snapshot, bool is_scan);
+  void attend_to(StageCore& stage, const Snapshot& snapshot);
+  /// For each scan of any stage.
+  void look_for_shared_cycles(TimePoint time);
 
  private:
   enum class Phase { waiting, running, draining, ended };
@@ -74,6 +76,7 @@ class Supervision {
   std::vector<std::vector<StageControl*>> shared_ceilings_;
   std::list<ControlLoop> loops_;
   Cycles cycles_;
+  TimePoint next_look_for_shared_cycles_;
 
   /// Set when the body has ended, and then whenever a stage may have drained.
   Event drain_news_;
