@@ -44,11 +44,8 @@ TimePoint RateLimiter::time_of(std::size_t count) const noexcept {
 
 void RateLimiter::take(std::size_t count, TimePoint time) noexcept {
   const Exact full_if_empty_at = time.time_since_epoch() - per_token_ * burst_;
-  if (empty_at_ < full_if_empty_at - lateness_) {
-    empty_at_ = full_if_empty_at;
-    lateness_ = {};
-  }
-  empty_at_ += per_token_ * count;
+  if (empty_at_ < full_if_empty_at - forgiven_lateness) lateness_ = {};
+  empty_at_ = std::max(empty_at_, full_if_empty_at - lateness_) + per_token_ * count;
 }
 
 Task<Result<>> RateLimiter::Request::wait() {

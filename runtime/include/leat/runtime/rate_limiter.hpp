@@ -52,7 +52,7 @@ class RateLimiter {
   /// The bucket holds what it has gained since this time, up to the burst.
   Exact empty_at_{-std::numeric_limits<long double>::infinity()};
   /// How late the last sleeper woke. The bucket holds that time's tokens beyond the burst, until it
-  /// overflows even so.
+  /// has been full for a millisecond.
   Duration lateness_{};
 };
 
