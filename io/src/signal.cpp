@@ -150,6 +150,10 @@ class Dispatcher {
       action.sa_handler = on_signal;
       action.sa_flags = SA_RESTART;
       if (sigaction(number, &action, &before_[index]) != 0) refuse(number);
+      // Ignoring it again would lose the status of a child that was started meanwhile.
+      if (number == SIGCHLD && before_[index].sa_handler == SIG_IGN) {
+        before_[index].sa_handler = SIG_DFL;
+      }
     }
     ++listeners_[index];
     subscription.numbers[index] = true;

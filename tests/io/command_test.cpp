@@ -372,6 +372,18 @@ TEST_CASE("a child's status is known even if the process was ignoring SIGCHLD") 
   }));
 }
 
+TEST_CASE("a child's status is known after a wait for a SIGCHLD that was ignored") {
+  CHECK(holds_in_child([] {
+    std::signal(SIGCHLD, SIG_IGN);
+    const auto both = []() -> Task<int> {
+      const auto listen = []() -> Task<> { co_await leat::timeout(100ms, leat::signal(SIGCHLD)); };
+      const Command late = script("sleep 0.3; exit 3").check(false);
+      co_return std::get<1>(co_await leat::when_all(listen(), late.run())).status;
+    };
+    return run(both) == 3;
+  }));
+}
+
 IO_TEST("a status that other code has taken is an error, and not a success") {
   const auto reap = [](Process& child) { CHECK(waitpid(child.id(), nullptr, 0) == child.id()); };
   const auto result = co_await attempt(Command("false").run(reap));
@@ -420,6 +432,16 @@ IO_TEST("output that a body has not asked for holds up neither its writes nor it
   const auto dropped = co_await attempt(cat.run(feed_then_read));
   CHECK(dropped.error() == Errc::too_large);
   CHECK(has_no_child());
+}
+
+IO_TEST("output that a body has not asked for does not hold up its reading of the errors") {
+  const auto read_errors = [](Process& child) -> Task<std::string> {
+    co_return co_await read_to_end(child.errors());
+  };
+  Command noisy = script("head -c 300000 /dev/zero; echo done >&2");
+  noisy.errors(Stdio::pipe);
+  const std::string errors = co_await noisy.run(read_errors);
+  CHECK(errors == "done\n");
 }
 
 IO_TEST("a body may stop reading output that was kept for it") {

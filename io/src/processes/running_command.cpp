@@ -236,7 +236,9 @@ Task<> RunningCommand::run_body() {
 }
 
 bool RunningCommand::body_waits_for_child() const noexcept {
-  if (waits_for_status_ > 0) return true;
+  // A body that reads one output waits for a child that is stuck on the other.
+  const auto is_read = [](const auto& offer) { return offer && offer->is_claimed(); };
+  if (waits_for_status_ > 0 || std::any_of(offers_.begin(), offers_.end(), is_read)) return true;
   const std::shared_ptr<OpenFile> input = input_file_.lock();
   return input && !has_event(input->fd, POLLOUT);
 }

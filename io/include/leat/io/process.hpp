@@ -28,8 +28,8 @@ class Process {
   /// The pipe from the child's standard output. Fails with `Errc::misuse` if that goes elsewhere.
   ///
   /// Once you have called this, keep reading, or the child stops when the pipe is full. Until then
-  /// its output cannot hold up a `wait` or a write: what does not fit the pipe is kept in memory.
-  /// If that has grown past `Command::max_capture`, it is dropped, and this fails with
+  /// its output cannot hold up a `wait`, a write or `errors`: what does not fit the pipe is kept in
+  /// memory. If that has grown past `Command::max_capture`, it is dropped, and this fails with
   /// `Errc::too_large`.
   PipeStream& output() [[clang::lifetimebound]];
   /// The same for its standard error, if the command has `errors(Stdio::pipe)`.
