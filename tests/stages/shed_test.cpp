@@ -1,3 +1,6 @@
+#include <stdexcept>
+#include <utility>
+
 #include "helpers.hpp"
 
 namespace {
@@ -58,4 +61,34 @@ SIMULATED_TEST("without shed_after, nothing is dropped however long it waits") {
   leat::Supervisor supervisor(stage);
   co_await supervisor.run(feed(stage, 10));
   CHECK(stage.stats().done == 10);
+}
+
+SIMULATED_TEST("shed_after does not lengthen the pause before a retry") {
+  int runs = 0;
+  leat::Stage<int> stage({.shed_after = 2s, .retry = {.attempts = 3}}, [&](int) -> leat::Task<> {
+    co_await leat::sleep(5ms);
+    if (++runs < 3) throw std::runtime_error("failed");
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    const Stopwatch watch;
+    co_await stage.call(0);
+    // Three attempts, and pauses of 100 ms and 200 ms that may each be half as long again.
+    CHECK(watch.elapsed() >= 315ms);
+    CHECK(watch.elapsed() <= 465ms);
+  });
+}
+
+SIMULATED_TEST("a stage that sheds goes on as soon as the backend's delay is over") {
+  bool has_refused = false;
+  leat::Stage<int> stage({.max_workers = 1, .shed_after = 1s}, [&](int) -> leat::Task<> {
+    if (!std::exchange(has_refused, true)) throw leat::Overloaded(100ms);
+    co_await leat::sleep(10ms);
+  });
+  leat::Supervisor supervisor(stage);
+  const Stopwatch watch;
+  co_await supervisor.run(feed(stage, 50));
+  CHECK(watch.elapsed() <= 650ms);
+  CHECK(stage.stats().done == 50);
+  CHECK(stage.stats().dropped == 0);
 }

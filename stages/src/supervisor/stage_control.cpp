@@ -73,7 +73,8 @@ void StageControl::shed(TimePoint time) {
   }
   // While items flow it keeps looking, which is cheaper than being told of each one.
   shed_timer_set_ = oldest || snapshot_.was(fact::change);
-  if (shed_timer_set_) next_round_ = shedder_.next_look(time, oldest.value_or(time));
+  if (!shed_timer_set_) return;
+  next_round_ = std::min(next_round_, shedder_.next_look(time, oldest.value_or(time)));
 }
 
 void StageControl::scan(std::size_t limit) {
