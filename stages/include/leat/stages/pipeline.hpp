@@ -96,7 +96,7 @@ class [[nodiscard(
     if constexpr (std::is_void_v<Item>) {
       static_assert(detail::never<Handler>,
                     "the stage before this one has no output: have its handler return one");
-    } else {
+    } else if constexpr (detail::can_be_stage<Item, Handler>) {
       using Out = detail::OutputOf<Item, Handler>;
       using Next = Stage<Item, Out>;
       static_assert(!detail::ReturnsWork<SetUp, Next&>,

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -85,6 +86,9 @@ struct Signature {
 
   static constexpr bool check() {
     if constexpr (!std::is_invocable_v<F&, Argument>) {
+      static_assert(!std::is_invocable_v<F&, std::stop_token, Argument>,
+                    "a stage gives its handler no std::stop_token: write "
+                    "[](In item) { return leat::blocking(fn, std::move(item)); }");
       static_assert(batched,
                     "the handler of a Stage<In, Out> takes one In: write [](In item) { ... }, or "
                     "leat::batched(options, handler) for one that takes a std::span<In>");
@@ -176,5 +180,10 @@ struct DeducedOutput<Generator<T>, batched> {
 
 template <class In, class H, class Sig = SignatureOf<In, void, H>>
 using OutputOf = typename DeducedOutput<typename Sig::Result, Sig::batched>::type;
+
+/// A pipeline asks this first. A stage's own check is compiled too late: by then a handler that
+/// does not fit has been taken for one with no output, and the next stage has been blamed.
+template <class In, class H>
+inline constexpr bool can_be_stage = SignatureOf<In, OutputOf<In, H>, H>::check();
 
 }  // namespace leat::detail
