@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/sleep.hpp>
 #include <leat/runtime/task_local.hpp>
@@ -15,24 +17,42 @@
 namespace leat::detail::postgres {
 namespace {
 
-constinit const TaskLocal<std::shared_ptr<DeadlockDetector::Holder>> innermost_holder;
+/// The transactions whose bodies have led to the running task, of any pool. Not all of them need
+/// wait for it, since a task that is spawned into an outer scope inherits this too.
+constinit const TaskLocal<DeadlockDetector::Holders> inherited_holders;
+
+template <class Predicate>
+DeadlockDetector::Holders inherited_holders_if(Predicate is_wanted) {
+  DeadlockDetector::Holders found;
+  if (const DeadlockDetector::Holders* const inherited = inherited_holders.get()) {
+    std::ranges::copy_if(*inherited, std::back_inserter(found),
+                         [&](const auto& holder) { return is_wanted(*holder); });
+  }
+  return found;
+}
 
 }  // namespace
 
 Task<> DeadlockDetector::Holder::run(Task<> body) {
-  const auto run_body = [&]() -> Task<> {
-    context_ = current_context();
-    const OnExit ended([this] { context_ = nullptr; });
-    co_await std::move(body);
-  };
-  co_await innermost_holder.with(shared_from_this(), run_body);
+  // Those that have ended are left out, or a body that spawns its successor would pile them up.
+  Holders holders = inherited_holders_if([](const Holder& each) { return each.is_running(); });
+  holders.push_back(shared_from_this());
+  fiber_ = &this_fiber();
+  const OnExit ended([this] { fiber_ = nullptr; });
+  co_await inherited_holders.with(std::move(holders), [&] { return std::move(body); });
 }
 
-auto DeadlockDetector::Holder::around_this_task() noexcept -> Holder* {
-  const std::shared_ptr<Holder>* const holder = innermost_holder.get();
-  // A task that the body spawns into an outer scope inherits the value, though the body does not
-  // wait for it. Such a task has a context of its own.
-  return holder != nullptr && (*holder)->context_ == current_context() ? holder->get() : nullptr;
+bool DeadlockDetector::Holder::waits_for_this_task() const noexcept {
+  const Fiber* const body = fiber_;
+  const Fiber* fiber = &this_fiber();
+  while (fiber != body && fiber->group() != nullptr) fiber = &fiber->group()->parent();
+  return fiber == body;
+}
+
+// A stage's worker is no child of its caller, but has the caller's values while it answers.
+bool DeadlockDetector::Holder::has_called_this_worker() const noexcept {
+  const TaskOwner* const worker = owner_of(current_context());
+  return is_running() && worker != nullptr && worker != owner_;
 }
 
 void DeadlockDetector::Holder::note_released() noexcept {
@@ -40,18 +60,22 @@ void DeadlockDetector::Holder::note_released() noexcept {
   if (std::exchange(has_connection_, false) && waits_ > 0) --detector_->blocked_;
 }
 
-bool DeadlockDetector::is_inside_transaction() const noexcept {
-  const Holder* holder = Holder::around_this_task();
-  while (holder != nullptr && holder->detector_ != this) holder = holder->outer_;
-  return holder != nullptr;
+bool DeadlockDetector::is_inside_transaction() const {
+  const auto is_around = [this](const Holder& holder) {
+    return holder.detector_ == this &&
+           (holder.waits_for_this_task() || holder.has_called_this_worker());
+  };
+  return !inherited_holders_if(is_around).empty();
 }
 
 Task<> DeadlockDetector::watch() {
   const bool inside_transaction = is_inside_transaction();
-  Holder* const holder = Holder::around_this_task();
-  const bool all_are_blocked = inside_transaction && begin_wait(holder);
+  const Holders waiting = inherited_holders_if([this](const Holder& holder) {
+    return holder.detector_ == this && holder.waits_for_this_task();
+  });
+  const bool all_are_blocked = !waiting.empty() && begin_wait(waiting);
   const OnExit ended([&] {
-    if (inside_transaction) end_wait(holder);
+    if (!waiting.empty()) end_wait(waiting);
   });
   if (all_are_blocked) {
     misuse(
@@ -77,19 +101,17 @@ TimePoint DeadlockDetector::last_progress(bool inside_transaction) const noexcep
   return server_waits_ > 0 ? now() : last_use_.load();
 }
 
-bool DeadlockDetector::begin_wait(Holder* innermost) noexcept {
+bool DeadlockDetector::begin_wait(const Holders& holders) noexcept {
   const std::lock_guard guard(mutex_);
-  for (Holder* holder = innermost; holder != nullptr; holder = holder->outer_) {
-    if (holder->detector_ != this) continue;
+  for (const auto& holder : holders) {
     if (++holder->waits_ == 1 && holder->has_connection_) ++blocked_;
   }
   return blocked_ == connections_;
 }
 
-void DeadlockDetector::end_wait(Holder* innermost) noexcept {
+void DeadlockDetector::end_wait(const Holders& holders) noexcept {
   const std::lock_guard guard(mutex_);
-  for (Holder* holder = innermost; holder != nullptr; holder = holder->outer_) {
-    if (holder->detector_ != this) continue;
+  for (const auto& holder : holders) {
     if (--holder->waits_ == 0 && holder->has_connection_) --blocked_;
   }
 }

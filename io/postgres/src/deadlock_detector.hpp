@@ -11,8 +11,10 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include <leat/runtime/clock.hpp>
+#include <leat/runtime/detail/fiber.hpp>
 #include <leat/runtime/detail/task_context.hpp>
 #include <leat/runtime/task.hpp>
 
@@ -23,6 +25,7 @@ class DeadlockDetector {
  public:
   class Holder;
   class ServerWait;
+  using Holders = std::vector<std::shared_ptr<Holder>>;
 
   DeadlockDetector(std::size_t connections, Duration max_stall) noexcept
       : connections_(connections), max_stall_(max_stall) {}
@@ -31,17 +34,18 @@ class DeadlockDetector {
   /// `leat::Errc::misuse` once the wait is taken for a deadlock.
   Task<> watch();
 
-  /// Whether the running task is inside the body of one of this pool's transactions.
-  [[nodiscard]] bool is_inside_transaction() const noexcept;
+  /// Whether the running task is inside the body of one of this pool's transactions, or answers
+  /// such a body's `Stage::call`.
+  [[nodiscard]] bool is_inside_transaction() const;
   [[nodiscard]] Duration max_stall() const noexcept { return max_stall_; }
 
   void note_use() noexcept { last_use_ = now(); }
   void note_return() noexcept { last_use_ = last_return_ = now(); }
 
  private:
-  /// Marks the transactions around the running task as blocked, and gives whether all now are.
-  bool begin_wait(Holder* innermost) noexcept;
-  void end_wait(Holder* innermost) noexcept;
+  /// Marks these transactions as blocked, and gives whether all now are.
+  bool begin_wait(const Holders& holders) noexcept;
+  void end_wait(const Holders& holders) noexcept;
   [[nodiscard]] TimePoint last_progress(bool inside_transaction) const noexcept;
 
   const std::size_t connections_;
@@ -67,14 +71,15 @@ class DeadlockDetector::Holder : public std::enable_shared_from_this<Holder> {
  private:
   friend DeadlockDetector;
 
-  /// The innermost one whose body waits for the running task, of any pool. Null if there is none.
-  static Holder* around_this_task() noexcept;
+  [[nodiscard]] bool is_running() const noexcept { return fiber_ != nullptr; }
+  [[nodiscard]] bool waits_for_this_task() const noexcept;
+  [[nodiscard]] bool has_called_this_worker() const noexcept;
 
   DeadlockDetector* const detector_;
-  /// It outlives the body, which is the only time that this is read.
-  Holder* const outer_ = around_this_task();
+  /// The stage's worker that runs the body, if one does.
+  const TaskOwner* const owner_ = owner_of(current_context());
   /// The body's, while that runs.
-  std::atomic<const TaskContext*> context_ = nullptr;
+  std::atomic<const Fiber*> fiber_ = nullptr;
   // These two need the detector's mutex.
   std::size_t waits_ = 0;
   bool has_connection_ = true;

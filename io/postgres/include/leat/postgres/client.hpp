@@ -64,9 +64,10 @@ struct Options {
   /// transactions, streams or COPYs, and none has been used for this long. A statement that the
   /// server is still working on counts as use.
   ///
-  /// A call on the `Client` from inside the body of its transaction may be what the other
-  /// connections are waiting for. So it fails in the same way if no connection has come free for
-  /// this long, and with `Errc::lock_not_available` if it waits this long for a lock in the server.
+  /// A call on the `Client` from inside the body of its transaction, or from a stage's handler
+  /// that has no batch and that the body calls, may be what the other connections are waiting for.
+  /// So it fails in the same way if no connection has come free for this long, and with
+  /// `Errc::lock_not_available` if it waits this long for a lock in the server.
   Duration max_stall = std::chrono::seconds(30);
 };
 
