@@ -18,7 +18,11 @@ Task<AttemptLock::Guard> AttemptLock::lock_alone(Duration& patience) {
       if (!guard.timed_out()) co_return std::move(guard).value();
     }
     // Holding the others up is of no use until the slow attempt has ended.
-    while (!running_.empty() && running_.front().began_ <= oldest) co_await sleep(between_looks);
+    const TimePoint gives_up = Delay(patience).after(now());
+    while (!running_.empty() && running_.front().began_ <= oldest) {
+      if (now() >= gives_up) co_return co_await mutex_.lock_shared();
+      co_await sleep(between_looks);
+    }
     patience = doubled(patience);
   }
 }

@@ -36,7 +36,8 @@ class AttemptLock {
 
   auto lock_shared() { return mutex_.lock_shared(); }
   /// Waits for the other attempts to end. It keeps new ones from starting only while none has run
-  /// for `patience`.
+  /// for `patience`. If a slow one then outlasts `patience` again, this gives a shared guard, since
+  /// that one may never end and the caller's entry may well succeed.
   Task<Guard> lock_alone(Duration& patience);
 
  private:

@@ -69,8 +69,9 @@ struct ConsumerOptions {
   /// not count if it is `leat::Errc::overloaded`, or if the server was away meanwhile.
   ///
   /// The last attempt counts only if it ran alone, so with 1 here an entry may run twice. The other
-  /// entries wait for it, but go on if it or an earlier handler has run for `reclaim_after`. It is
-  /// then tried again later, with twice that time.
+  /// entries wait for it, but go on if it or an earlier handler has run for `reclaim_after`. Once
+  /// that handler has ended, it is tried again with twice that time. Until then the entry is tried
+  /// beside the others now and then, and those failures do not count.
   std::size_t max_attempts = 5;
   /// The wait after an entry's first failure. Each later one is twice as long, up to 64 times this,
   /// and each is up to half longer at random.
