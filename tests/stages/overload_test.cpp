@@ -212,3 +212,61 @@ SIMULATED_TEST("an outage is not taken for a limit on the rate") {
     }
   });
 }
+
+namespace {
+
+/// How long 40 callers take over 50 calls each.
+leat::Task<leat::Duration> time_a_surge(leat::Stage<int>& stage) {
+  const Stopwatch watch;
+  co_await leat::when_all(std::vector<int>(40), [&](int item) -> leat::Task<> {
+    for (int call = 0; call < 50; ++call) co_await stage.call(item);
+  });
+  co_return watch.elapsed();
+}
+
+}  // namespace
+
+SIMULATED_TEST("a call that is refused each time leaves no limit on a backend that is well") {
+  constexpr int refused_item = 1;
+  for (const int calls_before : {0, 1, 100}) {
+    leat::Stage<int> stage({.retry = {.attempts = 3}}, [](int item) -> leat::Task<> {
+      co_await leat::sleep(20ms);
+      if (item == refused_item) throw leat::Overloaded(1s);
+    });
+    leat::Supervisor supervisor(stage);
+    co_await supervisor.run([&]() -> leat::Task<> {
+      for (int call = 0; call < calls_before; ++call) co_await stage.call(0);
+      for (int day = 0; day < 3; ++day) {
+        const auto refused = co_await leat::attempt(stage.call(refused_item));
+        CHECK(refused.error() == leat::Errc::overloaded);
+        co_await leat::sleep(2s);
+        const leat::Duration took = co_await time_a_surge(stage);
+        CHECK(took < 2s);
+        co_await leat::sleep(24h);
+      }
+    });
+  }
+}
+
+SIMULATED_TEST("after a lull, a stage soon outgrows a limit on the rate that has gone") {
+  const Stopwatch watch;
+  double tokens = 2;
+  leat::TimePoint last = leat::now();
+  leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
+    const std::chrono::duration<double> passed = leat::now() - std::exchange(last, leat::now());
+    tokens = std::min(2.0, tokens + 40 * passed.count());
+    const bool allowed = tokens >= 1 || watch.elapsed() > 1h;
+    if (allowed) --tokens;
+    co_await leat::sleep(allowed ? 20ms : 2ms);
+    if (!allowed) throw leat::Overloaded(1s);
+  });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (int item = 0; item < 2000; ++item) co_await stage.inject(item);
+    REQUIRE(stage.stats().held_back == leat::HeldBack::by_rate);
+    co_await leat::sleep(2h);
+    // At the old rate this takes 50 s.
+    const leat::Duration took = co_await time_a_surge(stage);
+    CHECK(took < 10s);
+  });
+}

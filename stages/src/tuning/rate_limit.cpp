@@ -53,7 +53,8 @@ RateLimit::RateLimit(double guess, const Calm& calm, TimePoint time) noexcept
       refused_start_(time),
       last_cut_(time),
       gap_(1 / guess),
-      last_start_(time) {}
+      last_start_(time),
+      last_held_back_(time) {}
 
 void RateLimit::start(const Sample& start, bool held_back, bool is_stale,
                       const Goodput& goodput) noexcept {
@@ -64,6 +65,8 @@ void RateLimit::start(const Sample& start, bool held_back, bool is_stale,
   unrefused_ += start.weight;
   // A rate that holds nothing back has not been put to the test.
   if (!held_back) return;
+  // But a calm that is to keep refusals far apart in time is served by a lull as well.
+  if (start.time - std::exchange(last_held_back_, start.time) > calm_.time) calm_.time = {};
 
   const double mean = goodput.mean().count();
   double calm = std::max({calm_.successes / rate, shortest_calm, fewest_times_in_a_calm * mean});

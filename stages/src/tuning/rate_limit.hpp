@@ -47,6 +47,7 @@ class RateLimit {
   /// The recent mean time between starts.
   Seconds gap_;
   TimePoint last_start_;
+  TimePoint last_held_back_;
 };
 
 }  // namespace leat::detail

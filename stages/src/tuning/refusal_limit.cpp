@@ -18,6 +18,8 @@ constexpr double delays_in_a_calm = 25;
 constexpr double longest_calm_for_a_delay = 25;
 /// Enough to show that the backend is up.
 constexpr double successes_after_a_guess = 4;
+/// Once a limit has been outgrown, a refusal this long after the last is a new story.
+constexpr Seconds memory_of_refusals{60};
 
 /// One change of the backend's capacity can bring two doubts. They count only this many mean times
 /// apart.
@@ -102,12 +104,19 @@ void RefusalLimit::refuse(const Sample& failure, double in_flight, double cost,
 void RefusalLimit::refuse_workers(const Sample& failure, double in_flight, const Calm& calm,
                                   const Goodput& goodput) noexcept {
   const double safe = workers_.safe();
+  if (safe == unlimited && is_overload(failure)) {
+    if (failure.time - last_refusal_ > memory_of_refusals) last_refused_ = 0;
+    first_cut_ = failure.time;
+  }
   // The first cut is only a guess. If the refusal is sure to be one, it is tried again soon.
   const bool is_guess = last_refused_ == 0 && is_overload(failure);
   const bool is_news =
       workers_.refuse(failure, in_flight, is_guess ? Calm{successes_after_a_guess} : calm);
   note_level(safe, workers_.safe(), failure.time);
   if (!is_news || safe == unlimited) return;
+  // Until something succeeds, more refusals are the same outage or the same item, and show no
+  // limit.
+  if (is_guess && last_successful_start_ < first_cut_) return;
   last_refused_ = failure.in_flight;
   if (failure.time - last_doubt_ < times_between_doubts * goodput.mean()) return;
   // A backend that is down refuses at any number too.

@@ -65,6 +65,8 @@ class RefusalLimit {
   double caution_ = 1;
   TimePoint last_doubt_;
   TimePoint last_successful_start_;
+  /// When an overload last brought a limit on the workers where there was none.
+  TimePoint first_cut_;
   /// The number in flight at the last refusal that was news, and the most that succeeded since.
   double last_refused_ = 0;
   double peak_success_ = 0;
