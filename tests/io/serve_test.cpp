@@ -141,6 +141,29 @@ IO_TEST("a line that shutdown cuts short is no line, but a client's own last lin
   }
 }
 
+IO_TEST("a frame that shutdown cuts short is the end, and the replies before it arrive") {
+  auto listener = TcpListener::bind("127.0.0.1:0");
+  const auto handler = [&](TcpStream stream) -> Task<> {
+    co_await stream.write("ready");
+    while (listener.is_open()) co_await sleep(1ms);
+    Reader in(stream);
+    while (auto frame = co_await in.read_frame()) co_await stream.write(*frame);
+    CHECK(in.buffered().size() == 6);
+    const auto rest = co_await attempt(in.read_exactly(9));
+    CHECK(rest.error() == Errc::cut_off);
+  };
+  TcpStream client;
+  co_await when_all(listener.serve(handler), [&]() -> Task<> {
+    client = co_await TcpStream::connect(listener.address());
+    co_await read_some(client);
+    co_await client.write(std::string_view("\0\0\0\3one\0\0\0\3tw", 13));
+    co_await sleep(5ms);
+    listener.shutdown(1h);
+  });
+  const std::string replies = co_await read_to_end(client);
+  CHECK(replies == "one");
+}
+
 IO_TEST("closing the listener stops accepting, and serve waits for handlers that read on") {
   for (const std::size_t limit : std::array<std::size_t, 2>{1, 10}) {
     auto listener = TcpListener::bind("127.0.0.1:0");

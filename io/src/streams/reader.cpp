@@ -96,9 +96,10 @@ detail::Error Reader::check_limit(Unit unit) const {
 detail::Error Reader::check_end(Unit unit, std::size_t size) const {
   const std::size_t got = buffered().size();
   if (unit == Unit::bytes) {
-    return {Errc::truncated, fmt::format("read_exactly: got {} of {} bytes", got, size)};
+    return {cut_off_ ? Errc::cut_off : Errc::truncated,
+            fmt::format("read_exactly: got {} of {} bytes", got, size)};
   }
-  if (unit == Unit::frame && got > 0) {
+  if (unit == Unit::frame && got > 0 && !cut_off_) {
     return {Errc::truncated, fmt::format("read_frame: got only {} bytes of a frame", got)};
   }
   return {};
@@ -154,7 +155,7 @@ std::optional<std::string> Reader::take_outer_line() {
 }
 
 std::optional<std::string> Reader::take_frame() {
-  if (begin_ == end_) return std::nullopt;
+  if (!has(Unit::frame, 0)) return std::nullopt;
   std::string frame(buffered().substr(detail::frame_header_size, frame_size()));
   consume(detail::frame_header_size + frame.size());
   return frame;

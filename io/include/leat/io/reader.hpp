@@ -59,9 +59,11 @@ class Reader {
   /// Gives the next frame of `Writer::write_frame` (a big-endian length of four bytes, then that
   /// many), as a `std::optional<std::string>` that is empty at the end. Fails with
   /// `Errc::too_large` past `max_frame`, and with `Errc::truncated` if the stream ends inside one.
+  /// The start of one that a listener's `shutdown` cut off is the end, and stays `buffered()`.
   auto read_frame() [[clang::lifetimebound]];
 
-  /// Fills `room`. Fails with `Errc::truncated` if the stream ends first.
+  /// Fills `room`. Fails with `Errc::truncated` if the stream ends first, or with `Errc::cut_off`
+  /// if that is a listener's `shutdown`.
   auto read_exactly(MutableBytes room [[clang::lifetimebound]]) [[clang::lifetimebound]];
   /// The same, but gives a `std::string`. `size` has no limit, so check one that comes from a peer.
   auto read_exactly(std::size_t size) [[clang::lifetimebound]];
