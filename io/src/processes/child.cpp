@@ -117,11 +117,11 @@ Task<> ChildProcess::wait_for_group() {
 
 Task<> ChildProcess::wait_for_group_without_reaping(Duration interval) {
   // One search can miss a process that was forked meanwhile, so two in a row must find none.
-  for (int empty_searches = 0;;) {
+  for (int empty_searches = 0; empty_searches < 2;) {
+    // The sleep comes first, since most runs end during it and need no search.
+    co_await sleep(interval);
     const bool lives = co_await blocking(group_has_living_member, id_);
     empty_searches = lives ? 0 : empty_searches + 1;
-    if (empty_searches == 2) co_return;
-    co_await sleep(interval);
   }
 }
 
