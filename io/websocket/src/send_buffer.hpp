@@ -14,7 +14,6 @@ namespace leat::websocket::detail {
 /// Bytes that are gathered for one send. Unlike a string, it lets frames be encoded in place.
 class SendBuffer {
  public:
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] std::string_view view() const noexcept { return {data(), size_}; }
 
