@@ -1,4 +1,7 @@
 #include <cmath>
+#include <cstdint>
+
+#include <leat/runtime/diagnostics.hpp>
 
 #include "support/loops.hpp"
 
@@ -58,14 +61,10 @@ SIMULATED_TEST("a rate limiter refuses what it could never grant") {
 LOOPS_TEST(1, "one task reaches a rate that is finer than the timers, with a burst of one") {
   leat::RateLimiter limiter(100'000);
   const Stopwatch watch;
-  int waits = 0;
-  for (int token = 0; token < 2000; ++token) {
-    if (limiter.try_acquire()) continue;
-    ++waits;
-    co_await limiter.acquire();
-  }
-  // Timers tick every 66 µs, so the 20 ms that this may take have room for about 300 waits. If the
-  // tokens of a late timer were lost, every second token would wait.
-  CHECK(waits < 600);
+  const std::uint64_t turns_before = leat::loop_stats().front().turns;
+  for (int token = 0; token < 2000; ++token) co_await limiter.acquire();
+  // Timers tick every 66 µs, which is worth 6.6 tokens, so the task sleeps about 300 times at most,
+  // on any machine. If the tokens of a late timer were lost, it would sleep 1,000 times.
+  CHECK(leat::loop_stats().front().turns - turns_before < 600);
   CHECK(watch.elapsed() > 19ms);
 }
