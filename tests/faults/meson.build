@@ -1,7 +1,7 @@
 seccomp_dep = dependency('libseccomp', required: false, include_type: 'system')
 if seccomp_dep.found()
   confined = executable('confined', 'confined.cpp', dependencies: seccomp_dep)
-  foreach name, program : {'runtime': runtime_test, 'io': io_test, 'stages': stages_test}
+  foreach name, program : {'runtime': runtime_test, 'io': io_test, 'stages': stages_loops_test}
     foreach how : ['nobody', 'filtered']
       test('@0@-@1@'.format(name, how), confined, args: [how, program], env: 'LEAT_BACKEND=auto',
            suite: 'confined', timeout: 300)
