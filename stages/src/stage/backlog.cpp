@@ -136,7 +136,7 @@ void Backlog::pass_over_late_calls(Duration service) noexcept {
   }
 }
 
-void Backlog::take(Inputs& inputs, Portion most, Duration service) {
+void Backlog::take(Inputs& inputs, Portion& most, Duration service) {
   if (!calls_.empty()) pass_over_late_calls(service);
   const OnExit even_if_a_move_throws([&inputs] {
     for (const Inputs::Call& call : inputs.calls) static_cast<Waiter*>(call.request)->unlink();

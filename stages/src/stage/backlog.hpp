@@ -97,7 +97,7 @@ class Backlog {
   void admit_while_there_is_room(Urgency urgency = Urgency::at_once) noexcept;
 
   /// Moves some items into `inputs`. `service` is how long the handler usually takes.
-  void take(Inputs& inputs, Portion most, Duration service);
+  void take(Inputs& inputs, Portion& most, Duration service);
   void release(Inputs& inputs) noexcept { queue_->release(inputs); }
 
   /// Takes out a call that no worker has, and leaves its caller parked.

@@ -65,7 +65,7 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, st
     take_retry(worker);
   } else {
     worker.tries = {};
-    const Portion portion(how_many_to_take(room), batcher_ ? batcher_->bytes() : SIZE_MAX);
+    Portion portion(how_many_to_take(room), batcher_ ? batcher_->bytes() : SIZE_MAX);
     backlog_.take(inputs, portion, meter_.mean_cost());
     if (batcher_) batcher_->note_taken(worker.worker().inputs_left());
   }

@@ -107,7 +107,7 @@ const CallRequest* only_call(const WorkerRecord& worker) noexcept {
 /// Runs the handler as a fiber of its own, which its caller or the stage's timeout can cancel.
 class [[nodiscard]] HandleCancellably : public Operation<HandleCancellably> {
  public:
-  explicit HandleCancellably(WorkerRecord& worker)
+  [[gnu::flatten]] explicit HandleCancellably(WorkerRecord& worker)
       : worker_(worker), values_(only_call(worker)), handle_(worker), timer_(worker, fork_) {
     // So that the calls which the handler makes are known to be as urgent as this one.
     if (const CallRequest* call = only_call(worker)) fork_.expect_cancellation(call->deadline);

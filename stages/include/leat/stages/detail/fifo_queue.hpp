@@ -58,7 +58,7 @@ class FifoQueue final : public Queue {
     remove_bytes(call.weight.value_or(0));
   }
 
-  void take(Inputs& inputs, Portion portion) override {
+  void take(Inputs& inputs, Portion& portion) override {
     ItemBuffer<In>& taken = inputs.items<In>();
     if (passed_over() == counts().size && passed_over() > 0) {
       auto& newest = static_cast<CallRequest&>(late_calls_.back());

@@ -76,11 +76,11 @@ class KeyedQueue final : public Queue {
     unlink(call);
   }
 
-  void take(Inputs& inputs, Portion portion) override {
+  void take(Inputs& inputs, Portion& portion) override {
     if (ready_keys_.empty() && !late_keys_.empty()) recall(late_keys_.back());
     const std::size_t most = portion.items;
     ItemBuffer<In>& taken = inputs.items<In>();
-    taken.reserve(std::min(most, tally_.ready));
+    taken.reserve(std::min(most, counts().ready));
     while (taken.size() < most && !ready_keys_.empty()) {
       KeyState& key = ready_keys_.front();
       if (!portion.fits(weight_at(key.entries.front()))) return;
@@ -153,26 +153,26 @@ class KeyedQueue final : public Queue {
   static constexpr bool keeps_spares = std::is_scalar_v<Key> || std::is_same_v<Key, std::string>;
   static constexpr std::size_t most_spares = 256;
 
+  static bool is_ready(const KeyState& key) noexcept { return !key.held && key.size > 0; }
+
+  static Counts counts_of(const KeyState& key) noexcept {
+    return {key.size, key.held ? 0 : key.size, is_ready(key) ? 1U : 0U};
+  }
+
   /// Takes a key out of the counts, and puts it back once it has changed, even if that throws.
   auto changing(KeyState& key) noexcept {
-    tally_.size -= key.size;
-    if (!key.held) tally_.ready -= key.size;
+    remove_counts(counts_of(key));
     return OnExit([this, &key] {
-      tally_.size += key.size;
-      if (!key.held) tally_.ready += key.size;
+      add_counts(counts_of(key));
       refile(key);
-      set_counts(tally_);
     });
   }
 
   void refile(KeyState& key) noexcept {
-    const bool ready = !key.held && key.size > 0;
-    if (ready && !key.linked()) {
+    if (is_ready(key) && !key.linked()) {
       ready_keys_.push_back(key);
-      ++tally_.independent;
-    } else if (!ready && key.linked()) {
+    } else if (!is_ready(key) && key.linked()) {
       key.unlink();
-      --tally_.independent;
     }
     if (key.held || key.size > 0) return;
     auto node = keys_.extract(*key.key);
@@ -262,7 +262,6 @@ class KeyedQueue final : public Queue {
   List<KeyState> ready_keys_;
   List<KeyState> late_keys_;
   List<Arrival> arrivals_;
-  Counts tally_{};
 };
 
 }  // namespace leat::detail

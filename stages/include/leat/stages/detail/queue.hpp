@@ -113,7 +113,7 @@ class Queue {
   virtual void withdraw(CallRequest& call) noexcept = 0;
 
   /// Moves a portion of the items into `inputs`, which must be empty.
-  virtual void take(Inputs& inputs, Portion most) = 0;
+  virtual void take(Inputs& inputs, Portion& most) = 0;
   /// Lets other workers have the keys of `inputs`.
   virtual void release(Inputs& /*inputs*/) noexcept {}
 
@@ -126,10 +126,15 @@ class Queue {
   void add_items(std::size_t count) noexcept { size_ += count; }
   void remove_items(std::size_t count) noexcept { size_ -= count; }
   /// For a queue in which some items wait for others.
-  void set_counts(Counts counts) noexcept {
-    size_ = counts.size;
-    held_up_ = counts.size - counts.ready;
-    behind_ = counts.size - counts.independent;
+  void add_counts(Counts counts) noexcept {
+    size_ += counts.size;
+    held_up_ += counts.size - counts.ready;
+    behind_ += counts.size - counts.independent;
+  }
+  void remove_counts(Counts counts) noexcept {
+    size_ -= counts.size;
+    held_up_ -= counts.size - counts.ready;
+    behind_ -= counts.size - counts.independent;
   }
   void set_passed_over(CallRequest& call, bool is) noexcept {
     call.set_state(is ? CallRequest::State::passed_over : CallRequest::State::queued);
