@@ -1,5 +1,7 @@
 #include <random>
+#include <thread>
 
+#include "support/loops.hpp"
 #include "support/tasks.hpp"
 
 using namespace support;
@@ -125,4 +127,17 @@ SIMULATED_TEST("asking for the value after a timeout names the limit and both pl
   CHECK(message.find(place(line - 7)) != std::string::npos);
   const std::string until = message_of(co_await leat::timeout(leat::now() + 1s, forever()));
   CHECK(until.find("the deadline set at") != std::string::npos);
+}
+
+LOOPS_TEST(1, "a long timeout fires, and not early, however long ago the loop read the clock") {
+  const auto endless = co_await leat::timeout(leat::Duration::max(), leat::sleep(1ms));
+  CHECK_FALSE(endless.timed_out());
+  const auto ready = co_await leat::timeout(1s, value_after(0s, 7));
+  CHECK(ready.value() == 7);
+
+  std::this_thread::sleep_for(50ms);
+  const Stopwatch watch;
+  const auto slow = co_await leat::timeout(1s, leat::sleep(1h));
+  CHECK(slow.timed_out());
+  CHECK(watch.elapsed() >= 1s);
 }

@@ -25,13 +25,13 @@ void TimerWheel::add(Timer& timer) noexcept {
 
 void TimerWheel::remove(Timer& timer) noexcept {
   const List<Timer>* const emptied = List<Timer>::remove(timer);
-  if (emptied == nullptr || emptied == &due_) return;
+  if (emptied == nullptr || emptied == &due_ || emptied == &undated_) return;
   vacate(static_cast<unsigned>(emptied - slots_.data()));
 }
 
 std::optional<TimePoint> TimerWheel::next_event() const noexcept {
   std::uint64_t tick = current_;
-  if (due_.empty()) {
+  if (due_.empty() && undated_.empty()) {
     const std::optional<unsigned> slot = first_occupied();
     if (!slot) return std::nullopt;
     tick = first_tick_of(*slot);
@@ -42,6 +42,7 @@ std::optional<TimePoint> TimerWheel::next_event() const noexcept {
 
 void TimerWheel::advance(TimePoint time) noexcept {
   const std::uint64_t target = nanoseconds_of(time) >> tick_bits_;
+  add_undated(time);
   expire_due();
   while (const std::optional<unsigned> slot = first_occupied()) {
     const std::uint64_t tick = first_tick_of(*slot);
@@ -52,6 +53,14 @@ void TimerWheel::advance(TimePoint time) noexcept {
     expire_due();
   }
   current_ = std::max(current_, target);
+}
+
+void TimerWheel::add_undated(TimePoint time) noexcept {
+  while (!undated_.empty()) {
+    Timer& timer = undated_.pop_front();
+    timer.deadline_ = Delay(timer.deadline_.time_since_epoch()).after(time);
+    if (timer.deadline_ != TimePoint::max()) add(timer);
+  }
 }
 
 void TimerWheel::add_again(List<Timer>& timers) noexcept {

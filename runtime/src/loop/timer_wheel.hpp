@@ -22,6 +22,11 @@ class TimerWheel {
   explicit TimerWheel(unsigned tick_bits) noexcept : tick_bits_(tick_bits) {}
 
   void add(Timer& timer) noexcept;
+  /// Its deadline will be `delay` after the time that `advance` is next given.
+  void add_after_next_advance(Timer& timer, Delay delay) noexcept {
+    timer.deadline_ = TimePoint(delay.length);
+    undated_.push_back(timer);
+  }
   void remove(Timer& timer) noexcept;
 
   /// When `advance` next has something to do. It is never after the earliest deadline's tick.
@@ -46,6 +51,7 @@ class TimerWheel {
   void vacate(unsigned slot) noexcept;
   /// Empties a slot that has timers.
   void add_again(List<Timer>& timers) noexcept;
+  void add_undated(TimePoint time) noexcept;
   void expire_due() noexcept;
 
   unsigned tick_bits_;
@@ -54,6 +60,8 @@ class TimerWheel {
   std::array<std::uint64_t, slot_count / word_bits> occupied_slots_{};
   std::uint64_t occupied_words_ = 0;
   List<Timer> due_;
+  /// Their deadlines hold their delays.
+  List<Timer> undated_;
   std::array<List<Timer>, slot_count> slots_;
 };
 

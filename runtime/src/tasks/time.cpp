@@ -56,6 +56,19 @@ void Timer::arm(TimePoint deadline) noexcept {
   if (deadline != TimePoint::max()) Loop::here()->timers.add(*this);
 }
 
+TimePoint Timer::arm_after(Delay delay) noexcept {
+  // Beside this, the 100 µs until that reading do not matter.
+  constexpr std::chrono::seconds long_delay{1};
+  Loop& loop = *Loop::here();
+  if (delay.length < long_delay || !loop.slice_began) {
+    arm(delay.after(now()));
+    return deadline_;
+  }
+  disarm();
+  loop.timers.add_after_next_advance(*this, delay);
+  return delay.after(*loop.slice_began);
+}
+
 void Timer::disarm() noexcept {
   if (linked()) Loop::here()->timers.remove(*this);
 }

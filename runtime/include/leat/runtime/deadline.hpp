@@ -16,6 +16,9 @@ namespace detail {
 class Alarm final : Timer {
  public:
   Alarm(Group& group, TimePoint time) noexcept : group_(group) { set(time); }
+  Alarm(Group& group, Delay delay) noexcept : group_(group) {
+    group_.expect_cancellation(arm_after(delay));
+  }
   /// Follows `deadline` wherever it is moved.
   Alarm(Group& group, Deadline* deadline) noexcept;
   Alarm(const Alarm&) = delete;

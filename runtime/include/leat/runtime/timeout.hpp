@@ -75,13 +75,7 @@ Task<Result<Timed<ValueOf<Op>>>> run_with_timeout(Limit limit, Op operation,
   co_await TopUpBudget();
 
   Fork fork({}, operation);
-  const Alarm alarm(fork, [&] {
-    if constexpr (std::is_same_v<Limit, Delay>) {
-      return limit.after(now());
-    } else {
-      return limit;
-    }
-  }());
+  const Alarm alarm(fork, limit);
   co_await fork;
 
   if (fork.error()) co_return fork.error();
@@ -106,6 +100,9 @@ auto make_timeout(Limit limit, A&& operation, std::source_location place) {
 /// Nothing is lost: an operation that took effect delivers its result, however late that makes it.
 /// So a timeout waits for what cannot be stopped: disk I/O or a `blocking` function that has
 /// started, and another library's awaitable. `operation` may also be a function without parameters.
+///
+/// A limit of a second or more starts when the loop next reads the clock. That is within about
+/// 100 µs, or else as soon as the task that is keeping the loop for longer lets it go.
 /// Cancellation: as for `operation`.
 template <class A>
 auto timeout(detail::Delay limit, A&& operation,

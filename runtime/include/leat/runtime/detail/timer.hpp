@@ -10,6 +10,9 @@ class Timer : public ListNode {
  public:
   /// Replaces any earlier deadline. A timer never expires early, nor inside this call.
   void arm(TimePoint deadline) noexcept;
+  /// The same, for `delay` from now, and gives about when that is. A long delay is counted from the
+  /// loop's next reading of the clock, which spares most timeouts one of their own.
+  TimePoint arm_after(Delay delay) noexcept;
   /// Does nothing to a timer that is not armed.
   void disarm() noexcept;
 
@@ -25,6 +28,8 @@ class Timer : public ListNode {
   ~Timer() = default;
 
  private:
+  friend class TimerWheel;
+
   TimePoint deadline_;
 };
 
