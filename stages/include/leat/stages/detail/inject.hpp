@@ -41,20 +41,21 @@ class [[nodiscard("write co_await")]] CallStage final : public Operation<CallSta
   static constexpr bool borrows_item = std::is_reference_v<Held>;
 
   CallStage(AnyStage& stage, Held&& held) : stage_(stage), held_(std::forward<Held>(held)) {}
+  /// Operations move only before they start.
+  CallStage(CallStage&& other) noexcept(std::is_nothrow_move_constructible_v<Held>)
+      : stage_(other.stage_), held_(std::forward<Held>(other.held_)) {}
 
-  bool start() {
-    request_.item = std::addressof(held_);
-    return stage_.start(request_);
-  }
+  bool start() { return stage_.start(request_.emplace(std::addressof(held_))); }
 
-  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(request_.error); }
-  Error error() noexcept { return request_.error; }
-  Out value() { return request_.result.take(); }
+  [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(request_->error); }
+  Error error() noexcept { return request_->error; }
+  Out value() { return request_->result.take(); }
 
  private:
   AnyStage& stage_;
   Held held_;
-  CallFor<Out> request_{nullptr};
+  /// It is large, and a timeout around the call would build it again with each move.
+  std::optional<CallFor<Out>> request_;
 };
 
 }  // namespace leat::detail
