@@ -136,4 +136,7 @@ Address TcpListener::address() const noexcept {
   return descriptor() != nullptr ? descriptor()->address : Address();
 }
 
+template class detail::ErasedStreamOf<TcpStream>;
+template class detail::ErasedStreamOf<TcpStream&>;
+
 }  // namespace leat

@@ -23,7 +23,7 @@ class AnyStream {
   template <class S>
     requires(!std::same_as<S, AnyStream> && (ReadableStream<S> || WritableStream<S>))
   explicit(std::is_reference_v<S>) AnyStream(S&& stream)
-      : stream_(std::make_unique<detail::ErasedStreamOf<S>>(std::forward<S>(stream))),
+      : stream_(new detail::ErasedStreamOf<S>(std::forward<S>(stream))),
         owns_stream_(!std::is_reference_v<S>) {}
 
   /// Waits for at least one byte, and gives how many were put in `room`: 0 at the end.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <leat/io/address.hpp>
+#include <leat/io/detail/erased_stream.hpp>
 #include <leat/io/listener.hpp>
 
 namespace leat {
@@ -82,5 +83,9 @@ class TcpListener : public detail::Listener<TcpStream> {
  private:
   explicit TcpListener(detail::Handle handle) : Listener(std::move(handle)) {}
 };
+
+// Nearly every server gives one to a `Reader` or a `Writer`, so the library has compiled these.
+extern template class detail::ErasedStreamOf<TcpStream>;
+extern template class detail::ErasedStreamOf<TcpStream&>;
 
 }  // namespace leat

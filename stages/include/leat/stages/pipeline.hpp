@@ -42,7 +42,8 @@ Generator<T> read_range(Range range) {
 
 /// What a pipeline owns. The supervisor is last, since it borrows the stages.
 struct PipelineParts {
-  explicit PipelineParts(const SupervisorOptions& options) : supervisor(options) {}
+  explicit PipelineParts(const SupervisorOptions& options);
+  ~PipelineParts();
 
   std::vector<std::shared_ptr<void>> stages;
   /// Puts the source's items into the first stage.
@@ -50,10 +51,7 @@ struct PipelineParts {
   Supervisor supervisor;
 };
 
-inline Task<Report> run_pipeline(std::unique_ptr<PipelineParts> parts) {
-  co_await parts->supervisor.run(parts->feed());
-  co_return parts->supervisor.report();
-}
+Task<Report> run_pipeline(std::unique_ptr<PipelineParts> parts);
 
 struct Feeder {
   template <class T, class Out>

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -172,8 +171,7 @@ class FifoQueue final : public Queue {
   void take_weights(std::size_t count, Inputs& inputs) noexcept {
     while (count > 0) {
       const std::span<std::size_t> run = weights_.front_run(count);
-      inputs.weights.insert(inputs.weights.end(), run.begin(), run.end());
-      remove_bytes(std::reduce(run.begin(), run.end()));
+      remove_bytes(inputs.add_weights(run));
       weights_.pop(run.size());
       count -= run.size();
     }

@@ -2,55 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <optional>
-#include <vector>
 
-#include <leat/stages/detail/item_buffer.hpp>
+#include <leat/stages/detail/inputs.hpp>
 #include <leat/stages/detail/request.hpp>
 
 namespace leat::detail {
-
-/// What a worker takes from the queue at once: one item, a batch, or a burst of quick items.
-struct Inputs {
-  struct Call {
-    std::size_t index;
-    CallRequest* request;
-  };
-
-  template <class In>
-  ItemBuffer<In>& items() noexcept {
-    return *static_cast<ItemBuffer<In>*>(buffer);
-  }
-
-  template <class In>
-  void add(CallRequest& call) {
-    if (call.since) stamps.push_back(*call.since);
-    // Made room for first, so that the call is here if and only if its item is.
-    if (calls.size() == calls.capacity()) calls.reserve(2 * calls.size() + 1);
-    if (call.weight) weights.reserve(items<In>().room());
-    items<In>().push(std::move(*static_cast<In*>(call.item)));
-    calls.push_back({items<In>().size() - 1, &call});
-    if (call.weight) weights.push_back(*call.weight);
-  }
-
-  [[nodiscard]] std::size_t bytes() const noexcept {
-    return std::accumulate(weights.begin(), weights.end(), std::size_t{0});
-  }
-
-  /// The worker's `ItemBuffer<In>`. An item leaves it once the handler is done with that.
-  void* buffer = nullptr;
-  /// Those that came by `call`, in order.
-  std::vector<Call> calls{};
-  /// When the ones that have a time stamp entered the queue.
-  std::vector<TimePoint> stamps{};
-  /// The keys that the worker holds, in a stage that has keys.
-  std::vector<void*> keys{};
-  /// The weight of each item, in a stage that weighs them.
-  std::vector<std::size_t> weights{};
-  /// How many there were when they were taken.
-  std::size_t count = 0;
-};
 
 /// How much a worker may take at once.
 class Portion {

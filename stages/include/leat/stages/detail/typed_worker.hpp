@@ -81,7 +81,7 @@ class TypedWorker final : public Worker {
         while (!items_.empty() && handle_first(1, {})) {
         }
       } else {
-        for (Calls calls = calls_from(position()); !items_.empty() && failing == 0;) {
+        for (Calls calls = inputs.calls_from(position()); !items_.empty() && failing == 0;) {
           const Calls call = take_call(calls, position());
           const CallersValues values(call.empty() ? nullptr : call.front().request);
           handle_first(1, call);
@@ -363,7 +363,8 @@ HandlerInfo describe_handler(const Callbacks<In>& callbacks, H handler) {
     // Shared only because a `std::function` must be copyable, which a handler need not be.
     info.make_worker = [&callbacks, given = std::make_shared<H>(std::move(handler))](
                            AnyStage& stage) -> std::unique_ptr<Worker> {
-      return std::make_unique<TypedWorker<In, Out, H>>(stage, callbacks, *given);
+      // `make_unique` would cost the compiler one more kind of `unique_ptr` for each stage.
+      return std::unique_ptr<Worker>(new TypedWorker<In, Out, H>(stage, callbacks, *given));
     };
     info.is_coroutine = Sig::is_coroutine;
     info.has_factory = !std::is_reference_v<typename Source::Held>;

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <memory>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include <leat/runtime/overloaded.hpp>
@@ -80,15 +78,10 @@ class Worker {
 
   /// How many of the inputs have left their buffer.
   [[nodiscard]] std::size_t position() const noexcept { return inputs.count - inputs_left(); }
-  /// The calls among the inputs, from number `index` on.
-  [[nodiscard]] std::span<const Inputs::Call> calls_from(std::size_t index) const noexcept {
-    return {std::ranges::lower_bound(inputs.calls, index, {}, &Inputs::Call::index),
-            inputs.calls.end()};
-  }
   /// The call that brought the input which is `offset` behind the first that is left, or null.
   [[nodiscard]] CallRequest* call_at(std::size_t offset) const noexcept {
     const std::size_t index = position() + offset;
-    const auto calls = calls_from(index);
+    const auto calls = inputs.calls_from(index);
     return !calls.empty() && calls.front().index == index ? calls.front().request : nullptr;
   }
 
