@@ -1,6 +1,7 @@
 // What a stage does when its backend says "not now".
 
 #include <map>
+#include <random>
 #include <string>
 #include <string_view>
 
@@ -269,4 +270,24 @@ SIMULATED_TEST("after a lull, a stage soon outgrows a limit on the rate that has
     const leat::Duration took = co_await time_a_surge(stage);
     CHECK(took < 10s);
   });
+}
+
+SIMULATED_TEST("overloads that come at any load do not slow a stage down for good") {
+  std::minstd_rand random(1);
+  for (const unsigned odds : {30U, 10U, 4U}) {
+    const Stopwatch watch;
+    int done_late = 0;
+    leat::Stage<int> stage({.max_workers = 20}, [&](int /*item*/) -> leat::Task<> {
+      const bool is_refused = random() % odds == 0;
+      co_await leat::sleep(is_refused ? 20ms : 200ms);
+      if (is_refused) throw leat::Overloaded();
+      if (watch.elapsed() > 150s && watch.elapsed() < 180s) ++done_late;
+    });
+    leat::Supervisor supervisor(stage);
+    co_await supervisor.run([&]() -> leat::Task<> {
+      while (watch.elapsed() < 180s) co_await stage.inject(0);
+    });
+    // Its 20 workers can do 100 a second.
+    CHECK(done_late > 70 * 30);
+  }
 }

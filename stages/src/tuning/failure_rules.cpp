@@ -1,6 +1,7 @@
 #include "tuning/failure_rules.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -29,6 +30,8 @@ constexpr double slow_test_part = 0.5;
 
 /// A stage meets this many refusals before it holds off, so a trial that fails can cost them all.
 constexpr double cost_of_an_overload = 3;
+/// Overloads that came at any rate are over once there has been none for this long.
+constexpr std::chrono::seconds memory_of_doubt{60};
 
 }  // namespace
 
@@ -45,9 +48,8 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
   // Calls that come with no time left cannot succeed, but do show that they are not refused.
   if (end.kind == Kind::cancelled && is_outage())
     prompt_share_ -= prompt_share_ / promptness_memory;
-  if (end.cause == Sample::Cause::overload) {
-    // The stage holds off by itself if it is an outage, so the limit need not tell one apart.
-    refusals_.refuse(end, in_flight, cost_of_an_overload, goodput);
+  if (end.cause == Sample::Cause::overload && !take_at_its_word(end, goodput, in_flight)) {
+    end.cause = Sample::Cause::unknown;
   }
   // A failure whose cause is known needs no excuse, and is no part of any test.
   if (end.cause != Sample::Cause::unknown) end.kind = Kind::cancelled;
@@ -89,6 +91,23 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
       patience_ = std::min(2 * patience_, most_patience);
     }
   }
+}
+
+// One server of several behind a balancer may refuse its share at any load. Slowing down for that
+// would never end, so such overloads must show by the usual tests that load is their cause.
+bool FailureRules::take_at_its_word(const Sample& overload, const Goodput& goodput,
+                                    double in_flight) noexcept {
+  if (overload.time < doubts_overloads_until_) {
+    doubts_overloads_until_ = overload.time + memory_of_doubt;
+    return false;
+  }
+  // The stage holds off by itself if it is an outage, so the limit need not tell one apart.
+  refusals_.refuse(overload, in_flight, cost_of_an_overload, goodput);
+  if (refusals_.is_futile()) {
+    refusals_ = {};
+    doubts_overloads_until_ = overload.time + memory_of_doubt;
+  }
+  return true;
 }
 
 TimePoint FailureRules::update(TimePoint time, const Goodput& goodput) noexcept {

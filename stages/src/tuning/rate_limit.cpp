@@ -41,6 +41,11 @@ constexpr double longest_start_gap = 1000;
 /// The number of starts that still wait for an answer is only known to within this part.
 constexpr double answer_blur = 0.25;
 
+/// A rate under this part of another is lower by more than a margin, or than chance.
+constexpr double clear_fall = 0.75;
+/// One change of the backend's limit can look like two falls.
+constexpr int falls_of_a_futile_limit = 3;
+
 /// Saved-up tokens let a rate go far before it is refused, but not this many times as far.
 constexpr double outgrown_rate = 1000;
 
@@ -98,15 +103,30 @@ bool RateLimit::refuse(const Sample& failure, const Calm& calm) noexcept {
   // At a refusal a backend has no tokens saved up, so between two it takes no more than its rate.
   const double proven =
       taken / Seconds(std::max(failure.start - refused_start_, Duration(1))).count();
+  count_falls(refused, proven);
   const double widest = std::min(std::log(refused / proven) + least_margin / 2, most_margin);
   margin_ = std::max(std::min(margin, widest), least_margin);
   base_ = refused * std::exp(-margin_);
   rise_ = 0;
   calm_ = calm;
+  last_held_back_ = failure.time;
   unrefused_ = unanswered;
   refused_start_ = failure.start;
   last_cut_ = failure.time;
   return true;
+}
+
+// Cuts towards a real limit lose no successes, so the rate that gets through falls only when the
+// backend changes. If each cut takes successes with it, the refusals come at any rate.
+void RateLimit::count_falls(double refused, double proven) noexcept {
+  const bool has_fallen = refused < clear_fall * proven_;
+  if (has_fallen) ++falls_;
+  if (clear_fall * proven > proven_ && falls_ > 0) --falls_;
+  proven_ = has_fallen ? proven : std::max(proven_, proven);
+}
+
+bool RateLimit::is_futile() const noexcept {
+  return falls_ >= falls_of_a_futile_limit;
 }
 
 bool RateLimit::is_in_use() const noexcept {

@@ -31,14 +31,21 @@ class RateLimit {
   [[nodiscard]] bool is_in_use() const noexcept;
   /// Whether it has risen so far that the backend seems to have no limit any more.
   [[nodiscard]] bool is_outgrown() const noexcept;
+  /// Whether it has been refused again and again under rates that the backend had kept up.
+  [[nodiscard]] bool is_futile() const noexcept;
 
  private:
+  void count_falls(double refused, double proven) noexcept;
+
   /// The rate after the last cut, and the logarithms of that cut and of the rise since.
   double base_;
   double margin_;
   double rise_ = 0;
   Calm calm_;
   bool persists_ = false;
+  /// The best rate of successes between two refusals since the last fall, and falls less rises.
+  double proven_ = 0;
+  int falls_ = 0;
 
   /// The starts since the one whose refusal made the last cut, less those that were refused.
   double unrefused_ = 0;

@@ -30,6 +30,8 @@ class RefusalLimit {
   [[nodiscard]] bool active() const noexcept { return rate_ || workers_.safe() != unlimited; }
   /// Whether it is a limit on the rate that sets the stage's pace.
   [[nodiscard]] bool is_paced() const noexcept { return rate_ && rate_->is_in_use(); }
+  /// Whether lower and lower rates are refused all the same.
+  [[nodiscard]] bool is_futile() const noexcept { return rate_ && rate_->is_futile(); }
   /// Whether a request went beyond the limit that was known to be safe.
   [[nodiscard]] bool was_trial(const Sample& end) const noexcept {
     return rate_ ? rate_->is_trial() : end.in_flight > workers_.safe();

@@ -8,6 +8,8 @@
 
 #include <doctest/doctest.h>
 
+#include "tuning/rate_limit.hpp"
+
 namespace {
 
 using namespace std::chrono_literals;
@@ -86,3 +88,20 @@ TEST_CASE("erratic samples never take the ceiling out of its limits") {
 }
 
 }  // namespace
+
+TEST_CASE("a refusal that names a delay has its calm, even if no work had waited before it") {
+  const leat::detail::Calm calm{80, 25s};
+  const leat::detail::Goodput goodput;
+  leat::TimePoint time{1h};
+  leat::detail::RateLimit limit(100, calm, time);
+  const auto start = [&](bool held_back) {
+    time += 10ms;
+    limit.start({.time = time, .start = time}, held_back, false, goodput);
+  };
+  for (int count = 0; count < 3000; ++count) start(false);
+  REQUIRE(limit.refuse({.kind = Sample::Kind::failed, .time = time, .start = time}, calm));
+
+  const leat::TimePoint refused_at = time;
+  while (!limit.is_trial()) start(true);
+  CHECK(time - refused_at > 15s);
+}
