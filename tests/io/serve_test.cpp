@@ -151,6 +151,10 @@ IO_TEST("a frame that shutdown cuts short is the end, and the replies before it 
     CHECK(in.buffered().size() == 6);
     const auto rest = co_await attempt(in.read_exactly(9));
     CHECK(rest.error() == Errc::cut_off);
+    in.consume(6);
+    std::array<char, 1> room{};
+    const auto more = co_await attempt(in.read(room));
+    CHECK(more.error() == Errc::cut_off);
   };
   TcpStream client;
   co_await when_all(listener.serve(handler), [&]() -> Task<> {

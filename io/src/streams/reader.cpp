@@ -99,6 +99,7 @@ detail::Error Reader::check_end(Unit unit, std::size_t size) const {
     return {cut_off_ ? Errc::cut_off : Errc::truncated,
             fmt::format("read_exactly: got {} of {} bytes", got, size)};
   }
+  if (unit == Unit::some && cut_off_) return {Errc::cut_off, "read"};
   if (unit == Unit::frame && got > 0 && !cut_off_) {
     return {Errc::truncated, fmt::format("read_frame: got only {} bytes of a frame", got)};
   }

@@ -104,7 +104,7 @@ class Listener : public Socket<Resource> {
   }
 
   /// Stops accepting, for good. Handlers read what has arrived, and then their reads fail with
-  /// `Errc::cut_off`, which `serve` does not log and a `Reader` takes for the end. Those that are
+  /// `Errc::cut_off`, which `serve` does not log and `read_line` takes for the end. Those that are
   /// left after `grace` are cancelled. `serve` returns when none is left.
   /// While `serve` runs, this is safe from any thread.
   void shutdown(Delay grace) { shut_down(server_.get(), grace.length); }

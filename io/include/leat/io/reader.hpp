@@ -29,11 +29,12 @@ struct ReaderOptions {
 /// Cancellation, and failure, for all its operations: nothing is consumed but a line that is too
 /// long. Input that has arrived stays in the reader for the next call.
 ///
-/// Where a listener's `shutdown` has cut the input off, a reader reports the end, and the stream's
-/// `cut_off()` tells that from the peer's own. It belongs to one loop at a time. A second task that
-/// reads while one waits fails with `Errc::misuse`.
+/// Where a listener's `shutdown` has cut the input off, `read` and `read_exactly` fail with
+/// `Errc::cut_off`. The other calls report the end, and the stream's `cut_off()` tells that from
+/// the peer's own. A reader belongs to one loop at a time. A second task that reads while one waits
+/// fails with `Errc::misuse`.
 class Reader {
-  enum class Unit : unsigned char { line, frame, bytes, more };
+  enum class Unit : unsigned char { line, frame, bytes, some, more };
 
   template <class Take>
   class Get;
@@ -217,7 +218,7 @@ inline auto Reader::read_exactly(std::size_t size) {
 }
 
 inline auto Reader::read(MutableBytes room) {
-  return get(Unit::more, 0, [this, room] { return take_into(room); });
+  return get(Unit::some, 0, [this, room] { return take_into(room); });
 }
 
 inline auto Reader::fill() {
