@@ -101,8 +101,9 @@ auto make_timeout(Limit limit, A&& operation, std::source_location place) {
 /// So a timeout waits for what cannot be stopped: disk I/O or a `blocking` function that has
 /// started, and another library's awaitable. `operation` may also be a function without parameters.
 ///
-/// A limit of a second or more starts when the loop next reads the clock. That is within about
-/// 100 µs, or else as soon as the task that is keeping the loop for longer lets it go.
+/// A limit of a second or more starts when the loop next reads the clock, usually within 100 µs.
+/// Tasks that compute or block delay that by up to 128 of their turns, and `operation` is one of
+/// them. To count from the call, pass `leat::now() + limit`.
 /// Cancellation: as for `operation`.
 template <class A>
 auto timeout(detail::Delay limit, A&& operation,
