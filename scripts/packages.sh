@@ -2,6 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 
 example_packages=(
+  dpkg-dev  # Without it meson installs in lib64, where Debian's pkg-config and CMake do not look.
   meson
   ninja-build
   pkgconf
