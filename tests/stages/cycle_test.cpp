@@ -170,3 +170,19 @@ SIMULATED_TEST("a cycle of calls that more workers can serve is no error") {
   const int result = co_await supervisor.run(depth.call(100));
   CHECK(result == 100);
 }
+
+SIMULATED_TEST("a cycle of calls is failed when shedding takes the last item that could run") {
+  std::optional<leat::Stage<int>> inner;
+  leat::Stage<int> outer(fixed(1), [&](int) -> leat::Task<> { co_await inner->call(0); });
+  inner.emplace(leat::StageOptions{.shed_after = 1s}, [&](int) -> leat::Task<> {
+    leat::note_overload(1min);
+    co_await inner->inject(1);
+    co_await outer.call(1);
+  });
+  inner->on_drop([](int) {});
+  leat::Supervisor supervisor(outer, *inner);
+  const auto outcome = co_await leat::timeout(1h, supervisor.run(leat::attempt(outer.call(0))));
+  REQUIRE_FALSE(outcome.timed_out());
+  CHECK(outcome.value().error() == leat::Errc::deadlock);
+  CHECK(inner->stats().dropped == 1);
+}

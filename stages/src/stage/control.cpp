@@ -107,8 +107,14 @@ std::optional<TimePoint> StageCore::oldest() noexcept {
 
 std::size_t StageCore::evict(Worker& carrier, std::optional<TimePoint> time) noexcept {
   const Locked locked(*this, By::supervisor);
+  const auto dropped_before = backlog_.dropped();
   if (time) backlog_.shed_calls(*time);
-  return backlog_.evict(carrier, time);
+  const std::size_t count = backlog_.evict(carrier, time);
+  // Those items may have been all that kept a cycle of calls from counting as stuck.
+  if (backlog_.dropped() > dropped_before && !dependents_.empty()) {
+    news_.seen |= fact::change_while_awaited;
+  }
+  return count;
 }
 
 std::list<WorkerRecord> StageCore::finish() noexcept {
