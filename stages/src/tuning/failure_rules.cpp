@@ -32,6 +32,8 @@ constexpr double slow_test_part = 0.5;
 constexpr double cost_of_an_overload = 3;
 /// Overloads that came at any rate are over once there has been none for this long.
 constexpr std::chrono::seconds memory_of_doubt{60};
+/// A test goes by the recent rate, which the cuts have spoilt. So tests wait for this many.
+constexpr double successes_to_regain_pace = 200;
 
 }  // namespace
 
@@ -48,9 +50,7 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
   // Calls that come with no time left cannot succeed, but do show that they are not refused.
   if (end.kind == Kind::cancelled && is_outage())
     prompt_share_ -= prompt_share_ / promptness_memory;
-  if (end.cause == Sample::Cause::overload && !take_at_its_word(end, goodput, in_flight)) {
-    end.cause = Sample::Cause::unknown;
-  }
+  if (end.cause == Sample::Cause::overload) judge_overload(end, goodput, in_flight);
   // A failure whose cause is known needs no excuse, and is no part of any test.
   if (end.cause != Sample::Cause::unknown) end.kind = Kind::cancelled;
   if (end.kind == Kind::failed) {
@@ -66,6 +66,7 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
 
   if (end.kind == Kind::succeeded) {
     ++successes_since_run_;
+    ++successes_in_doubt_;
     former_rate_.add(end, goodput);
     // A test slows the stage, which is for nothing once the errors have stopped.
     const bool errors_go_on = run_ || end.start <= last_failure_;
@@ -95,19 +96,19 @@ void FailureRules::observe(const Sample& sample, const Goodput& goodput, double 
 
 // One server of several behind a balancer may refuse its share at any load. Slowing down for that
 // would never end, so such overloads must show by the usual tests that load is their cause.
-bool FailureRules::take_at_its_word(const Sample& overload, const Goodput& goodput,
-                                    double in_flight) noexcept {
+void FailureRules::judge_overload(Sample& overload, const Goodput& goodput,
+                                  double in_flight) noexcept {
   if (overload.time < doubts_overloads_until_) {
     doubts_overloads_until_ = overload.time + memory_of_doubt;
-    return false;
+    if (successes_in_doubt_ >= successes_to_regain_pace) overload.cause = Sample::Cause::unknown;
+    return;
   }
   // The stage holds off by itself if it is an outage, so the limit need not tell one apart.
   refusals_.refuse(overload, in_flight, cost_of_an_overload, goodput);
-  if (refusals_.is_futile()) {
-    refusals_ = {};
-    doubts_overloads_until_ = overload.time + memory_of_doubt;
-  }
-  return true;
+  if (!refusals_.is_futile()) return;
+  refusals_ = {};
+  doubts_overloads_until_ = overload.time + memory_of_doubt;
+  successes_in_doubt_ = 0;
 }
 
 TimePoint FailureRules::update(TimePoint time, const Goodput& goodput) noexcept {

@@ -41,8 +41,9 @@ class FailureRules {
     Limits limits{};
   };
 
-  /// Cuts the limit for a failure that the handler calls an overload, unless those are in doubt.
-  bool take_at_its_word(const Sample& overload, const Goodput& goodput, double in_flight) noexcept;
+  /// Cuts the limit for a failure that the handler calls an overload. While those are in doubt, it
+  /// makes the cause unknown instead.
+  void judge_overload(Sample& overload, const Goodput& goodput, double in_flight) noexcept;
   void extend_run(const Sample& failure, const Goodput& goodput) noexcept;
   void end_run(TimePoint time) noexcept;
   bool is_prompt(const Sample& failure, const Goodput& goodput) noexcept;
@@ -54,6 +55,7 @@ class FailureRules {
   FormerRate former_rate_;
   TimePoint last_failure_;
   TimePoint doubts_overloads_until_;
+  double successes_in_doubt_ = 0;
   std::optional<Run> run_;
   /// How long the last run with enough failures for an outage was, and the successes since.
   Seconds last_long_run_{};

@@ -44,7 +44,13 @@ constexpr double answer_blur = 0.25;
 /// A rate under this part of another is lower by more than a margin, or than chance.
 constexpr double clear_fall = 0.75;
 /// One change of the backend's limit can look like two falls.
-constexpr int falls_of_a_futile_limit = 3;
+constexpr double falls_of_a_futile_limit = 2.5;
+/// So that changes which are far apart do not add up.
+constexpr double calms_that_undo_a_fall = 8;
+/// A rate that is low already has little room to fall. Cuts that keep coming after only a few
+/// successes say the same, if more faintly.
+constexpr double hardly_any_calm = 0.03;
+constexpr double fall_for_no_calm = 0.1;
 
 /// Saved-up tokens let a rate go far before it is refused, but not this many times as far.
 constexpr double outgrown_rate = 1000;
@@ -103,7 +109,7 @@ bool RateLimit::refuse(const Sample& failure, const Calm& calm) noexcept {
   // At a refusal a backend has no tokens saved up, so between two it takes no more than its rate.
   const double proven =
       taken / Seconds(std::max(failure.start - refused_start_, Duration(1))).count();
-  count_falls(refused, proven);
+  count_falls(refused, proven, taken / calm.successes);
   const double widest = std::min(std::log(refused / proven) + least_margin / 2, most_margin);
   margin_ = std::max(std::min(margin, widest), least_margin);
   base_ = refused * std::exp(-margin_);
@@ -118,10 +124,10 @@ bool RateLimit::refuse(const Sample& failure, const Calm& calm) noexcept {
 
 // Cuts towards a real limit lose no successes, so the rate that gets through falls only when the
 // backend changes. If each cut takes successes with it, the refusals come at any rate.
-void RateLimit::count_falls(double refused, double proven) noexcept {
+void RateLimit::count_falls(double refused, double proven, double calms) noexcept {
   const bool has_fallen = refused < clear_fall * proven_;
-  if (has_fallen) ++falls_;
-  if (clear_fall * proven > proven_ && falls_ > 0) --falls_;
+  falls_ = std::max(falls_ - calms / calms_that_undo_a_fall, 0.0) + (has_fallen ? 1 : 0);
+  if (calms < hardly_any_calm) falls_ += fall_for_no_calm;
   proven_ = has_fallen ? proven : std::max(proven_, proven);
 }
 

@@ -35,7 +35,7 @@ class RateLimit {
   [[nodiscard]] bool is_futile() const noexcept;
 
  private:
-  void count_falls(double refused, double proven) noexcept;
+  void count_falls(double refused, double proven, double calms) noexcept;
 
   /// The rate after the last cut, and the logarithms of that cut and of the rise since.
   double base_;
@@ -43,9 +43,9 @@ class RateLimit {
   double rise_ = 0;
   Calm calm_;
   bool persists_ = false;
-  /// The best rate of successes between two refusals since the last fall, and falls less rises.
+  /// The best rate of successes between two refusals since the last fall, and the recent falls.
   double proven_ = 0;
-  int falls_ = 0;
+  double falls_ = 0;
 
   /// The starts since the one whose refusal made the last cut, less those that were refused.
   double unrefused_ = 0;
