@@ -166,18 +166,25 @@ class [[nodiscard("write co_await")]] Reader::Get final : public detail::Operati
   std::optional<detail::Fallible<>> wait_;
 };
 
-// These three run for every line, and are here so that they can be inlined.
+// These three run for every line, and are here so that they can be inlined. The hints keep their
+// tests as branches, so that the line's allocation need not wait for them, even with CRLF.
 
 inline std::string_view Reader::line() const noexcept {
   std::string_view text(buffer_.get() + begin_, scanned_);
-  if (text.ends_with('\r')) text.remove_suffix(1);
+  if (text.ends_with('\r')) [[unlikely]] {
+    text.remove_suffix(1);
+  }
   return text;
 }
 
 inline bool Reader::has_line() noexcept {
   const std::string_view input = buffered();
-  scanned_ = std::min(input.find('\n', scanned_), input.size());
-  if (scanned_ == input.size()) return false;
+  const std::size_t end = input.find('\n', scanned_);
+  if (end == std::string_view::npos) [[unlikely]] {
+    scanned_ = input.size();
+    return false;
+  }
+  scanned_ = end;
   return scanned_ <= options_.max_line || line().size() <= options_.max_line;
 }
 
@@ -188,7 +195,7 @@ inline bool Reader::has_line() noexcept {
   std::optional<std::string> text(std::in_place, line());
   // A long line counts as several operations. The task then yields before it has made many strings,
   // and whoever takes them frees them while they still fit the allocator's cache.
-  detail::spend_budget(static_cast<int>(std::min<std::size_t>(scanned_ / 8, detail::full_budget)));
+  detail::spend_budget(static_cast<int>(std::min<std::size_t>(scanned_ / 16, detail::full_budget)));
   begin_ += std::exchange(scanned_, 0) + 1;
   return text;
 }
