@@ -51,6 +51,18 @@ SIMULATED_TEST("attempt gives the value, or the failure that would have been thr
   CHECK_THROWS_WITH(*bad, "no");
 }
 
+SIMULATED_TEST("a result's value() is its *, and moves out of a temporary") {
+  leat::Result<std::unique_ptr<int>> owner(std::make_unique<int>(7));
+  CHECK(&owner.value() == &*owner);
+  CHECK(*std::as_const(owner).value() == 7);
+  const std::unique_ptr<int> taken = std::move(owner).value();
+  CHECK(*taken == 7);
+
+  leat::Result<>().value();
+  auto bad = co_await leat::attempt(throw_after(1s, "no"));
+  CHECK_THROWS_WITH(bad.value(), "no");
+}
+
 SIMULATED_TEST("attempt throws nothing on the way for the library's own failures") {
   leat::Channel<int> channel(1);
   channel.close();

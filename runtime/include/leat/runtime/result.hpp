@@ -39,6 +39,10 @@ class [[nodiscard]] Result {
   T operator*() && { return check(), value_.take(); }
   auto* operator->() { return std::addressof(**this); }
   auto* operator->() const { return std::addressof(**this); }
+  /// The same as `*`, under the name that `Timed` and `std::optional` have for it.
+  decltype(auto) value() & { return **this; }
+  [[nodiscard]] decltype(auto) value() const& { return **this; }
+  T value() && { return *std::move(*this); }
 
   /// The failure's code: `Errc::exception` if it is not a `std::system_error`, and zero on success.
   [[nodiscard]] std::error_code error() const noexcept { return failure_.code(); }
