@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include <leat/runtime/detail/accepted_connections.hpp>
 #include <leat/runtime/unwinding.hpp>
 
 #include "drivers/io_driver.hpp"
@@ -33,6 +34,12 @@ Descriptor::Kind kind_of(int fd, const struct stat& status) noexcept {
 
 OpenFile::~OpenFile() {
   ::close(fd);
+  if (is_accepted_) accepted_connections.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void OpenFile::count_as_accepted() noexcept {
+  is_accepted_ = true;
+  accepted_connections.fetch_add(1, std::memory_order_relaxed);
 }
 
 std::shared_ptr<OpenFile> own(int fd) {

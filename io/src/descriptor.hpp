@@ -30,6 +30,8 @@ struct OpenFile {
     return state.compare_exchange_strong(expected, next);
   }
   [[nodiscard]] bool input_is_cut_off() const noexcept { return state == State::cut_off; }
+  /// Counts it among the `accepted_connections` until it is closed.
+  void count_as_accepted() noexcept;
 
   const int fd;
   std::atomic<State> state{State::open};
@@ -40,6 +42,9 @@ struct OpenFile {
   bool input_is_shared = false;
   /// Whether `File::open` may have made the file, and its folder has not been synced since.
   bool may_be_new = false;
+
+ private:
+  bool is_accepted_ = false;
 };
 
 /// Takes over `fd`, even if there is no memory to do it with.

@@ -10,6 +10,7 @@ stages_test = executable(
   'clog_scan_test.cpp',
   'cycle_test.cpp',
   'deadline_test.cpp',
+  'descriptor_limit_test.cpp',
   'error_test.cpp',
   'guarded_test.cpp',
   'inject_test.cpp',

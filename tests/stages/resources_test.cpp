@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <leat/io.hpp>
+#include <leat/runtime/detail/accepted_connections.hpp>
 
 #include "helpers.hpp"
 #include "support/backend_process.hpp"
@@ -42,6 +43,21 @@ TEST_CASE("handlers that each hold descriptors do not run out of them") {
   }
 }
 
+TEST_CASE("handlers that open descriptors late, and all at once, do not run out of them") {
+  CHECK(holds_in_child([] {
+    const rlimit limit{256, 256};
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
+      co_await leat::sleep(50ms);
+      const int fd = open("/dev/null", O_RDONLY);
+      if (fd < 0) throw std::system_error(errno, std::system_category());
+      co_await leat::sleep(100ms);
+      close(fd);
+    });
+    return handles_all(stage, 1500);
+  }));
+}
+
 TEST_CASE("handlers that run programs do not run out of descriptors") {
   CHECK(holds_in_child([] {
     const rlimit limit{256, 256};
@@ -61,6 +77,49 @@ TEST_CASE("handlers that hold no descriptors grow even when few are left") {
     Overlap overlap;
     leat::Stage<int> stage({}, [&](int /*item*/) { return overlap.stay(30ms); });
     return handles_all(stage, 4000) && overlap.peak > 128;
+  }));
+}
+
+TEST_CASE("descriptors that workers keep do not run out") {
+  CHECK(holds_in_child([] {
+    const rlimit limit{256, 256};
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    std::size_t pooled = 0;
+    leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
+      if (pooled == 0 && open("/dev/null", O_RDONLY) < 0) throw std::runtime_error("none is left");
+      if (pooled > 0) --pooled;
+      co_await leat::sleep(30ms);
+      ++pooled;
+    });
+    return handles_all(stage, 5000);
+  }));
+}
+
+TEST_CASE("a server's clients do not keep its stage from growing") {
+  CHECK(holds_in_child([] {
+    const rlimit limit{256, 256};
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    Overlap overlap;
+    leat::Stage<int> stage({}, [&](int /*item*/) { return overlap.stay(30ms); });
+    const std::size_t accepted_before = leat::detail::accepted_connections;
+    const auto body = [&]() -> leat::Task<> {
+      // The clients come after the stage has begun to grow.
+      co_await feed(stage, 20);
+      co_await leat::sleep(100ms);
+      auto listener = leat::TcpListener::bind("127.0.0.1:0");
+      std::vector<leat::TcpStream> clients;
+      while (clients.size() < 225) {
+        // The other end is closed, since a real client's would be in another process.
+        const auto theirs = co_await leat::TcpStream::connect(listener.address());
+        clients.push_back(co_await listener.accept());
+      }
+      co_await feed(stage, 4000);
+    };
+    leat::run([&]() -> leat::Task<> {
+      leat::Supervisor supervisor(stage);
+      co_await supervisor.run(body);
+    });
+    return overlap.peak > 64 && leat::detail::accepted_connections == accepted_before;
   }));
 }
 

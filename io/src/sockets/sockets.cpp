@@ -80,6 +80,7 @@ Handle adopt_socket(int fd, int family, int type) {
 
 void adopt_connection(const Descriptor& listener, int fd, Accepted& accepted) {
   accepted.connection = make_handle(listener.kind, fd);
+  accepted.connection->file()->count_as_accepted();
   if (accepted.peer.sin6_family == AF_UNIX) {
     accepted.connection->set_name("a client of " + listener.target());
   } else {

@@ -22,9 +22,6 @@ constexpr std::size_t harmless_workers = 4;
 /// Of those that are ready to compute. More than one, so that a core is not left idle by chance.
 constexpr double threads_for_each_core = 1.5;
 
-/// When growth is held back for lack of descriptors, how soon to look whether some have come free.
-constexpr Duration descriptor_pause = std::chrono::milliseconds(20);
-
 }  // namespace
 
 StageControl::StageControl(StageCore& stage, const SupervisorOptions& options)
@@ -96,6 +93,10 @@ TimePoint StageControl::decide(Decision decision, Scope& scope, TimePoint time) 
   }
   const std::size_t wanted = staff(decision.limit, usable, scope, time);
   decision.workers = workers_;
+  watch_descriptors(time);
+  // A shortage that cannot be made good would wake the supervisor without end. Whichever limit
+  // holds the stage back has said when to try again.
+  if (workers_ < wanted) decision.watch &= ~fact::short_of_workers;
   decision.watch |=
       fact::worker_not_started | fact::batch_begun | fact::pause_begun | report_clog();
   if (!rule_.clogged()) decision.watch |= rule_.clog();
@@ -122,6 +123,13 @@ void StageControl::consider_one_thread(Decision& decision, TimePoint time) noexc
   next_round_ = std::min(next_round_, one_thread_.next_update());
 }
 
+void StageControl::watch_descriptors(TimePoint time) noexcept {
+  if (time >= descriptors_.next_look()) {
+    descriptors_.look(snapshot_.active, count_descriptors(), time);
+  }
+  next_round_ = std::min(next_round_, descriptors_.next_look());
+}
+
 /// Brings the workers to the number that the rule calls for, as far as it can, and returns that.
 std::size_t StageControl::staff(std::size_t limit, std::size_t usable, Scope& scope,
                                 TimePoint time) {
@@ -131,12 +139,12 @@ std::size_t StageControl::staff(std::size_t limit, std::size_t usable, Scope& sc
 
   const std::size_t wanted = std::max(std::min(rule_.demand(snapshot_), usable), fewest_);
   if (wanted <= workers_) return wanted;
-  std::size_t allowed = resources_.allow(wanted, snapshot_.workers, snapshot_.starting, time);
-  if (allowed < wanted) next_round_ = std::min(next_round_, resources_.next_try());
+  std::size_t allowed = starts_.allow(wanted, snapshot_.workers, snapshot_.starting, time);
+  if (allowed < wanted) next_round_ = std::min(next_round_, starts_.next_try());
   if (const std::size_t safe = std::max({harmless_workers, fewest_, snapshot_.workers});
       allowed > safe && stage_.options().tuning == Tuning::guarded && !is_simulated()) {
-    const std::size_t fitting = resources_.allow_by_descriptors(allowed, snapshot_.active, time);
-    if (fitting < allowed) next_round_ = std::min(next_round_, time + descriptor_pause);
+    const std::size_t fitting =
+        descriptors_.allow(allowed, snapshot_.active, count_descriptors(), time);
     allowed = std::max(fitting, safe);
   }
   if (allowed <= workers_) return wanted;
@@ -149,7 +157,7 @@ std::size_t StageControl::staff(std::size_t limit, std::size_t usable, Scope& sc
     } catch (const std::bad_alloc&) {
       if (snapshot_.workers == 0) throw;
       note_failed_start(Error(std::current_exception()), time);
-      next_round_ = std::min(next_round_, resources_.next_try());
+      next_round_ = std::min(next_round_, starts_.next_try());
       workers_ = snapshot_.workers;
       break;
     }
@@ -158,7 +166,7 @@ std::size_t StageControl::staff(std::size_t limit, std::size_t usable, Scope& sc
 }
 
 void StageControl::note_failed_start(const Error& error, TimePoint time) {
-  resources_.note_failed_start(snapshot_.workers, time);
+  starts_.note_failed_start(snapshot_.workers, time);
   // With none left, the worker's own task reports the error.
   if (snapshot_.workers == 0) return;
   const bool first = !std::exchange(failed_start_logged_, true);

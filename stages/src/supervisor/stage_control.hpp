@@ -9,8 +9,9 @@
 #include <leat/runtime/scope.hpp>
 
 #include "stage/core.hpp"
+#include "supervisor/descriptor_limit.hpp"
 #include "supervisor/one_thread_rule.hpp"
-#include "supervisor/resource_limit.hpp"
+#include "supervisor/start_limit.hpp"
 #include "tuning/clog_scan.hpp"
 #include "tuning/shedder.hpp"
 
@@ -48,6 +49,7 @@ class StageControl {
  private:
   void shed(TimePoint time);
   void consider_one_thread(Decision& decision, TimePoint time) noexcept;
+  void watch_descriptors(TimePoint time) noexcept;
   std::size_t staff(std::size_t limit, std::size_t usable, Scope& scope, TimePoint time);
   void note_failed_start(const Error& error, TimePoint time);
   Facts report_clog();
@@ -58,7 +60,8 @@ class StageControl {
 
   StageCore& stage_;
   ClogScan rule_;
-  ResourceLimit resources_;
+  StartLimit starts_;
+  DescriptorLimit descriptors_;
   OneThreadRule one_thread_;
   Shedder shedder_;
   /// A worker that never runs. It carries items from the queue to `on_drop`.
