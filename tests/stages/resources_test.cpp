@@ -23,13 +23,19 @@ bool handles_all(leat::Stage<int>& stage, int count) {
   return stage.stats().done == static_cast<std::uint64_t>(count);
 }
 
+template <class Claim>
+bool holds_with_256_descriptors(Claim claim) {
+  return holds_in_child([&] {
+    const rlimit limit{256, 256};
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && claim();
+  });
+}
+
 }  // namespace
 
 TEST_CASE("handlers that each hold descriptors do not run out of them") {
   for (const int each : {1, 3}) {
-    CHECK(holds_in_child([each] {
-      const rlimit limit{256, 256};
-      if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    CHECK(holds_with_256_descriptors([each] {
       Overlap overlap;
       leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
         Ints held;
@@ -44,9 +50,7 @@ TEST_CASE("handlers that each hold descriptors do not run out of them") {
 }
 
 TEST_CASE("handlers that open descriptors late, and all at once, do not run out of them") {
-  CHECK(holds_in_child([] {
-    const rlimit limit{256, 256};
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  CHECK(holds_with_256_descriptors([] {
     leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
       co_await leat::sleep(50ms);
       const int fd = open("/dev/null", O_RDONLY);
@@ -59,9 +63,7 @@ TEST_CASE("handlers that open descriptors late, and all at once, do not run out 
 }
 
 TEST_CASE("handlers that run programs do not run out of descriptors") {
-  CHECK(holds_in_child([] {
-    const rlimit limit{256, 256};
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  CHECK(holds_with_256_descriptors([] {
     leat::Stage<int> stage(
         {}, [](int /*item*/) -> leat::Task<> { co_await leat::Command("sleep", "0.2").run(); });
     return handles_all(stage, 600);
@@ -69,9 +71,7 @@ TEST_CASE("handlers that run programs do not run out of descriptors") {
 }
 
 TEST_CASE("handlers that hold no descriptors grow even when few are left") {
-  CHECK(holds_in_child([] {
-    const rlimit limit{256, 256};
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  CHECK(holds_with_256_descriptors([] {
     while (open("/dev/null", O_RDONLY) < 235) {
     }
     Overlap overlap;
@@ -81,9 +81,7 @@ TEST_CASE("handlers that hold no descriptors grow even when few are left") {
 }
 
 TEST_CASE("descriptors that workers keep do not run out") {
-  CHECK(holds_in_child([] {
-    const rlimit limit{256, 256};
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  CHECK(holds_with_256_descriptors([] {
     std::size_t pooled = 0;
     leat::Stage<int> stage({}, [&](int /*item*/) -> leat::Task<> {
       if (pooled == 0 && open("/dev/null", O_RDONLY) < 0) throw std::runtime_error("none is left");
@@ -96,9 +94,7 @@ TEST_CASE("descriptors that workers keep do not run out") {
 }
 
 TEST_CASE("a server's clients do not keep its stage from growing") {
-  CHECK(holds_in_child([] {
-    const rlimit limit{256, 256};
-    if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  CHECK(holds_with_256_descriptors([] {
     Overlap overlap;
     leat::Stage<int> stage({}, [&](int /*item*/) { return overlap.stay(30ms); });
     const std::size_t accepted_before = leat::detail::accepted_connections;
