@@ -40,8 +40,8 @@ class alignas(64) Slab : public ListNode {
  public:
   Slab(std::size_t index, std::size_t gap) noexcept : index_(index), uncut_(sizeof(Slab) + gap) {}
 
-  static Slab& of(FreeBlock& block) noexcept {
-    return *reinterpret_cast<Slab*>(reinterpret_cast<std::byte*>(&block) - offset_in_slab(&block));
+  static Slab& of(void* block) noexcept {
+    return *reinterpret_cast<Slab*>(static_cast<std::byte*>(block) - offset_in_slab(block));
   }
 
   std::byte* bytes() noexcept { return reinterpret_cast<std::byte*>(this); }
@@ -51,18 +51,22 @@ class alignas(64) Slab : public ListNode {
     return returned_ == nullptr && uncut_ + class_size(index_) > slab_size;
   }
 
-  FreeBlock& take() noexcept {
+  void* take() noexcept {
     ++lent_;
-    if (returned_ != nullptr) return *std::exchange(returned_, returned_->next);
-    return *::new (bytes() + std::exchange(uncut_, uncut_ + class_size(index_))) FreeBlock;
+    if (returned_ != nullptr) return std::exchange(returned_, returned_->next);
+    return bytes() + std::exchange(uncut_, uncut_ + class_size(index_));
   }
 
-  void give(FreeBlock& block) noexcept {
+  void give(void* block) noexcept {
     --lent_;
-    block.next = std::exchange(returned_, &block);
+    returned_ = ::new (block) FreeBlock{returned_};
   }
 
  private:
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+
   std::size_t index_;
   std::size_t lent_ = 0;
   FreeBlock* returned_ = nullptr;
@@ -83,28 +87,21 @@ Depot::Depot() noexcept {
   pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
 }
 
-Depot::Batch Depot::take(std::size_t index, std::size_t most) {
+std::size_t Depot::take(std::size_t index, std::span<void*> blocks) {
   std::unique_lock guard(mutex_);
   List<Slab>& open = classes_[index].open;
   if (open.empty()) add_slab(index, guard);
 
   Slab& slab = open.front();
-  Batch batch;
-  FreeBlock** end = &batch.first;
-  for (; batch.count < most && !slab.exhausted(); ++batch.count) {
-    *end = &slab.take();
-    end = &(*end)->next;
-  }
-  *end = nullptr;
+  std::size_t count = 0;
+  while (count < blocks.size() && !slab.exhausted()) blocks[count++] = slab.take();
   if (slab.exhausted()) slab.unlink();
-  return batch;
+  return count;
 }
 
-std::size_t Depot::give(FreeBlock*& list, std::size_t most) noexcept {
+void Depot::give(std::span<void* const> blocks) noexcept {
   std::unique_lock guard(mutex_);
-  std::size_t count = 0;
-  for (; count < most && list != nullptr; ++count) {
-    FreeBlock& block = *std::exchange(list, list->next);
+  for (void* const block : blocks) {
     Slab& slab = Slab::of(block);
     SizeClass& size = classes_[slab.index()];
     slab.give(block);
@@ -118,7 +115,6 @@ std::size_t Depot::give(FreeBlock*& list, std::size_t most) noexcept {
   const bool too_many = spare_count_ > most_spares;
   guard.unlock();
   if (too_many) release_spares_beyond(most_spares);
-  return count;
 }
 
 void Depot::add_slab(std::size_t index, std::unique_lock<std::mutex>& guard) {

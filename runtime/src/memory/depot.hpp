@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include <leat/runtime/detail/frame_pool.hpp>
@@ -21,18 +22,13 @@ class Slab;
 /// Safe from any thread.
 class Depot {
  public:
-  struct Batch {
-    FreeBlock* first = nullptr;
-    std::size_t count = 0;
-  };
-
   static Depot& instance() noexcept;
 
-  /// Gives from one to `most` blocks of a size class. Throws `std::bad_alloc`.
-  Batch take(std::size_t index, std::size_t most);
+  /// Fills the front of `blocks` with blocks of a size class, and says how many: at least one.
+  /// Throws `std::bad_alloc`.
+  std::size_t take(std::size_t index, std::span<void*> blocks);
 
-  /// Takes up to `most` blocks off the front of `list`, and says how many.
-  std::size_t give(FreeBlock*& list, std::size_t most) noexcept;
+  void give(std::span<void* const> blocks) noexcept;
 
   /// Gives the memory of all spare slabs back to the system.
   static void release_spares() noexcept { instance().release_spares_beyond(0); }

@@ -1,7 +1,10 @@
 #include "memory/free_lists.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <cstdint>
+#include <span>
 #include <utility>
 
 #include <leat/runtime/detail/frame_pool.hpp>
@@ -17,6 +20,9 @@ namespace leat::detail {
 namespace {
 
 constexpr std::size_t bytes_kept_of_each_size = std::size_t{256} << 10;
+static_assert(bytes_kept_of_each_size / class_size(0) <= UINT16_MAX);
+
+constexpr std::size_t largest_batch = 64;
 
 /// A burst is over when no list has overflowed for this long.
 constexpr Duration quiet_time = std::chrono::milliseconds(50);
@@ -28,18 +34,27 @@ bool uses_plain_heap() noexcept {
 
 /// How many blocks go to or from the depot at once.
 std::size_t batch_size(std::size_t index) noexcept {
-  return std::min<std::size_t>(64, 8192 / class_size(index));
+  return std::min(largest_batch, 8192 / class_size(index));
 }
 
-void drain(std::size_t index, std::size_t most) noexcept {
-  FreeList& list = free_lists[index];
-  if (list.first != nullptr)
-    list.room += static_cast<std::ptrdiff_t>(Depot::instance().give(list.first, most));
+void give_back(void* block) noexcept {
+  Depot::instance().give({&block, 1});
+}
+
+void drain_a_batch(std::size_t index) noexcept {
+  FreeList& list = free_blocks[index].list;
+  std::array<void*, largest_batch> blocks;
+  const std::size_t most = batch_size(index);
+  std::size_t count = 0;
+  while (count < most && !list.empty()) blocks[count++] = list.pop();
+  Depot::instance().give({blocks.data(), count});
 }
 
 void drain_all() noexcept {
   for (std::size_t index = 0; index < size_class_count; ++index) {
-    while (free_lists[index].first != nullptr) drain(index, batch_size(index));
+    auto& [spare, list] = free_blocks[index];
+    while (!list.empty()) drain_a_batch(index);
+    if (spare.full()) give_back(spare.take());
   }
 }
 
@@ -47,39 +62,39 @@ void drain_all() noexcept {
 
 void* refill_and_allocate(std::size_t index) {
   if (uses_plain_heap()) return ::operator new(class_size(index));
-  FreeList& list = free_lists[index];
-  const auto room = static_cast<std::size_t>(list.room);
-  const Depot::Batch batch = Depot::instance().take(index, std::min(room + 1, batch_size(index)));
-  list.first = batch.first->next;
-  list.room -= static_cast<std::ptrdiff_t>(batch.count) - 1;
-  return batch.first;
+  FreeList& list = free_blocks[index].list;
+  std::array<void*, largest_batch> blocks;
+  const std::size_t most = std::min(list.room() + 1, batch_size(index));
+  std::size_t count = Depot::instance().take(index, {blocks.data(), most});
+  // Backwards, so that they are used in the order of their addresses.
+  while (count > 1) list.push(blocks[--count]);
+  return blocks.front();
 }
 
 void drain_and_free(void* block, std::size_t index) noexcept {
-  FreeList& list = free_lists[index];
-  if (uses_plain_heap()) {
-    list.room = 0;
-    return ::operator delete(block);
-  }
-  list.first = ::new (block) FreeBlock{list.first};
-  const bool is_open = list.first->next != nullptr;
-  drain(index, batch_size(index));
+  if (uses_plain_heap()) return ::operator delete(block);
+  FreeList& list = free_blocks[index].list;
+  const bool is_closed = list.empty();
+  if (is_closed) return give_back(block);
+  drain_a_batch(index);
+  list.push(block);
   // A timer would move a simulation's clock.
-  if (is_open && !Loop::here()->virtual_time) Loop::here()->trimmer.note_surplus();
+  if (!Loop::here()->virtual_time) Loop::here()->trimmer.note_surplus();
 }
 
 void open_free_lists() noexcept {
   if (uses_plain_heap()) return;
   for (std::size_t index = 0; index < size_class_count; ++index) {
-    free_lists[index].room =
-        static_cast<std::ptrdiff_t>(bytes_kept_of_each_size / class_size(index));
+    const auto room = static_cast<std::uint16_t>(bytes_kept_of_each_size / class_size(index));
+    free_blocks[index].list = FreeList(room);
+    free_blocks[index].spare.open();
   }
 }
 
 void close_free_lists() noexcept {
   if (uses_plain_heap()) return;
   drain_all();
-  for (FreeList& list : free_lists) list.room = 0;
+  free_blocks.fill({});
   Depot::release_spares();
 }
 
