@@ -32,10 +32,12 @@ struct Delay {
     }
     // A little under the real limit, which a double cannot hold exactly.
     constexpr double longest_seconds = 9.2e9;
-    const double seconds = std::chrono::duration<double>(given).count();
-    if (seconds >= longest_seconds) {
+    // In the unit that was given, so that no division is left for run time.
+    constexpr double longest = longest_seconds * Period::den / Period::num;
+    const auto count = static_cast<double>(given.count());
+    if (count >= longest) {
       length = Duration::max();
-    } else if (seconds > 0) {
+    } else if (count > 0) {
       length = std::chrono::ceil<Duration>(given);
     }
   }
