@@ -107,17 +107,17 @@ class [[nodiscard("write co_await")]] Channel<T>::Send final : public detail::Op
  public:
   static constexpr bool borrows_item = std::is_reference_v<Held>;
 
-  Send(Channel& channel, Held&& held) : state_(channel.state_), held_(std::forward<Held>(held)) {}
+  Send(Channel& target, Held&& held)
+      : State::Sender(target.state_), held_(std::forward<Held>(held)) {}
 
   [[gnu::always_inline]] bool start() {
-    return detail::in_register(state_).send(held_, static_cast<State::Sender&>(*this));
+    return detail::in_register(*this->channel).send(held_, static_cast<State::Sender&>(*this));
   }
 
-  [[nodiscard]] bool failed() const noexcept { return this->kept != nullptr; }
+  [[nodiscard]] bool failed() const noexcept { return this->channel == nullptr; }
   detail::Error error() { return detail::channel_closed_error(); }
 
  private:
-  State& state_;
   Held held_;
 };
 
@@ -144,16 +144,16 @@ class [[nodiscard("write co_await")]] Channel<T>::Receive final : public detail:
 
 template <class T>
 bool Channel<T>::try_send(T&& item) {
-  typename State::NonWaiter sender;
+  typename State::TrySender sender{&state_};
   const bool finished = state_.send(item, sender);
-  if (finished && sender.kept != nullptr) detail::channel_closed_error().raise();
+  if (sender.channel == nullptr) detail::channel_closed_error().raise();
   return finished;
 }
 
 template <class T>
 std::optional<T> Channel<T>::try_receive() {
   std::optional<T> item;
-  typename State::NonWaiter receiver;
+  typename State::TryReceiver receiver;
   state_.receive(item, receiver);
   return item;
 }

@@ -22,19 +22,26 @@ namespace leat::detail {
 template <class T>
 class ChannelState {
  public:
-  struct Sender : Waiter {
-    /// The item, while it is still the sender's. One who finishes with it has been refused.
-    T* kept = nullptr;
+  /// A sender that does not wait.
+  struct TrySender {
+    /// Null once the sender has been refused, which spares every send a flag to set.
+    ChannelState* channel;
+  };
+
+  struct Sender : Waiter, TrySender {
+    explicit Sender(ChannelState& state) noexcept : TrySender{&state} {}
+    /// Operations move only before they start.
+    Sender(Sender&& other) noexcept : Sender(*other.channel) {}
+
+    /// Only while it waits.
+    T* item;
   };
 
   struct Receiver : Waiter {
     std::optional<T> item;
   };
 
-  /// A sender or receiver that does not wait.
-  struct NonWaiter {
-    T* kept = nullptr;
-  };
+  struct TryReceiver {};
 
   ChannelState(std::size_t capacity, std::string_view awaited) noexcept
       : capacity_(capacity), receivers_(lock_, awaited) {}
@@ -118,10 +125,13 @@ class ChannelState {
       receivers_.wake_front();
     } else if (!closed_ && items_.size() < capacity_) {
       push_and_measure_room(item);
+    } else if (closed_) {
+      sender.channel = nullptr;
     } else {
-      sender.kept = std::addressof(item);
-      if (closed_) return true;
-      if constexpr (std::is_same_v<Caller, Sender>) senders_.park(sender);
+      if constexpr (std::is_same_v<Caller, Sender>) {
+        sender.item = std::addressof(item);
+        senders_.park(sender);
+      }
       return false;
     }
     return true;
@@ -153,9 +163,7 @@ class ChannelState {
   }
 
   [[gnu::noinline]] void admit_sender() {
-    Sender& sender = senders_.front();
-    items_.push(std::move(*sender.kept));
-    sender.kept = nullptr;
+    items_.push(std::move(*senders_.front().item));
     senders_.wake_front();
   }
 
@@ -178,7 +186,10 @@ void ChannelState<T>::close() noexcept {
   closed_ = true;
   plain_room_ = 0;
   receivers_.wake_all();
-  senders_.wake_all();
+  while (!senders_.empty()) {
+    senders_.front().channel = nullptr;
+    senders_.wake_front();
+  }
 }
 
 }  // namespace leat::detail
