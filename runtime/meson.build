@@ -51,6 +51,7 @@ runtime_lib = static_library(
   'src/system/affinity.cpp',
   'src/system/cgroup.cpp',
   'src/system/core_count.cpp',
+  'src/system/thread_stack.cpp',
   'src/tasks/child.cpp',
   'src/tasks/fiber.cpp',
   'src/tasks/foreign.cpp',

@@ -130,6 +130,24 @@ SIMULATED_TEST("a task that cancels its scope in its first turn stops at its nex
   }
 }
 
+SIMULATED_TEST("so do a body and the operands within it, though none of them has waited yet") {
+  int steps_after_cancelling = 0;
+  const auto step = [&]() -> leat::Task<> {
+    co_await leat::yield();
+    ++steps_after_cancelling;
+  };
+  co_await leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {
+    scope.spawn_anywhere(step);
+    const auto cancel_and_step = [&]() -> leat::Task<> {
+      scope.cancel();
+      co_await step();
+    };
+    co_await leat::when_all([] {}, cancel_and_step, step);
+    ++steps_after_cancelling;
+  });
+  CHECK(steps_after_cancelling == 0);
+}
+
 SIMULATED_TEST("a task that cancels its scope and returns in its first turn lets the scope end") {
   bool joined = false;
   co_await leat::with_scope([&](leat::Scope& scope) -> leat::Task<> {

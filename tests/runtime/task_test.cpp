@@ -1,5 +1,6 @@
 #include <pthread.h>
 
+#include <array>
 #include <memory>
 
 #include "support/tasks.hpp"
@@ -37,6 +38,17 @@ leat::Task<int> chain_of_timeouts(int levels) {
   if (levels == 0) co_return co_await value_after(1s, 0);
   const auto below = co_await leat::timeout(1h, chain_of_timeouts(levels - 1));
   co_return below.value() + 1;
+}
+
+/// Its buffer is on the thread's stack, and not in its frame, since it lives across no `co_await`.
+leat::Task<int> chain_of_buffers(int levels) {
+  {
+    std::array<char, std::size_t{16} << 10> buffer;
+    asm volatile("" : : "r"(buffer.data()) : "memory");
+  }
+  if (levels == 0) co_return 0;
+  const int below = co_await chain_of_buffers(levels - 1);
+  co_return below + 1;
 }
 
 leat::Task<Token> pass(Token token) {
@@ -119,4 +131,11 @@ TEST_CASE("a chain 100,000 deep fits a small stack, completed or cancelled") {
       CHECK(cut.timed_out());
     });
   }
+}
+
+TEST_CASE("so does a chain of tasks that each take much of it") {
+  simulate_on_small_stack([]() -> leat::Task<> {
+    const int levels = co_await chain_of_buffers(1000);
+    CHECK(levels == 1000);
+  });
 }

@@ -1,8 +1,8 @@
-#include "loop/work_deque.hpp"
-
 #include <algorithm>
 #include <atomic>
 #include <thread>
+
+#include <leat/runtime/detail/work_deque.hpp>
 
 #include "support/loops.hpp"
 

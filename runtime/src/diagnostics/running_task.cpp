@@ -78,7 +78,7 @@ class TaskNameReader {
   void look_at(const Fiber& fiber) {
     for (const StackEntry* next = fiber.top(); place_.empty() && links_left_-- > 0;) {
       const Peeked<StackEntry> entry(next);
-      if (!entry || !entry->has_frame()) break;
+      if (!entry || entry->failed() || entry->unwound()) break;
       look_at_frame(entry->frame());
       next = entry->caller();
     }

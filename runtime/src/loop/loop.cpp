@@ -9,6 +9,7 @@
 #include <leat/runtime/simulate.hpp>
 
 #include "blocking/parker.hpp"
+#include "system/thread_stack.hpp"
 
 namespace leat::detail {
 namespace {
@@ -26,6 +27,10 @@ Loop::Entered::Entered(Loop& loop, Driver& driver) noexcept
   loop.driver = &driver;
   loop.inbox.open(driver);
   this_thread.home = &loop;
+  this_thread.unstarted = &loop.unstarted;
+  // The rest is for the plain functions that the innermost task calls.
+  const std::uintptr_t position = stack_position();
+  this_thread.stack_limit = position - stack_left_below(position) / 4;
   allow_owning_locks();
   open_free_lists();
   loop.activity.open();
@@ -44,6 +49,8 @@ Loop::Entered::~Entered() {
   loop_.trimmer.disarm();
   close_free_lists();
   this_thread.home = nullptr;
+  this_thread.unstarted = nullptr;
+  this_thread.stack_limit = 0;
   this_thread.fiber = nullptr;
   Parker::current = parker_before_;
 }

@@ -8,12 +8,12 @@
 
 #include <leat/runtime/detail/driver.hpp>
 #include <leat/runtime/detail/fiber.hpp>
+#include <leat/runtime/detail/unstarted_queue.hpp>
 
 #include "diagnostics/loop_activity.hpp"
 #include "diagnostics/loop_registry.hpp"
 #include "loop/inbox.hpp"
 #include "loop/timer_wheel.hpp"
-#include "loop/unstarted_queue.hpp"
 #include "memory/free_lists.hpp"
 
 namespace leat::detail {

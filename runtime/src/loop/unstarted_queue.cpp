@@ -1,4 +1,4 @@
-#include "loop/unstarted_queue.hpp"
+#include <leat/runtime/detail/unstarted_queue.hpp>
 
 #include "loop/loop.hpp"
 
@@ -32,17 +32,6 @@ void UnstartedQueue::announce(bool to_sleepers) noexcept {
   }
 }
 
-void UnstartedQueue::start_members_of(const Group& group) noexcept {
-  Fiber* const caller = this_thread.fiber;
-  // A stolen task is freed on this loop, after which the deque is seen without it.
-  const auto is_member = [&](const RemoteChild& task) { return task.belongs_to(group); };
-  while (turn_has_room()) {
-    RemoteChild* const task = deque_.pop_if(is_member);
-    if (task == nullptr || !start(*task)) break;
-  }
-  this_thread.fiber = caller;
-}
-
 void UnstartedQueue::run() noexcept {
   this_thread.budget = full_budget;
   while (turn_has_room()) {
@@ -58,23 +47,6 @@ void UnstartedQueue::run() noexcept {
   } else {
     state_ = State::paused;
   }
-}
-
-/// False if that has put something in the run queue. It then goes before any further task, or a
-/// tree of tasks that yield would be walked breadth first.
-[[gnu::always_inline]] inline bool UnstartedQueue::start(RemoteChild& task) noexcept {
-  if (task.cancelled()) [[unlikely]] {
-    schedule(task);
-    return false;
-  }
-  const Job* const last_in_line = this_thread.ready.latest();
-  --starts_left_;
-  // It takes no more of the thread's stack than the call that its group's fork has paid for.
-  --this_thread.budget;
-  task.claim(loop_);
-  this_thread.fiber = &task;
-  task.start();
-  return this_thread.ready.latest() == last_in_line;
 }
 
 void UnstartedQueue::schedule(RemoteChild& task) noexcept {

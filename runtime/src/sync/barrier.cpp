@@ -1,5 +1,3 @@
-#include "sync/barrier.hpp"
-
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,6 +5,8 @@
 #include <atomic>
 #include <chrono>
 #include <thread>
+
+#include <leat/runtime/detail/barrier.hpp>
 
 namespace leat::detail {
 namespace {

@@ -2,9 +2,9 @@
 #include <array>
 #include <utility>
 
+#include <leat/runtime/detail/barrier.hpp>
 #include <leat/runtime/detail/lock.hpp>
 
-#include "sync/barrier.hpp"
 #include "sync/spin.hpp"
 
 namespace leat::detail {

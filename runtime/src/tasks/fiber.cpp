@@ -19,22 +19,28 @@ void StackEntry::set_current_exception() noexcept {
 void StackEntry::release() noexcept {
   if (failed()) {
     std::destroy_at(&exception_);
-  } else if (has_frame()) {
-    frame().destroy();
+  } else {
+    held_frame().destroy();
   }
 }
 
 void Fiber::fail_top() noexcept {
-  // The coroutine is about to pop the stack, which would mark its entry as having returned. Giving
-  // it another entry to pop saves every coroutine that does return a test.
+  // The coroutine is about to pop the stack, and the exception takes the place of its entry's link.
+  // Giving it another entry to pop saves every coroutine that does return a test.
   alignas(StackEntry) thread_local std::array<std::byte, sizeof(StackEntry)> stand_in;
 
   Fiber& fiber = this_fiber();
   StackEntry& entry = *fiber.top_;
   fiber.top_ = entry.caller_;
   entry.set_current_exception();
-  fiber.push(*::new (stand_in.data()) StackEntry);
+  fiber.push(*::new (stand_in.data()) StackEntry, nullptr);
   this_thread.failing = true;
+}
+
+void Fiber::put_off_call() noexcept {
+  // If it is the stack that is used up, the fibers further down must not overtake this one.
+  this_thread.budget = 0;
+  this_fiber().schedule();
 }
 
 void Fiber::cancel() noexcept {

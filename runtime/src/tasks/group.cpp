@@ -64,8 +64,28 @@ void Group::fail(Error error) noexcept {
   cancel_members();
 }
 
-void Group::start_from_queue() noexcept {
-  Loop::here()->unstarted.start_members_of(*this);
+void Group::start_unstarted() noexcept {
+  list_starting();
+  Fiber* const caller = this_thread.fiber;
+  this_thread.unstarted->start_members_of(*this);
+  this_thread.fiber = caller;
+}
+
+bool Group::postpone_branches() noexcept {
+  if (rules_.race || cancelled_) return false;
+  postpone();
+  return true;
+}
+
+bool Group::end_join() noexcept {
+  parent_.unpark();
+  if (ends_plainly()) return true;
+  on_joined();
+  if (cut_short_ && stops_parent()) {
+    parent_.abort();
+    return false;
+  }
+  return true;
 }
 
 // The join is tried again, and not just ended, since a task outside a scope can spawn into it
@@ -73,7 +93,8 @@ void Group::start_from_queue() noexcept {
 void Group::take_turn() noexcept {
   parent_.take_turn();
   parent_.park(*this);
-  if (postponed_ && !start_postponed()) return;
+  if (phase_ == Phase::postponed && !start_postponed()) return;
+  if (rules_.scope) start_unstarted();
   if (join()) parent_.resume();
 }
 
@@ -81,7 +102,7 @@ void Group::take_turn() noexcept {
 // each took a place in the run queue, the tree would be walked breadth first, and most of it would
 // be in memory at once. So only the innermost does, and the others wait behind it in a chain.
 void Group::postpone() noexcept {
-  postponed_ = true;
+  if (std::exchange(phase_, Phase::postponed) != Phase::postponed) next_postponed_ = nullptr;
   if (Group* const inner = std::exchange(this_thread.postponed, this)) {
     inner->next_postponed_ = this;
   } else {
@@ -90,7 +111,7 @@ void Group::postpone() noexcept {
 }
 
 bool Group::start_postponed() noexcept {
-  postponed_ = false;
+  phase_ = Phase::starting;
   // A long recursion in one branch must not keep the branches around it from ever starting.
   if (++postponed_turns % turns_between_promotions == 0 && next_postponed_ != nullptr) {
     Group* last_but_one = this;
@@ -100,7 +121,7 @@ bool Group::start_postponed() noexcept {
     std::exchange(last_but_one->next_postponed_, nullptr)->parent_.schedule_group();
   }
 
-  Group* const outer = std::exchange(next_postponed_, nullptr);
+  Group* const outer = next_postponed_;
   this_thread.postponed = nullptr;
   const bool all_started = start_branches();
   if (outer != nullptr) outer->postpone();

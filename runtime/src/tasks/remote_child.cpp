@@ -34,10 +34,6 @@ void RemoteChild::send_to(Home* loop) noexcept {
   is_at_origin() ? join() : send_to_origin(Phase::joining);
 }
 
-void RemoteChild::push_unstarted(Home& loop) noexcept {
-  static_cast<Loop&>(loop).unstarted.push(*this);
-}
-
 void RemoteChild::run() noexcept {
   if (phase_ == Phase::leaving) {
     count_return();
@@ -66,8 +62,8 @@ void RemoteChild::send_to_origin(Phase phase) noexcept {
 }
 
 void RemoteChild::join() noexcept {
-  if (runs_on_ == nullptr) return offer();
-  group_.add(*this);
+  if (runs_on_ == nullptr) return this_thread.unstarted->offer(*this);
+  join_group();
   runs_on_ == &origin() ? this_thread.ready.push(*this) : runs_on_->post(*this);
 }
 

@@ -47,14 +47,13 @@ class [[nodiscard("write co_await")]] NextItem : public Operation<NextItem<T>> {
     }
     const auto frame = std::exchange(generator_.frame_, nullptr);
     static_cast<GeneratorPromise<T>&>(frame.promise()).consumer_ = this;
-    entry_.hold(frame);
     Fiber& fiber = this_fiber();
-    fiber.push(entry_);
-    if (!spend_budget(call_cost)) [[unlikely]] {
-      fiber.cancelled() ? fiber.abort() : fiber.schedule();
+    fiber.push(entry_, frame);
+    if (!spend_budget_on_call()) [[unlikely]] {
+      fiber.cancelled() ? fiber.abort() : Fiber::put_off_call();
       return false;
     }
-    return run_frame(entry_);
+    return run_frame(entry_, frame);
   }
 
   [[nodiscard]] bool failed() const noexcept { return entry_.failed(); }

@@ -47,7 +47,9 @@ class [[nodiscard("a task does nothing until it is awaited: write co_await")]] T
   }
 
   ~Task() {
-    if (frame_) frame_.destroy();
+    if (frame_) [[unlikely]] {
+      frame_.destroy();
+    }
   }
 
  private:
@@ -69,17 +71,19 @@ inline constexpr bool is_task<Task<T>> = true;
 template <class A>
 concept Awaitable = is_task<std::remove_cvref_t<A>> || IsOperation<A> || HasAwaiter<A>;
 
-/// Runs the frame on top of the running fiber's stack. True if it ended or yielded without waiting.
-/// It runs inside this call, and not by symmetric transfer, which GCC makes a tail call only in
-/// optimised builds.
-[[gnu::always_inline]] inline bool run_frame(StackEntry& entry) noexcept {
-  entry.frame().resume();
-  if (entry.empty()) [[likely]] {
+/// Runs `frame`, which has just been pushed with `entry` on the running fiber's stack. True if it
+/// ended or yielded without waiting. It runs inside this call, and not by symmetric transfer, which
+/// GCC makes a tail call only in optimised builds.
+[[gnu::always_inline]] inline bool run_frame(StackEntry& entry, StackEntry::Frame frame) noexcept {
+  frame.resume();
+  if (entry.failed()) [[unlikely]] {
+    this_thread.failing = false;
     return true;
   }
-  if (!entry.failed()) return false;
-  this_thread.failing = false;
-  return true;
+  if (this_fiber().top() == entry.caller()) [[likely]] {
+    return true;
+  }
+  return false;
 }
 
 /// The operation of running a task. The task leaves its outcome here, so that its frame can be
@@ -102,13 +106,13 @@ class [[nodiscard("write co_await")]] Call : public Operation<Call<T>>, public S
   }
 
   [[gnu::always_inline]] bool begin() noexcept {
-    Fiber& fiber = this_fiber();
-    fiber.push(*this);
-    if (!spend_budget(call_cost)) [[unlikely]] {
-      fiber.schedule();
+    const Frame frame = held_frame();
+    this_fiber().push(*this, frame);
+    if (!spend_budget_on_call()) [[unlikely]] {
+      Fiber::put_off_call();
       return false;
     }
-    return run_frame(*this);
+    return run_frame(*this, frame);
   }
 
   using StackEntry::failed;

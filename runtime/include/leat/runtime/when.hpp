@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <leat/runtime/detail/fork.hpp>
+#include <leat/runtime/detail/maybe.hpp>
 #include <leat/runtime/scope.hpp>
 
 namespace leat {
@@ -54,14 +55,14 @@ std::optional<StoredValueOf<Op>> take_value_if_any(Branch<Op&>& branch) {
 /// It needs no coroutine of its own, since recursive work has one at every level.
 template <class... Ops>
 class [[nodiscard("write co_await")]] WhenAll : public Operation<WhenAll<Ops...>> {
-  using Operands = std::optional<std::tuple<Ops...>>;
+  using Operands = Maybe<std::tuple<Ops...>>;
 
  public:
   explicit WhenAll(std::in_place_t /*tag*/, Ops&&... operations)
       : operands_(std::in_place, std::move(operations)...) {}
   /// Operations move only before they start.
-  WhenAll(WhenAll&& other) noexcept(std::is_nothrow_move_constructible_v<Operands>)
-      : operands_(std::move(other.operands_)) {}
+  WhenAll(WhenAll&& other) noexcept(std::is_nothrow_move_constructible_v<std::tuple<Ops...>>)
+      : operands_(std::in_place, std::move(*other.operands_)) {}
   WhenAll& operator=(WhenAll&&) = delete;
   ~WhenAll() = default;
 
@@ -96,7 +97,7 @@ class [[nodiscard("write co_await")]] WhenAll : public Operation<WhenAll<Ops...>
   };
 
   Operands operands_;
-  std::optional<Running> fork_;
+  Maybe<Running> fork_;
 };
 
 /// Destroys the operands of a race whose results nobody will take. What they hold must learn that

@@ -10,7 +10,7 @@ namespace leat::detail {
 class Child : public Fiber, public Pooled {
  protected:
   Child(const Group& group, std::source_location place, Step first) noexcept
-      : Fiber(group.environment(), place, first) {}
+      : Fiber(group.environment(), PackedPlace(place), first) {}
   ~Child() = default;
 
   /// For one that ended on its group's loop without a failure. `free` destroys it.

@@ -17,6 +17,8 @@
 #pragma GCC diagnostic ignored_attributes "clang::lifetimebound"
 #endif
 
+#include <cstdint>
+
 namespace leat::detail {
 
 /// For a static_assert that should fire only when its template is used.
@@ -38,6 +40,18 @@ inline void prefetch_for_writing(const void* address) noexcept {
   asm volatile("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, 1);
+#endif
+}
+
+/// About where the thread's stack ends now. It grows downwards.
+[[gnu::always_inline]] inline std::uintptr_t stack_position() noexcept {
+#if defined(__x86_64__)
+  // The builtin would cost the caller a register, for a frame pointer.
+  std::uintptr_t position = 0;
+  asm volatile("mov %%rsp, %0" : "=r"(position));
+  return position;
+#else
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
 #endif
 }
 

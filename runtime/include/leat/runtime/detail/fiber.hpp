@@ -104,26 +104,26 @@ class Fiber : public Job, FiberHeader, public ListNode {
   [[nodiscard]] Wait* wait() const noexcept { return wait_; }
   [[nodiscard]] StackEntry* top() const noexcept { return top_; }
 
-  void push(StackEntry& entry) noexcept {
-    entry.caller_ = top_;
+  /// `frame` is the fiber's from here on, and frees itself when it ends.
+  void push(StackEntry& entry, StackEntry::Frame frame) noexcept {
+    entry.link(frame, top_);
     top_ = &entry;
   }
 
-  void push_root(StackEntry& entry) noexcept {
-    entry.caller_ = nullptr;
+  void push_root(StackEntry& entry, StackEntry::Frame frame) noexcept {
+    entry.link(frame, nullptr);
     top_ = &entry;
   }
 
-  /// For the innermost frame, as it returns or yields. Its entry no longer owns it.
-  void pop() noexcept {
-    StackEntry& entry = *top_;
-    entry.state_ = StackEntry::State::empty;
-    top_ = entry.caller_;
-  }
+  /// For the innermost frame, as it returns or yields.
+  void pop() noexcept { top_ = top_->caller_; }
 
   /// For the running frame, as an exception leaves it and before it calls `pop`. It sets
   /// `this_thread.failing` for the frame's parameters, and whoever resumed the frame clears that.
   static void fail_top() noexcept;
+
+  /// Queues the running fiber, whose turn has no room for the call on top of its stack.
+  static void put_off_call() noexcept;
 
   /// Runs frames until one suspends or none is left. Called by the loop.
   void resume() noexcept {
@@ -150,12 +150,9 @@ class Fiber : public Job, FiberHeader, public ListNode {
   Fiber() noexcept
       : Fiber(this_thread.home != nullptr ? this_thread.home->root_environment() : no_environment) {
   }
-  explicit Fiber(const FiberEnvironment& environment, std::source_location spawned_at = {},
+  explicit Fiber(const FiberEnvironment& environment, PackedPlace spawned_at = {},
                  Step first = Step::run) noexcept
-      : Job(first),
-        FiberHeader{false, PackedPlace(spawned_at)},
-        ListNode(Unset{}),
-        environment_(&environment) {}
+      : Job(first), FiberHeader{false, spawned_at}, ListNode(Unset{}), environment_(&environment) {}
   ~Fiber() = default;
 
   /// Called once the stack is empty. May destroy the fiber.
@@ -171,7 +168,7 @@ class Fiber : public Job, FiberHeader, public ListNode {
   /// The same for a fiber that is not cancelled, and starts with `push_root`.
   void take_first_turn() noexcept {
     this_thread.fiber = this;
-    this_thread.budget = full_budget - call_cost;
+    this_thread.budget = full_budget;
   }
 
   [[nodiscard]] Home* home() const noexcept { return environment_->home; }
@@ -196,9 +193,9 @@ class Fiber : public Job, FiberHeader, public ListNode {
     this_thread.ready.push(*this);
   }
 
+  const FiberEnvironment* environment_;
   StackEntry* top_ = nullptr;
   Wait* wait_ = nullptr;
-  const FiberEnvironment* environment_;
 };
 
 inline void run_job(Job& job) noexcept {

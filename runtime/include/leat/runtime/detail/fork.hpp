@@ -31,24 +31,30 @@ class Branch final : public Fiber {
   explicit Branch(Arguments given) noexcept
       : Fiber(given.group.environment()), operation_(std::forward<Op>(given.operation)) {}
 
-  /// Runs the operation now, up to its first wait, unless the group is cancelled already.
-  [[gnu::always_inline]] void start(Group& group) noexcept {
-    started_ = true;
+  /// Runs the operation now, up to its first wait, unless the group is cancelled already. `args`
+  /// are for its `begin`. The caller must then set `this_thread.fiber` again.
+  template <class... Args>
+  [[gnu::always_inline]] void start(Group& group, Args&... args) noexcept {
+    group.starting_ = this;
     if (group.cancelled_) [[unlikely]] {
+      group.starting_ = nullptr;
       group.cut_short_ = true;
       return;
     }
-    group.members_.push_back(*this);
     this_thread.fiber = this;
+    std::remove_reference_t<Op>& operation = operation_;
     try {
-      if (operation_.begin()) finish(group);
+      if (!operation.begin(args...)) return group.list_starting();
     } catch (...) {
-      group.remove_failed(*this, Error(std::current_exception()));
+      return fail_to_start();
     }
-    this_thread.fiber = &group.parent_;
+    if (operation.failed() || group.starting_ == nullptr || group.rules_.race) [[unlikely]] {
+      return finish();
+    }
+    group.starting_ = nullptr;
+    succeeded_ = true;
   }
 
-  [[nodiscard]] bool started() const noexcept { return started_; }
   /// True if the operation has a value to take.
   [[nodiscard]] bool succeeded() const noexcept { return succeeded_; }
   std::remove_reference_t<Op>& operation() noexcept { return operation_; }
@@ -57,10 +63,17 @@ class Branch final : public Fiber {
   void run() noexcept override {}
 
   void end(Ending ending) noexcept override {
-    ending == Ending::finished ? finish(*group()) : group()->remove_cancelled(*this);
+    ending == Ending::finished ? finish() : group()->remove_cancelled(*this);
   }
 
-  [[gnu::always_inline]] void finish(Group& group) noexcept {
+  [[gnu::noinline, gnu::cold]] void fail_to_start() noexcept {
+    group()->list_starting();
+    group()->remove_failed(*this, Error(std::current_exception()));
+  }
+
+  [[gnu::noinline]] void finish() noexcept {
+    Group& group = *this->group();
+    group.list_starting();
     if (operation_.failed()) [[unlikely]] {
       group.remove_failed(*this, operation_.error());
       return;
@@ -68,64 +81,84 @@ class Branch final : public Fiber {
     succeeded_ = true;
     group.remove_finished(*this);
     if (group.rules_.race) {
-      group.won_ = true;
+      group.rules_.always_returns = true;
       group.cancel_members();
     }
   }
 
   Op operation_;
-  bool started_ = false;
   bool succeeded_ = false;
+};
+
+/// A base of `Fork`, for the same reason as `FirstFailure`.
+template <class... Ops>
+struct Branches {
+  explicit Branches(Group& group, Ops&&... operations) noexcept
+      : branches_(typename Branch<Ops>::Arguments{group, std::forward<Ops>(operations)}...) {}
+
+  std::tuple<Branch<Ops>...> branches_;
 };
 
 /// Starts its operations in order, each as a branch, and waits for them and for any other member of
 /// its group. It never throws: `error` has the first failure. It belongs to the fiber that makes
 /// it, and cannot be moved.
 template <class... Ops>
-class [[nodiscard("write co_await")]] Fork : public Operation<Fork<Ops...>>, public Group {
+class [[nodiscard("write co_await")]] Fork : public Operation<Fork<Ops...>>,
+                                             public Group,
+                                             Branches<Ops...> {
  public:
   explicit Fork(GroupRules rules, Ops&&... operations) noexcept
-      : Group(rules),
-        branches_(typename Branch<Ops>::Arguments{*this, std::forward<Ops>(operations)}...) {}
+      : Group(rules), Branches<Ops...>(*this, std::forward<Ops>(operations)...) {}
 
   [[gnu::always_inline]] bool begin() noexcept {
     open();
     if constexpr (has_several) this_thread.postponed = nullptr;
-    return start_in_order(std::index_sequence_for<Ops...>()) && join();
+    if (!start_from(0)) return false;
+    if (!all_went_well()) return join();
+    parent().unpark();
+    return true;
   }
 
   using Group::error;
 
   template <std::size_t index = 0>
   auto& branch() noexcept {
-    return std::get<index>(branches_);
+    return std::get<index>(this->branches_);
   }
-  std::tuple<Branch<Ops>...>& branches() noexcept { return branches_; }
+  std::tuple<Branch<Ops>...>& branches() noexcept { return this->branches_; }
 
  private:
   static constexpr bool has_several = sizeof...(Ops) > 1;
 
   bool start_branches() noexcept override {
-    if constexpr (has_several) return start_in_order(std::index_sequence_for<Ops...>());
+    if constexpr (has_several) return start_from(next_branch_);
     return true;
+  }
+
+  [[gnu::always_inline]] bool start_from(std::size_t first) noexcept {
+    const bool all_started = start_in_order(first, std::index_sequence_for<Ops...>());
+    this_thread.fiber = &parent();
+    return all_started;
   }
 
   template <std::size_t... indices>
-  [[gnu::always_inline]] bool start_in_order(std::index_sequence<indices...> /*all*/) noexcept {
-    return (start_if_able(branch<indices>()) && ...);
+  [[gnu::always_inline]] bool start_in_order(std::size_t first,
+                                             std::index_sequence<indices...> /*all*/) noexcept {
+    return ((indices < first || start_if_able<indices>()) && ...);
   }
 
-  template <class Op>
-  [[gnu::always_inline]] bool start_if_able(Branch<Op>& branch) noexcept {
-    if constexpr (has_several) {
-      if (branch.started()) return true;
-      if (!may_start_branch()) return false;
+  template <std::size_t index>
+  [[gnu::always_inline]] bool start_if_able() noexcept {
+    if (has_several && this_thread.budget < budget_for_a_branch) [[unlikely]] {
+      next_branch_ = index;
+      if (postpone_branches()) return false;
     }
-    branch.start(*this);
+    branch<index>().start(*this);
     return true;
   }
 
-  std::tuple<Branch<Ops>...> branches_;
+  /// Only while it is postponed.
+  std::size_t next_branch_;
 };
 
 template <class... Ops>

@@ -7,9 +7,9 @@
 // - From the fork's start to its end the group is the parent's `Wait`, which is how cancellation
 //   flows down. That holds even while the parent is in the run queue, for the group's own turn.
 // - Only the parent's thread touches a group, apart from `expect_message`.
-// - A member is in the list of members, or is counted as unlisted. Linking is a fifth of what a
-//   short task costs, so a task from `spawn` is listed only once it waits or someone looks for it.
-//   Until then it is in the run queue, or is having its first turn.
+// - Linking is a fifth of what a short task costs, so a branch or a task from `spawn` is listed
+//   only once it waits or someone looks for it. Until then it is in the run queue and is counted,
+//   or is having its first turn, which one member does at a time.
 
 #include <atomic>
 #include <cstddef>
@@ -40,7 +40,12 @@ struct GroupRules {
   bool scope = false;
 };
 
-class Group : public Wait {
+/// A base of `Group`. As a member it would make that destructor store the table pointer again.
+struct FirstFailure {
+  [[no_unique_address]] Error error_;
+};
+
+class Group : public Wait, FirstFailure {
  public:
   Group(const Group&) = delete;
   Group& operator=(const Group&) = delete;
@@ -58,13 +63,14 @@ class Group : public Wait {
 
   /// For a member that goes straight to this loop's run queue, with `Job::Step::start`.
   void add_unlisted() noexcept { ++unlisted_; }
-  /// Such a member calls this first, and one of the next two when its turn is over.
-  void begin_first_turn(Fiber& member) noexcept { starting_ = &member; }
+  /// Such a member calls this first.
+  void begin_first_turn(Fiber& member) noexcept {
+    --unlisted_;
+    starting_ = &member;
+  }
   /// Lists the member that is having its first turn, if there is one and it is still unlisted.
   void list_starting() noexcept {
-    if (starting_ == nullptr) return;
-    --unlisted_;
-    add(*std::exchange(starting_, nullptr));
+    if (starting_ != nullptr) list(*std::exchange(starting_, nullptr));
   }
   /// False if the member has been listed meanwhile. Otherwise it has left, and `free` destroyed it.
   template <class Free>
@@ -74,7 +80,7 @@ class Group : public Wait {
     }
     starting_ = nullptr;
     free();
-    if (--unlisted_ == 0) notice_departure();
+    if (unlisted_ == 0) notice_departure();
     return true;
   }
 
@@ -106,22 +112,17 @@ class Group : public Wait {
     deadline_.store(time, std::memory_order_relaxed);
   }
 
-  /// `add`, for a member that goes to the loop's `UnstartedQueue`.
-  void add_unstarted(Fiber& member) noexcept {
-    may_have_unstarted_ = true;
-    add(member);
-  }
-  /// Runs such members inside this call, for as long as the running fiber's turn lasts.
-  void start_unstarted() noexcept {
-    if (may_have_unstarted_) start_from_queue();
-  }
+  /// Runs the members that are in the loop's `UnstartedQueue` inside this call, for as long as the
+  /// running fiber's turn lasts.
+  void start_unstarted() noexcept;
 
+  [[nodiscard]] bool has_listed() const noexcept { return !members_.empty(); }
   [[nodiscard]] bool awaits_message() const noexcept {
     return messages_.load(std::memory_order_relaxed) != 0;
   }
 
   /// True if there is nothing to wait for. A parent that is still parked then has its turn coming.
-  [[nodiscard]] bool idle() const noexcept { return members_.empty() && !awaits_unlisted(); }
+  [[nodiscard]] bool idle() const noexcept { return !has_listed() && !awaits_unlisted(); }
   /// True if there is nothing to wait for but the one member who asks.
   [[nodiscard]] bool has_one_left() const noexcept {
     return members_.has_at_most_one() && !awaits_unlisted();
@@ -142,7 +143,7 @@ class Group : public Wait {
     list_starting();
     return members_;
   }
-  [[nodiscard]] const Fiber& parent() const noexcept { return parent_; }
+  [[nodiscard]] Fiber& parent() const noexcept { return parent_; }
 
   /// Asked when a member that is being unwound is down to its outermost frame. If this says yes, it
   /// has parked the member, and aborts it again later.
@@ -155,34 +156,30 @@ class Group : public Wait {
   /// Before the first member is added.
   void open() noexcept {
     parent_.park(*this);
-    if (parent_.cancelled() && !rules_.shielded) cancelled_ = true;
+    if (parent_.cancelled()) [[unlikely]] {
+      cancelled_ |= !rules_.shielded;
+    }
   }
 
   /// True if the parent may go straight on. Otherwise it will be resumed or unwound.
   bool join() noexcept {
-    start_unstarted();
-    if (!idle()) {
-      joining_ = true;
-      return false;
-    }
-    parent_.unpark();
-    if (ends_plainly()) return true;
-    on_joined();
-    if (cut_short_ && stops_parent()) [[unlikely]] {
-      parent_.abort();
-      return false;
-    }
-    return true;
-  }
-
-  /// False if the next branch must wait for a later turn, which has then been arranged.
-  bool may_start_branch() noexcept {
-    if (this_thread.budget >= budget_for_a_branch || rules_.race || cancelled_) [[likely]] {
-      return true;
-    }
-    postpone();
+    if (idle()) return end_join();
+    phase_ = Phase::joining;
     return false;
   }
+
+  /// Whether the listed members have all left, and none has failed or been stopped.
+  [[nodiscard]] bool all_went_well() const noexcept {
+    return !has_listed() && !cut_short_ && !error_;
+  }
+
+  [[nodiscard]] bool awaits_unlisted() const noexcept { return unlisted_ != 0 || awaits_message(); }
+
+  /// Enough that a branch gets going, and is not overtaken by the next.
+  static constexpr int budget_for_a_branch = 32;
+
+  /// Arranges a later turn for the branches that are left. False if they must start now.
+  bool postpone_branches() noexcept;
 
   /// Starts the branches that have not started, in order. False if some are still left.
   virtual bool start_branches() noexcept = 0;
@@ -198,10 +195,22 @@ class Group : public Wait {
   friend Fiber;
   friend TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
-  /// Enough that a branch gets going, and is not overtaken by the next.
-  static constexpr int budget_for_a_branch = 32;
+  enum class Phase : std::uint8_t {
+    /// The parent is starting its branches.
+    starting,
+    /// Some of them wait for a later turn.
+    postponed,
+    /// The parent waits for the members to leave.
+    joining,
+    /// They have left, and the parent has its turn coming.
+    joined,
+  };
 
-  [[nodiscard]] bool awaits_unlisted() const noexcept { return unlisted_ != 0 || awaits_message(); }
+  void list(Fiber& member) noexcept {
+    // A scope's body goes before the tasks that it has spawned meanwhile.
+    const bool is_body = rules_.scope && phase_ == Phase::starting;
+    is_body ? members_.push_front(member) : add(member);
+  }
 
   /// Whether the parent can simply go on, once the last member has left.
   [[nodiscard]] bool ends_plainly() const noexcept {
@@ -210,22 +219,22 @@ class Group : public Wait {
 
   void notice_departure() noexcept {
     if (!has_one_left()) return;
-    if (!members_.empty()) {
+    if (has_listed()) {
       if (watched_) on_one_left();
-    } else if (joining_) {
-      joining_ = false;
+    } else if (phase_ == Phase::joining) {
+      phase_ = Phase::joined;
       ends_plainly() ? parent_.schedule() : parent_.schedule_group();
     }
   }
 
   [[nodiscard]] bool stops_parent() const noexcept {
-    return parent_.cancelled() && !error_ && !won_ && !rules_.always_returns;
+    return parent_.cancelled() && !error_ && !rules_.always_returns;
   }
 
+  bool end_join() noexcept;
   void take_turn() noexcept;
   void postpone() noexcept;
   bool start_postponed() noexcept;
-  void start_from_queue() noexcept;
 
   void cancel(Fiber& /*parent*/) noexcept override {
     if (!rules_.shielded) cancel_members();
@@ -233,26 +242,23 @@ class Group : public Wait {
   [[nodiscard]] std::string_view describe() const noexcept override { return "its children"; }
   Group* as_group() noexcept override { return this; }
 
-  Fiber& parent_ = this_fiber();
-  List<Fiber> members_;
-  std::size_t unlisted_ = 0;
-  Fiber* starting_ = nullptr;
-  Error error_;
-  /// Only while it is queued to have its members cancelled.
-  Group* next_to_cancel_;
-  /// While this one is postponed: the group around it that is to go on after it.
-  Group* next_postponed_ = nullptr;
+  // In this order, the members that start as zero are set a word or two at a time.
   std::atomic<std::uint32_t> messages_{0};
+  std::size_t unlisted_ = 0;
   GroupRules rules_;
   bool cancelled_ = false;
-  bool joining_ = false;
   bool cut_short_ = false;
-  bool won_ = false;
-  bool postponed_ = false;
   bool watched_ = false;
-  bool may_have_unstarted_ = false;
-  std::atomic<TimePoint> deadline_{TimePoint::max()};
+  Phase phase_ = Phase::starting;
+  Fiber& parent_ = this_fiber();
   FiberEnvironment environment_{this, parent_.context(), this_thread.home};
+  List<Fiber> members_;
+  std::atomic<TimePoint> deadline_{TimePoint::max()};
+  Fiber* starting_ = nullptr;
+  /// Only while it is queued to have its members cancelled.
+  Group* next_to_cancel_;
+  /// Only while this one is postponed: the group around it that is to go on after it.
+  Group* next_postponed_;
 };
 
 }  // namespace leat::detail

@@ -9,7 +9,7 @@ class Job {
  public:
   /// `start` is `run` for a fiber that its group has not listed yet. For the last three, the loop
   /// calls a fiber's function of that name directly, which saves a virtual call.
-  enum class Step : std::uint8_t { start, run, resume, unwind, run_group };
+  enum class Step : std::uint8_t { run, start, resume, unwind, run_group };
 
   /// May destroy the job.
   virtual void run() noexcept = 0;

@@ -30,8 +30,9 @@ template <class B>
 [[gnu::always_inline]] inline bool begin_root_task(B& bound, Call<typename B::Value>& call,
                                                    Fiber& fiber) noexcept {
   if (!make_task(bound, call)) return true;
-  fiber.push_root(call);
-  return run_frame(call);
+  const StackEntry::Frame frame = call.held_frame();
+  fiber.push_root(call, frame);
+  return run_frame(call, frame);
 }
 
 /// The operation of calling a `Bound` and running the task that it gives.
@@ -50,7 +51,7 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
   // What the function has captured or been given belongs to its task, and so learns how that ended.
   ~Launch() {
     if constexpr (!std::is_trivially_destructible_v<B>) {
-      if (call_.empty()) [[likely]] {
+      if (returned()) [[likely]] {
         bound_.~B();
       } else {
         destroy_cut_short();
@@ -69,7 +70,7 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
   static void skip() noexcept {}
 
   /// Only once it has ended.
-  [[nodiscard]] bool returned() const noexcept { return call_.empty(); }
+  [[nodiscard]] bool returned() const noexcept { return !call_.failed() && !call_.unwound(); }
   [[nodiscard]] bool failed() const noexcept { return call_.failed(); }
   Error error() noexcept { return call_.error(); }
   typename B::Value value() { return call_.value(); }
@@ -105,7 +106,7 @@ class CompactLaunch {
   }
   void skip() noexcept { ::new (&call_) Call<typename B::Value>; }
 
-  [[nodiscard]] bool returned() const noexcept { return call_.empty(); }
+  [[nodiscard]] bool returned() const noexcept { return !call_.failed() && !call_.unwound(); }
   Error error() noexcept { return call_.error(); }
 
  private:

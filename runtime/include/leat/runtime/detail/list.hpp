@@ -63,6 +63,14 @@ class List {
     ends_.earlier = &node;
   }
 
+  void push_front(T& element) noexcept {
+    ListNode& node = element;
+    node.earlier = &ends_;
+    node.later = ends_.later;
+    ends_.later->earlier = &node;
+    ends_.later = &node;
+  }
+
   T& pop_front() noexcept {
     T& element = front();
     ListNode& node = element;

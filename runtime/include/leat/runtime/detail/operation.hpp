@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <coroutine>
+#include <cstdint>
 #include <source_location>
 #include <type_traits>
 
@@ -83,10 +84,12 @@ struct [[nodiscard("write co_await")]] Checkpoint : Operation<Checkpoint> {
   static bool start() noexcept { return true; }
 };
 
-/// Yields if little of the budget is left. It is not a cancellation point.
+/// Yields if little of the budget or of the turn's stack is left. It is not a cancellation point.
 struct [[nodiscard("write co_await")]] TopUpBudget : Operation<TopUpBudget> {
   static bool begin() noexcept {
-    if (this_thread.budget >= full_budget / 2) return true;
+    constexpr std::uintptr_t ample_stack = std::uintptr_t{16} << 10;
+    const bool has_stack = stack_position() >= this_thread.stack_limit + ample_stack;
+    if (has_stack && this_thread.budget >= full_budget / 2) return true;
     this_fiber().schedule();
     return false;
   }

@@ -13,6 +13,7 @@ namespace leat::detail {
 /// Linux loads programs and libraries below 2^48 even where addresses can be longer.
 class PackedPlace {
  public:
+  PackedPlace() = default;
   explicit PackedPlace(std::source_location place) noexcept {
     const std::uint64_t address = std::bit_cast<std::uintptr_t>(place);
     std::memcpy(bytes_.data(), reinterpret_cast<const std::byte*>(&address) + low_bytes, size);
@@ -28,7 +29,7 @@ class PackedPlace {
   static constexpr std::size_t size = 6;
   static constexpr std::size_t low_bytes = std::endian::native == std::endian::little ? 0 : 2;
 
-  std::array<std::byte, size> bytes_;
+  std::array<std::byte, size> bytes_{};
 };
 
 }  // namespace leat::detail

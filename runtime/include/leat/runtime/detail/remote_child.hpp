@@ -36,18 +36,14 @@ class RemoteChild : public Child {
   /// Joins the group, and starts on `loop`, or with null on the first that is free. Safe from any
   /// thread. The child owns itself from here on.
   void send_to(Home* loop) noexcept;
-  /// The same as `send_to(nullptr)`, on the origin.
-  [[gnu::always_inline]] void offer() noexcept {
-    group_.add_unstarted(*this);
-    push_unstarted(origin());
-  }
+  /// Only on the origin.
+  void join_group() noexcept { group_.add(*this); }
 
   /// Says which loop has taken it from the `UnstartedQueue`.
   void claim(Home& loop) noexcept { runs_on_ = &loop; }
   [[nodiscard]] bool belongs_to(const Group& group) const noexcept { return &group_ == &group; }
 
-  /// Runs the work up to its first wait, as the running fiber, whose budget has paid for a call.
-  /// The child may be gone on return.
+  /// Runs the work up to its first wait, as the running fiber. The child may be gone on return.
   virtual void start() noexcept = 0;
 
   [[nodiscard]] bool may_be_remote() const noexcept final { return true; }
@@ -79,7 +75,6 @@ class RemoteChild : public Child {
 
   [[nodiscard]] Home& origin() const noexcept { return *group_.environment().home; }
 
-  void push_unstarted(Home& loop) noexcept;
   void change_environment(const TaskContext* context, Home& home) noexcept;
   void run() noexcept final;
   void request_cancel() noexcept final;
@@ -87,14 +82,15 @@ class RemoteChild : public Child {
   void join() noexcept;
   void count_return() noexcept;
 
-  Group& group_;
   Home* runs_on_ = nullptr;
   Phase phase_ = Phase::working;
-  Ending ending_ = Ending::finished;
   /// How many of the child and its `Cancel` have come back, and whether there is one.
   std::uint8_t returned_ = 0;
   bool cancel_sent_ = false;
   bool owns_context_ = false;
+  /// Once it is leaving.
+  Ending ending_;
+  Group& group_;
   // Most children never leave, so these are not set up until they are needed.
   FiberEnvironment own_environment_;
   union {

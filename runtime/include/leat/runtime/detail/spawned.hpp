@@ -12,6 +12,7 @@
 #include <leat/runtime/detail/launch.hpp>
 #include <leat/runtime/detail/remote_child.hpp>
 #include <leat/runtime/detail/scope_state.hpp>
+#include <leat/runtime/detail/unstarted_queue.hpp>
 
 namespace leat::detail {
 
@@ -97,6 +98,10 @@ class SpawnedRemote final : public RemoteChild {
 /// Where a task is to run. Each has code of its own, so that a call compiles only what it needs.
 enum class Placement : std::uint8_t { callers_loop, given_loop, any_loop };
 
+/// A number or a pointer goes by value, or it would be kept in the spawning coroutine's frame.
+template <class Arg>
+using Passed = std::conditional_t<std::is_scalar_v<Arg>, Arg, Arg&&>;
+
 /// Borrows the function that is to be spawned, and notes the place of the call. A default argument
 /// cannot follow `args...`, so it is this conversion that has one.
 template <Placement placement, class... Args>
@@ -120,7 +125,7 @@ class Spawner {
   [[clang::always_inline]]
 #endif
   static void start_as(void* erased, std::source_location place, ScopeState& scope, Home* loop,
-                       Args&&... args) {
+                       Passed<Args>... args) {
     auto&& fn = static_cast<F&&>(*reinterpret_cast<std::remove_reference_t<F>*>(erased));
     const auto bind = [&] {
       return detail::bind(std::forward<F>(fn), std::forward<Args>(args)...);
@@ -130,7 +135,7 @@ class Spawner {
     if (is_for_other_loop || !scope.is_callers_own()) [[unlikely]] {
       start_the_long_way(place, scope, loop, bind());
     } else if constexpr (placement == Placement::any_loop) {
-      (new SpawnedRemote<B>(scope.group(), place, bind))->offer();
+      this_thread.unstarted->offer(*new SpawnedRemote<B>(scope.group(), place, bind));
     } else {
       new Spawned<B>(scope.group(), place, bind);
     }
@@ -151,7 +156,7 @@ class Spawner {
   }
 
   void* fn_;
-  void (*start_)(void*, std::source_location, ScopeState&, Home*, Args&&...);
+  void (*start_)(void*, std::source_location, ScopeState&, Home*, Passed<Args>...);
   std::source_location place_;
 };
 

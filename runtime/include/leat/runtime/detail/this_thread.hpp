@@ -2,18 +2,17 @@
 
 #include <cstdint>
 
+#include <leat/runtime/detail/compiler.hpp>
 #include <leat/runtime/detail/home.hpp>
 #include <leat/runtime/detail/job.hpp>
 
 namespace leat::detail {
 
 class Fiber;
+class UnstartedQueue;
 
 /// How many operations a fiber may finish before it must let the others have a turn.
 inline constexpr int full_budget = 256;
-
-/// What a call takes from the budget. Calls nest on the thread's stack, which this bounds.
-inline constexpr int call_cost = 4;
 
 /// The state that every operation touches. It is here and not in the loop to save a load.
 struct ThreadState {
@@ -25,11 +24,14 @@ struct ThreadState {
   bool failing = false;
   /// Null between slices, and in a job that is no fiber.
   Fiber* fiber = nullptr;
-  /// This thread's loop. Null on a plain thread.
-  Home* home = nullptr;
-  JobQueue ready;
   /// The outermost group that the running branch has left with branches to start, if any.
   Group* postponed = nullptr;
+  /// This thread's loop, and its tasks from `spawn_anywhere`. Null on a plain thread.
+  Home* home = nullptr;
+  UnstartedQueue* unstarted = nullptr;
+  JobQueue ready;
+  /// Calls nest on the thread's stack, so a turn also ends once they have come down to this.
+  std::uintptr_t stack_limit = 0;
   /// Unique among all threads that ever ran a loop, and zero for the others.
   std::uint64_t id = 0;
 };
@@ -44,6 +46,11 @@ inline bool spend_budget(int cost = 1) noexcept {
   this_thread.budget =
       static_cast<int>(static_cast<unsigned>(this_thread.budget) - static_cast<unsigned>(cost));
   return this_thread.budget >= 0;
+}
+
+/// `spend_budget`, for running a frame inside the caller.
+[[gnu::always_inline]] inline bool spend_budget_on_call() noexcept {
+  return stack_position() >= this_thread.stack_limit && spend_budget();
 }
 
 }  // namespace leat::detail

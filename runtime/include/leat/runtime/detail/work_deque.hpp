@@ -19,9 +19,8 @@
 #include <utility>
 #include <vector>
 
+#include <leat/runtime/detail/barrier.hpp>
 #include <leat/runtime/detail/spin_lock.hpp>
-
-#include "sync/barrier.hpp"
 
 namespace leat::detail {
 

@@ -10,8 +10,7 @@
 #include <cstdint>
 
 #include <leat/runtime/detail/remote_child.hpp>
-
-#include "loop/work_deque.hpp"
+#include <leat/runtime/detail/work_deque.hpp>
 
 namespace leat::detail {
 
@@ -22,15 +21,24 @@ class UnstartedQueue final : Job {
   explicit UnstartedQueue(Loop& loop) noexcept : loop_(loop) {}
 
   // For its own loop.
-  void push(RemoteChild& task) noexcept {
+  /// Adds `task` to its group, which is on this loop, and keeps it for whichever loop is first.
+  [[gnu::always_inline]] void offer(RemoteChild& task) noexcept {
+    task.join_group();
     if (!deque_.has_room()) [[unlikely]] {
       return make_room_and_push(task);
     }
-    const bool used_barrier = deque_.push(task);
-    if (used_barrier || state_ == State::empty) announce(used_barrier);
+    push(task);
   }
-  /// Starts the newest tasks inside this call, as long as they belong to `group`.
-  void start_members_of(const Group& group) noexcept;
+  /// Starts the newest tasks inside this call, as long as they belong to `group`. The caller must
+  /// then set `this_thread.fiber` again.
+  [[gnu::always_inline]] void start_members_of(const Group& group) noexcept {
+    // A stolen task is freed on this loop, after which the deque is seen without it.
+    const auto is_member = [&](const RemoteChild& task) { return task.belongs_to(group); };
+    while (group.has_listed() && turn_has_room()) {
+      RemoteChild* const task = deque_.pop_if(is_member);
+      if (task == nullptr || !start(*task)) break;
+    }
+  }
   /// Says how many tasks may start until the next call. Those start inside other jobs, so without
   /// a limit a run of slow ones would make timers late.
   void allow_starts(int count) noexcept {
@@ -67,14 +75,35 @@ class UnstartedQueue final : Job {
   };
 
   [[nodiscard]] bool turn_has_room() const noexcept {
-    return this_thread.budget >= call_cost && starts_left_ > 0;
+    return this_thread.budget > 0 && starts_left_ > 0;
+  }
+
+  [[gnu::always_inline]] void push(RemoteChild& task) noexcept {
+    const bool used_barrier = deque_.push(task);
+    if (used_barrier || state_ == State::empty) [[unlikely]] {
+      announce(used_barrier);
+    }
+  }
+
+  /// False if that has put something in the run queue. It then goes before any further task, or a
+  /// tree of tasks that yield would be walked breadth first.
+  [[gnu::always_inline]] bool start(RemoteChild& task) noexcept {
+    if (task.cancelled()) [[unlikely]] {
+      schedule(task);
+      return false;
+    }
+    const Job* const last_in_line = this_thread.ready.latest();
+    --starts_left_;
+    this_thread.fiber = &task;
+    task.claim(*this_thread.home);
+    task.start();
+    return this_thread.ready.latest() == last_in_line;
   }
 
   [[gnu::noinline]] void make_room_and_push(RemoteChild& task) noexcept;
   [[gnu::noinline]] void announce(bool to_sleepers) noexcept;
   [[gnu::noinline]] void look_for_calm(TimePoint time) noexcept;
   void run() noexcept override;
-  bool start(RemoteChild& task) noexcept;
   void schedule(RemoteChild& task) noexcept;
 
   Loop& loop_;
