@@ -13,6 +13,7 @@
 #include <leat/io/bytes.hpp>
 #include <leat/io/stream.hpp>
 #include <leat/runtime/detail/loop_tie.hpp>
+#include <leat/runtime/detail/maybe.hpp>
 
 namespace leat {
 
@@ -36,7 +37,7 @@ struct ReaderOptions {
 class Reader {
   enum class Unit : unsigned char { line, frame, bytes, some, more };
 
-  template <class Take>
+  template <Unit unit, class Take>
   class Get;
   struct TakeLine;
 
@@ -87,9 +88,10 @@ class Reader {
   [[nodiscard]] std::uint64_t position() const noexcept { return total_read_ - (end_ - begin_); }
 
  private:
-  template <class Take>
-  Get<Take> get(Unit unit, std::size_t size, Take take) {
-    return {*this, unit, size, std::move(take)};
+  /// `take(reader)` gives the result.
+  template <Unit unit, class Take>
+  Get<unit, Take> get(std::size_t size, Take take) {
+    return {*this, size, std::move(take)};
   }
 
   /// Whether a whole unit, within its limit, is buffered.
@@ -129,22 +131,35 @@ class Reader {
 };
 
 /// Waits until a unit is buffered or the stream has ended, and takes it only when it is asked for.
-template <class Take>
-class [[nodiscard("write co_await")]] Reader::Get final : public detail::Operation<Get<Take>> {
+template <Reader::Unit unit, class Take>
+class [[nodiscard("write co_await")]] Reader::Get final
+    : public detail::Operation<Get<unit, Take>> {
  public:
-  Get(Reader& reader, Unit unit, std::size_t size, Take take)
-      : reader_(reader), size_(size), unit_(unit), take_(std::move(take)) {}
+  Get(Reader& reader, std::size_t size, Take take)
+      : reader_(reader), size_(size), take_(std::move(take)) {}
+  /// Operations move only before they start.
+  Get(Get&& other) noexcept : Get(other.reader_, other.size_, other.take_) {}
+  Get& operator=(Get&&) = delete;
+  ~Get() = default;
 
   [[gnu::always_inline]] bool begin() {
     const bool ready =
-        !reader_.waiting_ && (unit_ == Unit::line ? reader_.has_line() : reader_.has(unit_, size_));
-    return ready ? detail::Operation<Get>::begin() : begin_wait();
+        !reader_.waiting_ && (unit == Unit::line ? reader_.has_line() : reader_.has(unit, size_));
+    if (!ready) [[unlikely]] {
+      return begin_wait();
+    }
+    return detail::Operation<Get>::begin();
   }
   static bool start() noexcept { return true; }
 
-  [[nodiscard]] bool failed() const noexcept { return wait_ && wait_->failed(); }
+  [[nodiscard]] bool failed() const noexcept {
+    if (!wait_) [[likely]] {
+      return false;
+    }
+    return wait_->failed();
+  }
   detail::Error error() noexcept { return wait_->error(); }
-  [[gnu::always_inline]] auto value() { return take_(); }
+  [[gnu::always_inline]] auto value() { return take_(reader_); }
 
   /// As in the base, where the compiler would leave it as a call for each line.
   [[gnu::always_inline]] auto await_resume() {
@@ -156,14 +171,13 @@ class [[nodiscard("write co_await")]] Reader::Get final : public detail::Operati
 
  private:
   [[gnu::noinline]] bool begin_wait() {
-    return wait_.emplace(reader_.wait_for(unit_, size_)).begin();
+    return wait_.emplace(reader_.wait_for(unit, size_)).begin();
   }
 
   Reader& reader_;
   std::size_t size_;
-  Unit unit_;
-  Take take_;
-  std::optional<detail::Fallible<>> wait_;
+  [[no_unique_address]] Take take_;
+  detail::Maybe<detail::Fallible<>, detail::Presence::rare> wait_;
 };
 
 // These three run for every line, and are here so that they can be inlined. The hints keep their
@@ -179,13 +193,17 @@ inline std::string_view Reader::line() const noexcept {
 
 inline bool Reader::has_line() noexcept {
   const std::string_view input = buffered();
-  const std::size_t end = input.find('\n', scanned_);
-  if (end == std::string_view::npos) [[unlikely]] {
+  const std::string_view rest(input.data() + scanned_, input.size() - scanned_);
+  const char* const end = std::char_traits<char>::find(rest.data(), rest.size(), '\n');
+  if (end == nullptr) [[unlikely]] {
     scanned_ = input.size();
     return false;
   }
-  scanned_ = end;
-  return scanned_ <= options_.max_line || line().size() <= options_.max_line;
+  scanned_ = static_cast<std::size_t>(end - input.data());
+  if (scanned_ <= options_.max_line) [[likely]] {
+    return true;
+  }
+  return line().size() <= options_.max_line;
 }
 
 [[gnu::always_inline]] inline std::optional<std::string> Reader::take_line() {
@@ -202,35 +220,35 @@ inline bool Reader::has_line() noexcept {
 
 /// Not a lambda, since C++20 has no portable way to have one inlined.
 struct Reader::TakeLine {
-  [[gnu::always_inline]] std::optional<std::string> operator()() const {
-    return reader->take_line();
+  [[gnu::always_inline]] std::optional<std::string> operator()(Reader& reader) const {
+    return reader.take_line();
   }
-  Reader* reader;
 };
 
 inline auto Reader::read_line() {
-  return get(Unit::line, 0, TakeLine{this});
+  return get<Unit::line>(0, TakeLine());
 }
 
 inline auto Reader::read_frame() {
-  return get(Unit::frame, 0, [this] { return take_frame(); });
+  return get<Unit::frame>(0, [](Reader& self) { return self.take_frame(); });
 }
 
 inline auto Reader::read_exactly(MutableBytes room) {
-  return get(Unit::bytes, room.size(), [this, room] { take_into(room); });
+  return get<Unit::bytes>(room.size(), [room](Reader& self) { self.take_into(room); });
 }
 
 inline auto Reader::read_exactly(std::size_t size) {
-  return get(Unit::bytes, size, [this, size] { return take_string(size); });
+  return get<Unit::bytes>(size, [size](Reader& self) { return self.take_string(size); });
 }
 
 inline auto Reader::read(MutableBytes room) {
-  return get(Unit::some, 0, [this, room] { return take_into(room); });
+  return get<Unit::some>(0, [room](Reader& self) { return self.take_into(room); });
 }
 
 inline auto Reader::fill() {
   const std::size_t before = buffered().size();
-  return get(Unit::more, before, [this, before] { return buffered().size() > before; });
+  return get<Unit::more>(before,
+                         [before](Reader& self) { return self.buffered().size() > before; });
 }
 
 }  // namespace leat

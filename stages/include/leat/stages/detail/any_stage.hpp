@@ -62,17 +62,10 @@ class AnyStage {
   /// False, with the item untouched, if the push needs the core.
   template <class In>
   [[gnu::always_inline]] bool push_fast(In& item) {
-    const Guard guard(lock_);
-    if (fast_pushes_ == 0) [[unlikely]] {
-      return false;
+    if (const OwnerGuard guard(lock_); guard.held()) [[likely]] {
+      return push_if_allowed(item);
     }
-    if constexpr (varies_in_weight<In>) {
-      if (!push_if_it_fits(item)) return false;
-    } else {
-      fifo<In>().push_plain(item);
-    }
-    --fast_pushes_;
-    return true;
+    return push_fast_shared(item);
   }
 
   /// Moves in as many of `items` as do not need the core.
@@ -160,9 +153,31 @@ class AnyStage {
   }
 
   template <class In>
+  [[gnu::noinline]] bool push_fast_shared(In& item) {
+    const Guard guard(lock_);
+    return push_if_allowed(item);
+  }
+
+  template <class In>
+  [[gnu::always_inline]] bool push_if_allowed(In& item) {
+    if (fast_pushes_ == 0) [[unlikely]] {
+      return false;
+    }
+    if constexpr (varies_in_weight<In>) {
+      if (!push_if_it_fits(item)) return false;
+    } else {
+      fifo<In>().push_plain(item);
+    }
+    --fast_pushes_;
+    return true;
+  }
+
+  template <class In>
   [[gnu::always_inline]] bool push_if_it_fits(In& item) {
     const std::size_t weight = weight_of(item);
-    if (weight > fast_bytes_) return false;
+    if (weight > fast_bytes_) [[unlikely]] {
+      return false;
+    }
     fifo<In>().push_weighed(item, weight);
     fast_bytes_ -= weight;
     return true;

@@ -188,8 +188,7 @@ class FifoQueue final : public Queue {
     while (popped_ < end) {
       if constexpr (!Ring<In>::boxed) {
         const std::span<In> run = items_.front_run(end - popped_);
-        taken.append(run);
-        std::destroy(run.begin(), run.end());
+        taken.take_over(run);
         items_.account_for(0, run.size());
         popped_ += run.size();
         remove_items(run.size());

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <leat/runtime/detail/maybe.hpp>
 #include <leat/runtime/detail/operation.hpp>
 #include <leat/stages/detail/any_stage.hpp>
 
@@ -19,10 +20,23 @@ class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Hel
   static constexpr bool borrows_item = std::is_reference_v<Held>;
 
   Inject(AnyStage& stage, Held&& held) : stage_(stage), held_(std::forward<Held>(held)) {}
+  /// Operations move only before they start.
+  Inject(Inject&& other) noexcept(std::is_nothrow_move_constructible_v<Held>)
+      : stage_(other.stage_), held_(std::forward<Held>(other.held_)) {}
 
-  [[gnu::always_inline]] bool start() { return stage_.push_fast(held_) || start_request(); }
+  [[gnu::always_inline]] bool start() {
+    if (stage_.push_fast(held_)) [[likely]] {
+      return true;
+    }
+    return start_request();
+  }
 
-  [[nodiscard]] bool failed() const noexcept { return request_ && request_->error; }
+  [[nodiscard]] bool failed() const noexcept {
+    if (!request_) [[likely]] {
+      return false;
+    }
+    return static_cast<bool>(request_->error);
+  }
   Error error() noexcept { return request_->error; }
 
  private:
@@ -32,7 +46,7 @@ class [[nodiscard("write co_await")]] Inject final : public Operation<Inject<Hel
 
   AnyStage& stage_;
   Held held_;
-  std::optional<InjectRequest> request_;
+  Maybe<InjectRequest, Presence::rare> request_;
 };
 
 template <class Held, class Out>

@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 namespace leat::detail {
@@ -54,8 +55,20 @@ class ItemBuffer {
     last_ = slot + 1;
   }
 
-  /// Moves from all of `run`.
-  void append(std::span<T> run) { last_ = std::uninitialized_move(run.begin(), run.end(), last_); }
+  /// Moves from all of `run`, and destroys it. A move must not throw.
+  void take_over(std::span<T> run) noexcept {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      last_ = std::uninitialized_move(run.begin(), run.end(), last_);
+    } else {
+      // Item by item, so that the compiler can drop what a move leaves behind.
+      T* slot = last_;
+      for (T& item : run) {
+        std::construct_at(slot++, std::move(item));
+        std::destroy_at(std::addressof(item));
+      }
+      last_ = slot;
+    }
+  }
 
   void pop(std::size_t count = 1) noexcept { first_ = std::destroy_n(first_, count); }
 
