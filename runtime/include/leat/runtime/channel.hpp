@@ -109,6 +109,9 @@ class [[nodiscard("write co_await")]] Channel<T>::Send final : public detail::Op
 
   Send(Channel& target, Held&& held)
       : State::Sender(target.state_), held_(std::forward<Held>(held)) {}
+  /// Operations move only before they start.
+  Send(Send&& other) noexcept(std::is_nothrow_move_constructible_v<Held>)
+      : State::Sender(*other.channel), held_(std::forward<Held>(other.held_)) {}
 
   [[gnu::always_inline]] bool start() {
     return detail::in_register(*this->channel).send(held_, static_cast<State::Sender&>(*this));
@@ -125,26 +128,24 @@ template <class T>
 class [[nodiscard("write co_await")]] Channel<T>::Receive final : public detail::Operation<Receive>,
                                                                   State::Receiver {
  public:
-  explicit Receive(Channel& channel) noexcept : state_(channel.state_) {}
+  explicit Receive(Channel& source) noexcept : State::Receiver(source.state_) {}
+  /// Operations move only before they start.
+  Receive(Receive&& other) noexcept : State::Receiver(*other.channel) {}
 
   [[gnu::always_inline]] bool start() {
-    return detail::in_register(state_).receive(this->item, static_cast<State::Receiver&>(*this));
+    return detail::in_register(*this->channel)
+        .receive(this->item, static_cast<State::Receiver&>(*this));
   }
 
-  // Not a move of the whole: GCC would read item and flag as one word, just after writing them
-  // apart, which stalls the processor.
   std::optional<T> value() {
-    if (!this->item) return std::nullopt;
-    return std::optional<T>(std::in_place, std::move(*this->item));
+    if (this->channel == nullptr) return std::nullopt;
+    return std::optional<T>(std::in_place, std::move(this->item.get()));
   }
-
- private:
-  State& state_;
 };
 
 template <class T>
 bool Channel<T>::try_send(T&& item) {
-  typename State::TrySender sender{&state_};
+  typename State::Party sender{&state_};
   const bool finished = state_.send(item, sender);
   if (sender.channel == nullptr) detail::channel_closed_error().raise();
   return finished;
@@ -152,10 +153,10 @@ bool Channel<T>::try_send(T&& item) {
 
 template <class T>
 std::optional<T> Channel<T>::try_receive() {
-  std::optional<T> item;
-  typename State::TryReceiver receiver;
-  state_.receive(item, receiver);
-  return item;
+  detail::ReturnSlot<T> item;
+  typename State::Party receiver{&state_};
+  if (!state_.receive(item, receiver) || receiver.channel == nullptr) return std::nullopt;
+  return std::optional<T>(std::in_place, std::move(item.get()));
 }
 
 }  // namespace leat

@@ -8,13 +8,13 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include <leat/runtime/detail/lanes.hpp>
 #include <leat/runtime/detail/ring.hpp>
+#include <leat/runtime/detail/slot.hpp>
 #include <leat/runtime/detail/wait_list.hpp>
 
 namespace leat::detail {
@@ -22,26 +22,24 @@ namespace leat::detail {
 template <class T>
 class ChannelState {
  public:
-  /// A sender that does not wait.
-  struct TrySender {
-    /// Null once the sender has been refused, which spares every send a flag to set.
+  /// A sender or receiver, and all there is to one that does not wait.
+  struct Party {
+    /// Null once it has found the channel closed, which spares the others a flag to set.
     ChannelState* channel;
   };
 
-  struct Sender : Waiter, TrySender {
-    explicit Sender(ChannelState& state) noexcept : TrySender{&state} {}
-    /// Operations move only before they start.
-    Sender(Sender&& other) noexcept : Sender(*other.channel) {}
+  struct Sender : Waiter, Party {
+    explicit Sender(ChannelState& state) noexcept : Party{&state} {}
 
     /// Only while it waits.
     T* item;
   };
 
-  struct Receiver : Waiter {
-    std::optional<T> item;
-  };
+  struct Receiver : Waiter, Party {
+    explicit Receiver(ChannelState& state) noexcept : Party{&state} {}
 
-  struct TryReceiver {};
+    ReturnSlot<T> item;
+  };
 
   ChannelState(std::size_t capacity, std::string_view awaited) noexcept
       : capacity_(capacity), receivers_(lock_, awaited) {}
@@ -55,9 +53,10 @@ class ChannelState {
     return send_shared(item, sender);
   }
 
-  /// True if `item` was filled, or none will ever come. Otherwise a `Receiver` is parked.
+  /// True if `item` was filled, or the channel is closed and drained. Otherwise a `Receiver` is
+  /// parked.
   template <class Caller>
-  [[gnu::always_inline]] bool receive(std::optional<T>& item, Caller& receiver) {
+  [[gnu::always_inline]] bool receive(ReturnSlot<T>& item, Caller& receiver) {
     if (const OwnerGuard guard(lock_); guard.held()) [[likely]] {
       return take(item, receiver);
     }
@@ -101,7 +100,7 @@ class ChannelState {
   }
 
   template <class Caller>
-  [[gnu::noinline]] bool receive_shared(std::optional<T>& item, Caller& receiver) {
+  [[gnu::noinline]] bool receive_shared(ReturnSlot<T>& item, Caller& receiver) {
     if (lanes_.take(item, std::is_same_v<Caller, Receiver>)) return true;
     const Exclusive exclusive(*this);
     return take(item, receiver);
@@ -121,7 +120,7 @@ class ChannelState {
     if (items_.size() < plain_room_) [[likely]] {
       items_.push_into_room(std::move(item));
     } else if (!receivers_.empty()) {
-      receivers_.front().item.emplace(std::move(item));
+      receivers_.front().item.put(std::move(item));
       receivers_.wake_front();
     } else if (!closed_ && items_.size() < capacity_) {
       push_and_measure_room(item);
@@ -138,18 +137,21 @@ class ChannelState {
   }
 
   template <class Caller>
-  [[gnu::always_inline]] bool take(std::optional<T>& item, Caller& receiver) {
+  [[gnu::always_inline]] bool take(ReturnSlot<T>& item, Caller& receiver) {
     // The sender's item goes in before the first comes out, so that a move which throws loses
     // neither. This is also how a channel of no capacity hands one over.
     if (!senders_.empty()) [[unlikely]] {
       admit_sender();
     }
     if (!items_.empty()) [[likely]] {
-      item.emplace(std::move(items_.front()));
+      item.put(std::move(items_.front()));
       items_.pop();
       return true;
     }
-    if (closed_) return true;
+    if (closed_) {
+      receiver.channel = nullptr;
+      return true;
+    }
     if constexpr (std::is_same_v<Caller, Receiver>) {
       plain_room_ = 0;
       receivers_.park(receiver);
@@ -165,6 +167,14 @@ class ChannelState {
   [[gnu::noinline]] void admit_sender() {
     items_.push(std::move(*senders_.front().item));
     senders_.wake_front();
+  }
+
+  template <class W>
+  static void turn_away(WaitList<W>& waiters) noexcept {
+    while (!waiters.empty()) {
+      waiters.front().channel = nullptr;
+      waiters.wake_front();
+    }
   }
 
   std::size_t capacity_;
@@ -185,11 +195,8 @@ void ChannelState<T>::close() noexcept {
   const Exclusive exclusive(*this);
   closed_ = true;
   plain_room_ = 0;
-  receivers_.wake_all();
-  while (!senders_.empty()) {
-    senders_.front().channel = nullptr;
-    senders_.wake_front();
-  }
+  turn_away(receivers_);
+  turn_away(senders_);
 }
 
 }  // namespace leat::detail

@@ -9,13 +9,13 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 
 #include <leat/runtime/clock.hpp>
 #include <leat/runtime/detail/compiler.hpp>
 #include <leat/runtime/detail/ring.hpp>
+#include <leat/runtime/detail/slot.hpp>
 #include <leat/runtime/detail/spin_lock.hpp>
 
 namespace leat::detail {
@@ -42,9 +42,9 @@ class Lanes {
   }
 
   /// False if the receivers' run is used up.
-  bool take(std::optional<T>& item, bool may_wait) {
+  bool take(ReturnSlot<T>& item, bool may_wait) {
     return use(&Both::out, may_wait, [&](std::span<T> left) {
-      item.emplace(std::move(left.front()));
+      item.put(std::move(left.front()));
       std::destroy_at(left.data());
     });
   }
