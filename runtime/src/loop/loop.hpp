@@ -68,6 +68,8 @@ class Loop final : public Home {
   std::optional<TimePoint> virtual_time;
   /// On real time, when it last read the clock between jobs.
   std::optional<TimePoint> slice_began;
+  /// How many sleeps have begun since then, or since a timeout last read the clock.
+  unsigned sleeps_in_a_row = 0;
   /// How many random numbers have been made for jitter.
   std::uint64_t random_draws = 0;
   JobQueue deferred;

@@ -44,6 +44,7 @@ void Scheduler::run_until_ended(const MainFiber& main) noexcept {
 // Where this loop lies in its cache lines moves the cost of a switch by several percent.
 [[gnu::noinline, gnu::aligned(64)]] void Scheduler::run_slice() noexcept {
   loop_.slice_began = time_;
+  loop_.sleeps_in_a_row = 0;
   for (int left = slice_; left != 0; --left) {
     Job* const job = this_thread.ready.pop();
     if (job == nullptr) [[unlikely]] {

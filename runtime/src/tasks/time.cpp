@@ -60,13 +60,16 @@ TimePoint Timer::arm_after(Delay delay) noexcept {
   // Beside this, the 100 µs until that reading do not matter.
   constexpr std::chrono::seconds long_delay{1};
   Loop& loop = *Loop::here();
-  if (delay.length < long_delay || !loop.slice_began) {
-    arm(delay.after(now()));
-    return deadline_;
-  }
-  disarm();
+  if (delay.length < long_delay || !loop.slice_began || linked()) return arm_from_now(delay);
   loop.timers.add_after_next_advance(*this, delay);
   return delay.after(*loop.slice_began);
+}
+
+[[gnu::noinline]] TimePoint Timer::arm_from_now(Delay delay) noexcept {
+  // A sleep under this timeout must not be counted from much later than the timeout is.
+  Loop::here()->sleeps_in_a_row = 0;
+  arm(delay.after(now()));
+  return deadline_;
 }
 
 void Timer::disarm() noexcept {
@@ -74,13 +77,21 @@ void Timer::disarm() noexcept {
 }
 
 bool Sleep::start() noexcept {
+  // Reading the clock is a fifth of what a sleep costs, so the rest of a crowd share one reading.
+  // To them it is as if they had come a little later in the run queue.
+  constexpr unsigned exact_sleeps_in_a_row = 8;
   Fiber& fiber = this_fiber();
   const Duration given = deadline().time_since_epoch();
   if (relative_ && given == Duration::zero()) {
     fiber.schedule();
     return false;
   }
-  arm(relative_ ? Delay(given).after(now()) : deadline());
+  Loop& loop = *Loop::here();
+  if (relative_ && loop.slice_began && ++loop.sleeps_in_a_row > exact_sleeps_in_a_row) {
+    loop.timers.add_after_next_advance(*this, given);
+  } else {
+    arm(relative_ ? Delay(given).after(now()) : deadline());
+  }
   fiber_ = &fiber;
   fiber.park(*this);
   return false;

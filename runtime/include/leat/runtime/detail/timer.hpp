@@ -30,6 +30,8 @@ class Timer : public ListNode {
  private:
   friend class TimerWheel;
 
+  TimePoint arm_from_now(Delay delay) noexcept;
+
   TimePoint deadline_;
 };
 
