@@ -51,10 +51,18 @@ class alignas(64) Slab : public ListNode {
     return returned_ == nullptr && uncut_ + class_size(index_) > slab_size;
   }
 
-  void* take() noexcept {
-    ++lent_;
-    if (returned_ != nullptr) return std::exchange(returned_, returned_->next);
-    return bytes() + std::exchange(uncut_, uncut_ + class_size(index_));
+  /// Fills the front of `blocks`, and says how many it had.
+  std::size_t take(std::span<void*> blocks) noexcept {
+    std::size_t count = 0;
+    while (count < blocks.size() && returned_ != nullptr) {
+      blocks[count++] = std::exchange(returned_, returned_->next);
+    }
+    const std::size_t size = class_size(index_);
+    for (; count < blocks.size() && uncut_ + size <= slab_size; uncut_ += size) {
+      blocks[count++] = bytes() + uncut_;
+    }
+    lent_ += count;
+    return count;
   }
 
   void give(void* block) noexcept {
@@ -93,8 +101,7 @@ std::size_t Depot::take(std::size_t index, std::span<void*> blocks) {
   if (open.empty()) add_slab(index, guard);
 
   Slab& slab = open.front();
-  std::size_t count = 0;
-  while (count < blocks.size() && !slab.exhausted()) blocks[count++] = slab.take();
+  const std::size_t count = slab.take(blocks);
   if (slab.exhausted()) slab.unlink();
   return count;
 }
