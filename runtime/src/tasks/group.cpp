@@ -67,7 +67,7 @@ void Group::fail(Error error) noexcept {
 void Group::start_unstarted() noexcept {
   list_starting();
   Fiber* const caller = this_thread.fiber;
-  this_thread.unstarted->start_members_of(*this);
+  UnstartedQueue::start_members_of(*this);
   this_thread.fiber = caller;
 }
 

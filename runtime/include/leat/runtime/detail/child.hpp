@@ -19,7 +19,9 @@ class Child : public Fiber, public Pooled {
     Group& group = *this->group();
     unlink_for_good();
     free();
-    group.notice_departure();
+    if (group.minds_departures()) [[unlikely]] {
+      group.notice_departure();
+    }
   }
 
   /// For one that ended in any way. On the group's loop.

@@ -30,7 +30,7 @@ inline constexpr bool never = false;
 template <class T>
 [[gnu::always_inline]] inline T& in_register(T& object) noexcept {
   T* address = &object;
-  asm("" : "+r"(address));
+  asm volatile("" : "+r"(address));
   return *address;
 }
 

@@ -44,12 +44,15 @@ class Branch final : public Fiber {
     this_thread.fiber = this;
     std::remove_reference_t<Op>& operation = operation_;
     try {
-      if (!operation.begin(args...)) return group.list_starting();
+      if (!operation.begin(args...)) [[unlikely]] {
+        if (std::exchange(group.starting_, nullptr) != nullptr) group.list(*this);
+        return;
+      }
     } catch (...) {
-      return fail_to_start();
+      return fail_in_first_turn();
     }
     if (operation.failed() || group.starting_ == nullptr || group.rules_.race) [[unlikely]] {
-      return finish();
+      return finish_in_first_turn();
     }
     group.starting_ = nullptr;
     succeeded_ = true;
@@ -66,14 +69,20 @@ class Branch final : public Fiber {
     ending == Ending::finished ? finish() : group()->remove_cancelled(*this);
   }
 
-  [[gnu::noinline, gnu::cold]] void fail_to_start() noexcept {
-    group()->list_starting();
-    group()->remove_failed(*this, Error(std::current_exception()));
+  // These two find the branch as the running fiber, which leaves their caller a register.
+  [[gnu::noinline, gnu::cold]] static void fail_in_first_turn() noexcept {
+    Group& group = *this_fiber().group();
+    group.list_starting();
+    group.remove_failed(this_fiber(), Error(std::current_exception()));
   }
 
-  [[gnu::noinline]] void finish() noexcept {
+  [[gnu::noinline]] static void finish_in_first_turn() noexcept {
+    this_fiber().group()->list_starting();
+    static_cast<Branch&>(this_fiber()).end(Ending::finished);
+  }
+
+  [[gnu::always_inline]] void finish() noexcept {
     Group& group = *this->group();
-    group.list_starting();
     if (operation_.failed()) [[unlikely]] {
       group.remove_failed(*this, operation_.error());
       return;

@@ -85,7 +85,7 @@ class Group : public Wait, FirstFailure {
   }
 
   /// Each listed member leaves by one of these three.
-  void remove_finished(Fiber& member) noexcept {
+  [[gnu::always_inline]] void remove_finished(Fiber& member) noexcept {
     member.unlink_for_good();
     notice_departure();
   }
@@ -217,7 +217,12 @@ class Group : public Wait, FirstFailure {
     return !rules_.scope && !cut_short_ && !error_;
   }
 
-  void notice_departure() noexcept {
+  /// False while the parent runs the members itself, and will look when it has.
+  [[nodiscard]] bool minds_departures() const noexcept {
+    return phase_ == Phase::joining || watched_;
+  }
+
+  [[gnu::always_inline]] void notice_departure() noexcept {
     if (!has_one_left()) return;
     if (has_listed()) {
       if (watched_) on_one_left();

@@ -84,12 +84,11 @@ class RemoteChild : public Child {
 
   Home* runs_on_ = nullptr;
   Phase phase_ = Phase::working;
-  /// How many of the child and its `Cancel` have come back, and whether there is one.
-  std::uint8_t returned_ = 0;
-  bool cancel_sent_ = false;
+  Ending ending_ = Ending::finished;
   bool owns_context_ = false;
-  /// Once it is leaving.
-  Ending ending_;
+  /// Whether there is a `Cancel`, and how many of that and the child have come back.
+  bool cancel_sent_ = false;
+  unsigned returned_ = 0;
   Group& group_;
   // Most children never leave, so these are not set up until they are needed.
   FiberEnvironment own_environment_;

@@ -31,12 +31,8 @@ class UnstartedQueue final : Job {
   }
   /// Starts the newest tasks inside this call, as long as they belong to `group`. The caller must
   /// then set `this_thread.fiber` again.
-  [[gnu::always_inline]] void start_members_of(const Group& group) noexcept {
-    // A stolen task is freed on this loop, after which the deque is seen without it.
-    const auto is_member = [&](const RemoteChild& task) { return task.belongs_to(group); };
-    while (group.has_listed() && turn_has_room()) {
-      RemoteChild* const task = deque_.pop_if(is_member);
-      if (task == nullptr || !start(*task)) break;
+  [[gnu::always_inline]] static void start_members_of(const Group& group) noexcept {
+    while (in_register(group).has_listed() && this_thread.unstarted->start_member_of(group)) {
     }
   }
   /// Says how many tasks may start until the next call. Those start inside other jobs, so without
@@ -83,6 +79,15 @@ class UnstartedQueue final : Job {
     if (used_barrier || state_ == State::empty) [[unlikely]] {
       announce(used_barrier);
     }
+  }
+
+  /// False if no further task is to start now.
+  [[gnu::always_inline]] bool start_member_of(const Group& group) noexcept {
+    if (!turn_has_room()) return false;
+    // A stolen task is freed on this loop, after which the deque is seen without it.
+    RemoteChild* const task =
+        deque_.pop_if([&](const RemoteChild& newest) { return newest.belongs_to(group); });
+    return task != nullptr && start(*task);
   }
 
   /// False if that has put something in the run queue. It then goes before any further task, or a

@@ -51,7 +51,7 @@ class ScopeFork final : public Fork<BodyCall<Body, S>> {
     this->open();
     this->branch().start(*this, *body, scope_);
     // Otherwise the addresses of several members would each take a register across these calls.
-    this_thread.unstarted->start_members_of(in_register(*this));
+    UnstartedQueue::start_members_of(*this);
     return in_register(*this).join_scope();
   }
 
