@@ -22,6 +22,16 @@ constexpr std::size_t large_growth = 4;
 /// Windows programs put it at the start of the text that they save as UTF-8.
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
+/// With this much room, a read is worth aligning.
+constexpr std::size_t ample_room = std::size_t{8} * 1024;
+
+/// Where in `buffer` the byte at `position` of a file lies as it does in the kernel's cache lines.
+/// AMD's Zen 3 copies several times more slowly to a place that is just a few bytes further on.
+std::size_t gap_to_align(const char* buffer, std::uint64_t position) noexcept {
+  constexpr std::size_t cache_line = 64;
+  return (position - reinterpret_cast<std::uintptr_t>(buffer)) % cache_line;
+}
+
 }  // namespace
 
 Reader& Reader::operator=(Reader&& other) noexcept {
@@ -115,18 +125,17 @@ void Reader::make_room() {
   if (input.empty()) wanted = std::min(wanted, ample_capacity);
   filled_up_ = false;
 
+  const std::uint64_t start = position();
+  std::unique_ptr<char[]> former;
   if (wanted != capacity_) {
-    auto larger = std::make_unique_for_overwrite<char[]>(wanted);
-    input.copy(larger.get(), input.size());
-    buffer_ = std::move(larger);
+    former = std::exchange(buffer_, std::make_unique_for_overwrite<char[]>(wanted));
     capacity_ = wanted;
-  } else if (begin_ >= input.size() || end_ == capacity_) {
-    std::memmove(buffer_.get(), input.data(), input.size());
-  } else {
+  } else if (begin_ < input.size() && end_ < capacity_) {
     return;
   }
-  begin_ = 0;
-  end_ = input.size();
+  begin_ = capacity_ - input.size() >= ample_room ? gap_to_align(buffer_.get(), start) : 0;
+  end_ = begin_ + input.size();
+  std::char_traits<char>::move(buffer_.get() + begin_, input.data(), input.size());
 }
 
 void Reader::skip_line() noexcept {
