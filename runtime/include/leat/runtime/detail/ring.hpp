@@ -95,6 +95,11 @@ class Ring {
   void pop() noexcept { std::destroy_at(std::addressof(slot(popped_++))); }
   void pop_back() noexcept { std::destroy_at(std::addressof(slot(--pushed_))); }
 
+  /// If it is empty, goes back to its first cells, which are the likeliest to be in the cache.
+  void rewind() noexcept {
+    if (empty()) pushed_ = popped_ = 0;
+  }
+
   void reserve(std::size_t cells) {
     while (room() < cells) grow();
   }

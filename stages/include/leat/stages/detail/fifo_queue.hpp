@@ -80,6 +80,8 @@ class FifoQueue final : public Queue {
         return;
       }
     }
+    items_.rewind();
+    weights_.rewind();
   }
 
   void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept override {
