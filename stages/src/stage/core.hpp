@@ -102,6 +102,8 @@ class StageCore {
   void note_overload(WorkerRecord& record, std::optional<Duration> delay) noexcept;
   /// Does all that could fail when the stage takes over what the worker sets aside.
   void prepare_to_postpone(const WorkerRecord& record);
+  /// Empty in a stage that does not weigh its items.
+  [[nodiscard]] std::optional<std::size_t> weigh(const void* item) const;
   [[nodiscard]] std::uint64_t count_done() noexcept;
   /// Set once the stage has closed, when a worker that is still being made is no longer wanted.
   [[nodiscard]] Event& closed() noexcept { return closed_; }
@@ -209,10 +211,10 @@ class StageCore {
   [[nodiscard]] bool is_open() const noexcept;
   [[nodiscard]] Error why_not_open() const;
   bool enter(StageRequest& request);
-  [[nodiscard]] std::optional<std::size_t> weigh(const void* item) const;
 
   // dispatch.cpp
   Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
+  [[nodiscard]] bool may_linger() const noexcept;
   [[nodiscard]] std::size_t room_ahead() const noexcept;
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& record) noexcept;

@@ -24,9 +24,22 @@ constexpr std::size_t samples_in_a_stride = 8;
 [[gnu::flatten]] StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
   const std::size_t room = must_yield ? 0 : room_ahead();
   const Locked locked(*this, by_its_worker());
+  const bool had_a_burst = takes_bursts_ && worker.assignment_.handling > 1;
   end_handling(worker);
   end_delivery(worker);
+  if (had_a_burst && may_linger()) {
+    workers_.set_state(worker, WorkerRecord::State::coming);
+    this_fiber().schedule();
+    return Step::wait;
+  }
   return choose_step(worker, must_yield, room);
+}
+
+/// After a burst, the task that sent it is likely to be waiting for its turn with more. Looking
+/// again after that costs less than resting and being woken.
+bool StageCore::may_linger() const noexcept {
+  return phase_ == Phase::running && !sequencer_ && backlog_.counts().size == 0 &&
+         !this_thread.ready.empty();
 }
 
 StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, std::size_t room) {
