@@ -122,14 +122,20 @@ class Resolution {
         Retry{.tries = tries_, .due = due});
   }
 
+  [[nodiscard]] std::size_t weight_of_input(std::size_t position, const void* item) const {
+    const Inputs& inputs = worker_.inputs;
+    const bool each_has_one = inputs.weights.size() == inputs.count;
+    return each_has_one ? inputs.weights[position] : stage_.weigh(item).value_or(0);
+  }
+
   void postpone(Retry& retry, std::size_t count) {
     for (; count > 0; --count) {
-      const std::vector<std::size_t>& weights = worker_.inputs.weights;
+      const std::size_t position = worker_.position();
       // The node is made first, so that an item which has left the worker is never lost.
       std::list<Retry::Item> item(1);
       item.front().call = worker_.call_at(0);
-      item.front().weight = weights.empty() ? 0 : weights[worker_.position()];
       item.front().box = worker_.box_input();
+      item.front().weight = weight_of_input(position, item.front().box.get());
       if (item.front().call != nullptr) item.front().call->is_postponed = true;
       retry.items.splice(retry.items.end(), item);
       ++worker_.postponed;

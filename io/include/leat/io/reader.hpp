@@ -210,11 +210,13 @@ inline bool Reader::has_line() noexcept {
   if (at_start_ || scanned_ == end_ - begin_) [[unlikely]] {
     return take_outer_line();
   }
+  const std::size_t size = scanned_;
   std::optional<std::string> text(std::in_place, line());
   // A long line counts as several operations. The task then yields before it has made many strings,
   // and whoever takes them frees them while they still fit the allocator's cache.
-  detail::spend_budget(static_cast<int>(std::min<std::size_t>(scanned_ / 16, detail::full_budget)));
-  begin_ += std::exchange(scanned_, 0) + 1;
+  detail::spend_budget(static_cast<int>(std::min<std::size_t>(size / 8, detail::full_budget)));
+  begin_ += size + 1;
+  scanned_ = 0;
   return text;
 }
 

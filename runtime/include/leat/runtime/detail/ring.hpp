@@ -95,6 +95,21 @@ class Ring {
   void pop() noexcept { std::destroy_at(std::addressof(slot(popped_++))); }
   void pop_back() noexcept { std::destroy_at(std::addressof(slot(--pushed_))); }
 
+  /// Whether the items lie side by side from the start of the block.
+  [[nodiscard]] bool starts_its_block() const noexcept { return (popped_ & mask_) == 0; }
+
+  /// If so: gives up the block with its items, for an empty one from `std::allocator` whose size is
+  /// a power of two.
+  std::span<T> trade_block(std::span<T> empty) noexcept
+    requires(!boxed)
+  {
+    const std::span<T> full(slots_, room());
+    slots_ = empty.data();
+    mask_ = empty.size() - 1;
+    pushed_ = popped_ = 0;
+    return full;
+  }
+
   /// If it is empty, goes back to its first cells, which are the likeliest to be in the cache.
   void rewind() noexcept {
     if (empty()) pushed_ = popped_ = 0;

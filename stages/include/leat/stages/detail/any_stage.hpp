@@ -96,12 +96,13 @@ class AnyStage {
     taken.reserve(1);
     const Guard guard(lock_);
     if (fast_takes_ == 0 || !fifo<In>().first_is_plain()) return false;
-    fifo<In>().take_plain(taken);
-    --fast_takes_;
-    if (!weight.empty()) {
-      fast_taken_bytes_ -= std::exchange(weight.front(), fifo<In>().pop_weight());
+    if (weight.empty()) {
+      fifo<In>().take_plain(taken);
+    } else {
+      fast_taken_bytes_ -= std::exchange(weight.front(), fifo<In>().take_weighed(taken));
       fast_taken_bytes_ += weight.front();
     }
+    --fast_takes_;
     return true;
   }
 
@@ -175,11 +176,10 @@ class AnyStage {
   template <class In>
   [[gnu::always_inline]] bool push_if_it_fits(In& item) {
     const std::size_t weight = weight_of(item);
-    if (weight > fast_bytes_) [[unlikely]] {
+    if (weight > fast_bytes_ - fast_taken_bytes_ - fifo_.bytes()) [[unlikely]] {
       return false;
     }
     fifo<In>().push_weighed(item, weight);
-    fast_bytes_ -= weight;
     return true;
   }
 
@@ -187,7 +187,7 @@ class AnyStage {
   mutable Lock lock_;
   std::size_t fast_pushes_ = 0;
   std::size_t fast_takes_ = 0;
-  /// What the fast pushes may weigh together, if the weights of items vary.
+  /// What the queue may weigh, if the weights of items vary, before the next is taken off.
   std::size_t fast_bytes_ = 0;
   /// By how much the fast takes have changed what the workers hold. A fall wraps round.
   std::size_t fast_taken_bytes_ = 0;

@@ -12,6 +12,7 @@
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/detail/ring.hpp>
 #include <leat/stages/detail/queue.hpp>
+#include <leat/stages/detail/weight.hpp>
 
 namespace leat::detail {
 
@@ -36,10 +37,17 @@ class FifoQueue final : public Queue {
     remove_bytes(call.weight.value_or(0));
   }
 
+  void expect_other_weights() noexcept override { other_weights_ = true; }
+
   void push(void* item, std::optional<TimePoint> stamp,
             std::optional<std::size_t> weight) override {
     if (stamp) stamps_.make_room();
-    weight ? push_weighed(*static_cast<In*>(item), *weight) : push_plain(*static_cast<In*>(item));
+    In& given = *static_cast<In*>(item);
+    if (!weight) {
+      push_plain(given);
+    } else {
+      other_weights_ ? push_and_keep_weight(given, *weight) : push_weighed(given, *weight);
+    }
     if (stamp) stamps_.push(Stamp{pushed() - 1, *stamp});
   }
 
@@ -74,7 +82,7 @@ class FifoQueue final : public Queue {
         continue;
       }
       const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
-      if (weights_.empty()) {
+      if (!has_weights()) {
         take_up_to(end, inputs);
       } else if (!take_weighed(inputs, portion, end)) {
         return;
@@ -89,7 +97,10 @@ class FifoQueue final : public Queue {
     while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
     const std::uint64_t end = popped_ + inputs.items<In>().try_reserve(count);
     while (!stamps_.empty() && stamps_.front().position < end) stamps_.pop();
-    for (std::uint64_t at = popped_; at < end && !weights_.empty(); ++at) pop_weight();
+    if (has_weights()) {
+      for (std::size_t index = 0; index < end - popped_; ++index) remove_bytes(weight_at(index));
+      if (!items_show_weights()) weights_.pop(end - popped_);
+    }
     while (popped_ < end) {
       try {
         move_up_to(end, inputs.items<In>());
@@ -106,11 +117,14 @@ class FifoQueue final : public Queue {
     add_items(1);
   }
 
+  /// `weight` is the item's `weight_of`.
   [[gnu::always_inline]] void push_weighed(In& item, std::size_t weight) {
-    weights_.make_room();
-    push_plain(item);
-    weights_.push_into_room(weight);
-    add_bytes(weight);
+    if constexpr (shows_its_weight<In>) {
+      push_plain(item);
+      add_bytes(weight);
+    } else {
+      push_and_keep_weight(item, weight);
+    }
   }
 
   /// Copies the first `count` of `items` in, and takes them off.
@@ -131,10 +145,11 @@ class FifoQueue final : public Queue {
     pop();
   }
 
-  /// For the item that was taken last, in a stage that weighs them.
-  std::size_t pop_weight() noexcept {
-    const std::size_t weight = weights_.front();
-    weights_.pop();
+  /// The same in a stage that weighs its items. It gives the weight.
+  std::size_t take_weighed(ItemBuffer<In>& taken) {
+    const std::size_t weight = weight_at(0);
+    take_plain(taken);
+    if (!items_show_weights()) weights_.pop();
     remove_bytes(weight);
     return weight;
   }
@@ -159,24 +174,60 @@ class FifoQueue final : public Queue {
     remove_items(1);
   }
 
+  [[nodiscard]] bool items_show_weights() const noexcept {
+    return shows_its_weight<In> && !other_weights_;
+  }
+  [[nodiscard]] bool has_weights() const noexcept {
+    return items_show_weights() || !weights_.empty();
+  }
+  [[nodiscard]] std::size_t weight_at(std::size_t index) noexcept {
+    if constexpr (shows_its_weight<In>) {
+      if (!other_weights_) return weight_of(items_[index]);
+    }
+    return weights_[index];
+  }
+
+  [[gnu::always_inline]] void push_and_keep_weight(In& item, std::size_t weight) {
+    weights_.make_room();
+    push_plain(item);
+    weights_.push_into_room(weight);
+    add_bytes(weight);
+  }
+
   /// False if the portion was full before `end`.
   bool take_weighed(Inputs& inputs, Portion& portion, std::uint64_t end) {
     inputs.weights.reserve(inputs.items<In>().room());
     const std::uint64_t first = popped_;
     std::size_t count = portion.limits_bytes() ? 0 : end - first;
-    while (count < end - first && portion.fits(weights_[count])) ++count;
+    while (count < end - first && portion.fits(weight_at(count))) ++count;
     const OnExit even_if_a_move_throws([&] { take_weights(popped_ - first, inputs); });
     take_up_to(first + count, inputs);
     return popped_ == end;
   }
 
+  /// For the `count` items that `inputs` got last.
   void take_weights(std::size_t count, Inputs& inputs) noexcept {
+    if constexpr (shows_its_weight<In>) {
+      if (!other_weights_ && count > 0) {
+        return take_shown_weights(inputs.items<In>().items().last(count), inputs);
+      }
+    }
     while (count > 0) {
       const std::span<std::size_t> run = weights_.front_run(count);
       remove_bytes(inputs.add_weights(run));
       weights_.pop(run.size());
       count -= run.size();
     }
+  }
+
+  void take_shown_weights(std::span<const In> taken, Inputs& inputs) noexcept {
+    std::size_t sum = bytes();
+    if (counts().size > 0) {
+      sum = 0;
+      for (const In& item : taken) sum += weight_of(item);
+    }
+    inputs.weights.push_back(sum);
+    remove_bytes(sum);
   }
 
   void take_up_to(std::uint64_t end, Inputs& inputs) {
@@ -186,12 +237,25 @@ class FifoQueue final : public Queue {
     move_up_to(end, inputs.items<In>());
   }
 
+  /// A worker that takes all there is can have the block that it lies in, unless that is large:
+  /// each worker could end up with one.
+  [[nodiscard]] bool may_give_block_for(std::size_t count) const noexcept {
+    constexpr std::size_t fewest_items = 8;
+    constexpr std::size_t most_bytes = std::size_t{32} << 10;
+    return count >= fewest_items && count == counts().size && items_.starts_its_block() &&
+           items_.room() * sizeof(In) <= most_bytes;
+  }
+
   void move_up_to(std::uint64_t end, ItemBuffer<In>& taken) {
     while (popped_ < end) {
       if constexpr (!Ring<In>::boxed) {
         const std::span<In> run = items_.front_run(end - popped_);
-        taken.take_over(run);
-        items_.account_for(0, run.size());
+        if (taken.empty() && may_give_block_for(run.size())) {
+          taken.take_over(items_);
+        } else {
+          taken.take_over(run);
+          items_.account_for(0, run.size());
+        }
         popped_ += run.size();
         remove_items(run.size());
       } else {
@@ -203,8 +267,9 @@ class FifoQueue final : public Queue {
   Ring<In> items_;
   std::uint64_t popped_ = 0;
   Ring<Stamp> stamps_;
-  /// One for each of `items_`, in a stage that weighs them.
+  /// One for each of `items_`, in a stage that weighs them, unless they show their weights.
   Ring<std::size_t> weights_;
+  bool other_weights_ = false;
   List<QueueEntry> calls_;
   List<QueueEntry> late_calls_;
 };

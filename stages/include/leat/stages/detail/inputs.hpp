@@ -44,7 +44,8 @@ struct Inputs {
   std::vector<TimePoint> stamps{};
   /// The keys that the worker holds, in a stage that has keys.
   std::vector<void*> keys{};
-  /// The weight of each item, in a stage that weighs them.
+  /// The weight of each item, in a stage that weighs them. Items that show their weight may have
+  /// one entry for several.
   std::vector<std::size_t> weights{};
   /// How many there were when they were taken.
   std::size_t count = 0;

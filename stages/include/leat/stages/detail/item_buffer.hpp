@@ -1,12 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
+
+#include <leat/runtime/detail/ring.hpp>
 
 namespace leat::detail {
 
@@ -70,11 +73,20 @@ class ItemBuffer {
     }
   }
 
+  /// Takes all of `ring` by trading blocks with it. This must be empty, and have some room.
+  void take_over(Ring<T>& ring) noexcept {
+    const std::size_t count = ring.size();
+    const std::span<T> block = ring.trade_block({block_, room_});
+    first_ = block_ = block.data();
+    last_ = first_ + count;
+    room_ = block.size();
+  }
+
   void pop(std::size_t count = 1) noexcept { first_ = std::destroy_n(first_, count); }
 
  private:
   [[gnu::noinline]] void grow(std::size_t needed) {
-    const std::size_t room = std::max(needed, 2 * room_);
+    const std::size_t room = std::bit_ceil(needed);
     T* const block = std::allocator<T>().allocate(room);
     free_block();
     block_ = block;

@@ -63,6 +63,9 @@ class Queue {
   /// How many of the items are such calls.
   [[nodiscard]] std::size_t passed_over() const noexcept { return passed_over_; }
 
+  /// Says that the weights will not be those of `weight_of`. Only while it is empty.
+  virtual void expect_other_weights() noexcept {}
+
   /// If one of these throws, the item has not been moved from.
   virtual void push(void* item, std::optional<TimePoint> stamp,
                     std::optional<std::size_t> weight) = 0;

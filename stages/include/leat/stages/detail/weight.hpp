@@ -8,10 +8,12 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace leat::detail {
 
@@ -56,6 +58,14 @@ template <class... Ts>
 inline constexpr bool varies_in_weight<std::tuple<Ts...>> = (varies_in_weight<Ts> || ...);
 template <class... Ts>
 inline constexpr bool varies_in_weight<std::variant<Ts...>> = (varies_in_weight<Ts> || ...);
+
+/// Whether an item's weight is read at a glance and cannot change, so that it need not be kept.
+template <class T>
+inline constexpr bool shows_its_weight = false;
+template <class Char>
+inline constexpr bool shows_its_weight<std::basic_string<Char>> = true;
+template <class T>
+inline constexpr bool shows_its_weight<std::vector<T>> = !varies_in_weight<T>;
 
 template <class T>
 std::size_t weight_of(const T& item);
