@@ -25,10 +25,10 @@ constexpr std::size_t most_loops = 1024;
 class BackgroundLoop {
  public:
   /// Returns once the loop has its driver, or throws why it has none.
-  BackgroundLoop(Loop& loop, const ClusterOptions& options) : loop_(loop) {
+  BackgroundLoop(Loop& loop, const ClusterOptions& options, int first_core) : loop_(loop) {
     std::future<void> started = started_.get_future();
     try {
-      thread_ = std::jthread([this, &options, first_core = sched_getcpu()] {
+      thread_ = std::jthread([this, &options, first_core] {
         // Two loops that begin on one core take turns there for milliseconds, while others idle.
         move_to_core_after(first_core, loop_.index);
         run(options);
@@ -88,10 +88,13 @@ void run_cluster(const ClusterOptions& options, MainFiber& main) {
   const std::unique_ptr<Driver> driver = options.make_driver();
   const Loop::Entered entered(*cluster.loops.front(), *driver);
 
+  const int first_core = sched_getcpu();
   std::vector<std::unique_ptr<BackgroundLoop>> others;
   for (std::size_t index = 1; index < options.loops; ++index) {
-    others.push_back(std::make_unique<BackgroundLoop>(*cluster.loops[index], options));
+    others.push_back(std::make_unique<BackgroundLoop>(*cluster.loops[index], options, first_core));
   }
+  // The kernel tends to wake a thread on the core of the one that it has waited for.
+  if (!others.empty() && sched_getcpu() != first_core) move_to_core_after(first_core, 0);
 
   const Watchdog watchdog(cluster, options.stall_threshold);
   main.launch();
