@@ -97,6 +97,7 @@ class Reader {
   /// Whether a whole unit, within its limit, is buffered.
   bool has(Unit unit, std::size_t size) noexcept;
   bool has_line() noexcept;
+  void scan_for_lf() noexcept;
   Task<Result<>> wait_for(Unit unit, std::size_t size);
   [[nodiscard]] detail::Error check_limit(Unit unit) const;
   [[nodiscard]] detail::Error check_end(Unit unit, std::size_t size) const;
@@ -180,7 +181,7 @@ class [[nodiscard("write co_await")]] Reader::Get final
   detail::Maybe<detail::Fallible<>, detail::Presence::rare> wait_;
 };
 
-// These three run for every line, and are here so that they can be inlined. The hints keep their
+// These run for every line, and are here so that they can be inlined. The hints keep their
 // tests as branches, so that the line's allocation need not wait for them, even with CRLF.
 
 inline std::string_view Reader::line() const noexcept {
@@ -191,15 +192,23 @@ inline std::string_view Reader::line() const noexcept {
   return text;
 }
 
+inline void Reader::scan_for_lf() noexcept {
+  const std::string_view input = buffered();
+  const char* const lf =
+      std::char_traits<char>::find(input.data() + scanned_, input.size() - scanned_, '\n');
+  if (lf == nullptr) [[unlikely]] {
+    scanned_ = input.size();
+  } else {
+    scanned_ = static_cast<std::size_t>(lf - input.data());
+  }
+}
+
 inline bool Reader::has_line() noexcept {
   const std::string_view input = buffered();
-  const std::string_view rest(input.data() + scanned_, input.size() - scanned_);
-  const char* const end = std::char_traits<char>::find(rest.data(), rest.size(), '\n');
-  if (end == nullptr) [[unlikely]] {
-    scanned_ = input.size();
-    return false;
+  if (scanned_ == input.size() || input[scanned_] != '\n') [[unlikely]] {
+    scan_for_lf();
+    if (scanned_ == input.size()) return false;
   }
-  scanned_ = static_cast<std::size_t>(end - input.data());
   if (scanned_ <= options_.max_line) [[likely]] {
     return true;
   }
@@ -217,6 +226,8 @@ inline bool Reader::has_line() noexcept {
   detail::spend_budget(static_cast<int>(std::min<std::size_t>(size / 8, detail::full_budget)));
   begin_ += size + 1;
   scanned_ = 0;
+  // Now, so that the search overlaps with whatever is done with this line.
+  scan_for_lf();
   return text;
 }
 
