@@ -283,8 +283,7 @@ void StageCore::count_fast_path() noexcept {
       std::exchange(fast_takes_allowed_, stage_.fast_takes_) - stage_.fast_takes_;
   totals_.done += taken;
   samples_.skip(taken);
-  stage_.fast_bytes_ -= stage_.fast_taken_bytes_;
-  backlog_.add_bytes(std::exchange(stage_.fast_taken_bytes_, 0));
+  backlog_.add_bytes(std::exchange(fast_bytes_allowed_, stage_.fast_bytes_) - stage_.fast_bytes_);
 }
 
 Urgency StageCore::urgency_after(By by) const noexcept {
@@ -328,7 +327,8 @@ void StageCore::allow_quiet_arrivals(std::size_t count) noexcept {
     // since an item that does not fit would be weighed twice.
     const std::size_t bytes = backlog_.bytes();
     if (weigher_ || !handler_.weights_vary || bytes > options_.max_bytes / 2) count = 0;
-    stage_.fast_bytes_ = options_.max_bytes - (bytes - backlog_.queued_bytes());
+    stage_.fast_bytes_ = fast_bytes_allowed_ =
+        options_.max_bytes - (bytes - backlog_.queued_bytes());
   }
   stage_.fast_pushes_ = fast_pushes_allowed_ = count;
 }

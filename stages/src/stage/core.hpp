@@ -274,6 +274,7 @@ class StageCore {
   std::size_t quiet_arrivals_ = 0;
   /// What the fast path was last allowed.
   std::size_t fast_pushes_allowed_ = 0;
+  std::size_t fast_bytes_allowed_ = 0;
   std::size_t fast_takes_allowed_ = 0;
 
   /// The unfinished requests of workers, and each stage of this supervisor that has ever made one.

@@ -99,8 +99,8 @@ class AnyStage {
     if (weight.empty()) {
       fifo<In>().take_plain(taken);
     } else {
-      fast_taken_bytes_ -= std::exchange(weight.front(), fifo<In>().take_weighed(taken));
-      fast_taken_bytes_ += weight.front();
+      fast_bytes_ += std::exchange(weight.front(), fifo<In>().take_weighed(taken));
+      fast_bytes_ -= weight.front();
     }
     --fast_takes_;
     return true;
@@ -176,7 +176,7 @@ class AnyStage {
   template <class In>
   [[gnu::always_inline]] bool push_if_it_fits(In& item) {
     const std::size_t weight = weight_of(item);
-    if (weight > fast_bytes_ - fast_taken_bytes_ - fifo_.bytes()) [[unlikely]] {
+    if (weight > fast_bytes_ - fifo_.bytes()) [[unlikely]] {
       return false;
     }
     fifo<In>().push_weighed(item, weight);
@@ -187,10 +187,9 @@ class AnyStage {
   mutable Lock lock_;
   std::size_t fast_pushes_ = 0;
   std::size_t fast_takes_ = 0;
-  /// What the queue may weigh, if the weights of items vary, before the next is taken off.
+  /// What the rest of the stage leaves of `max_bytes` for the queue. It wraps round below zero, and
+  /// no fast push is allowed then.
   std::size_t fast_bytes_ = 0;
-  /// By how much the fast takes have changed what the workers hold. A fall wraps round.
-  std::size_t fast_taken_bytes_ = 0;
   Queue& fifo_;
   AnyStage* next_ = nullptr;
   std::vector<AnyStage*> next_stages_;
