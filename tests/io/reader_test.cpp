@@ -74,6 +74,26 @@ SIMULATED_TEST("lines of every length come back as they were written") {
   }
 }
 
+SIMULATED_TEST("lines may alternate with blocks of bytes, which may hold line ends") {
+  std::mt19937 random(2);
+  Trace blocks;
+  std::string text;
+  for (int count = 0; count < 200; ++count) {
+    std::string& block = blocks.emplace_back(patterned(random() % (std::size_t{2} << count % 18)));
+    if (!block.empty() && count % 3 == 0) block[random() % block.size()] = '\n';
+    text += std::to_string(block.size()) + "\r\n" + block;
+  }
+  for (const std::size_t piece : std::array<std::size_t, 2>{997, SIZE_MAX}) {
+    Reader in(Script{.text = text, .piece = piece});
+    Trace got;
+    while (const auto size = co_await in.read_line()) {
+      got.push_back(co_await in.read_exactly(std::stoul(*size)));
+    }
+    CHECK((got == blocks));
+    CHECK(in.position() == text.size());
+  }
+}
+
 TEST_CASE("a line at the limit is read, and one past it is an error") {
   for (const std::size_t piece : {1U, 1000U}) {
     const auto lines = [&](const char* text) {

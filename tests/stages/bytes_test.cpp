@@ -1,6 +1,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <random>
 #include <span>
 
 #include "helpers.hpp"
@@ -144,4 +145,53 @@ SIMULATED_TEST("a batch takes no weightless item after one that is too heavy, an
   });
   CHECK(batches == std::vector<Ints>{{500}, {0, 60, 40}, {1}});
   CHECK(waiting.stats().bytes == 0);
+}
+
+TEST_CASE("strings stay within max_bytes and arrive once, through bursts, calls and overloads") {
+  for (unsigned seed = 1; seed <= 40; ++seed) {
+    CAPTURE(seed);
+    leat::simulate([seed]() -> leat::Task<> {
+      constexpr int count = 3000;
+      constexpr std::size_t most_bytes = 40'000;
+      std::mt19937 random(seed);
+      const std::size_t factor = seed % 4 == 0 ? 3 : 1;
+      Ints handled(count);
+      std::size_t inside = 0;
+      const auto handle = [&](const std::string& item) {
+        if (random() % 200 == 0) throw leat::Overloaded(1ms);
+        ++handled.at(std::stoul(item));
+        inside -= factor * weight_of(item);
+      };
+      const auto handle_later = [&](const std::string& item) -> leat::Task<> {
+        co_await leat::yield();
+        handle(item);
+      };
+      const leat::StageOptions options{.max_bytes = most_bytes};
+      leat::Stage<std::string> plain(options, handle);
+      leat::Stage<std::string> waiting(options, handle_later);
+      auto& stage = seed % 3 == 0 ? waiting : plain;
+      if (factor > 1) stage.weigh_by([&](const std::string& s) { return factor * weight_of(s); });
+
+      std::size_t most_inside = 0;
+      leat::Supervisor supervisor(stage);
+      co_await supervisor.run([&]() -> leat::Task<> {
+        for (int index = 0; index < count; ++index) {
+          std::string item = std::to_string(index) + std::string(random() % 400, ' ');
+          const std::size_t weight = factor * weight_of(item);
+          if (random() % 100 == 0) {
+            co_await stage.call(std::move(item));
+          } else {
+            co_await stage.inject(std::move(item));
+          }
+          inside += weight;
+          most_inside = std::max(most_inside, inside);
+          if (random() % 50 == 0) CHECK(stage.stats().bytes >= inside);
+        }
+      });
+      CHECK(handled == Ints(count, 1));
+      CHECK(most_inside <= most_bytes);
+      CHECK(most_inside > most_bytes / 2);
+      CHECK(stage.stats().bytes == 0);
+    });
+  }
 }

@@ -51,6 +51,8 @@ inline detail::Yield yield() noexcept {
 
 /// Waits for at least `duration`, which is any `std::chrono` duration, from when it is awaited.
 /// With zero or less it is `yield`. Timers have a resolution of 66 µs, and are never early.
+/// When more than 8 tasks begin to sleep in a row, the later ones count from the loop's next
+/// reading of the clock, which is usually within 100 µs. `sleep_until` is always exact.
 /// Cancellation: stops the task at once.
 inline detail::Sleep sleep(detail::Delay duration) noexcept {
   return detail::Sleep(duration);
