@@ -158,7 +158,7 @@ TEST_CASE("strings stay within max_bytes and arrive once, through bursts, calls 
       Ints handled(count);
       std::size_t inside = 0;
       const auto handle = [&](const std::string& item) {
-        if (random() % 200 == 0) throw leat::Overloaded(1ms);
+        if (!item.ends_with('?') && random() % 200 == 0) throw leat::Overloaded(1ms);
         ++handled.at(std::stoul(item));
         inside -= factor * weight_of(item);
       };
@@ -177,8 +177,10 @@ TEST_CASE("strings stay within max_bytes and arrive once, through bursts, calls 
       co_await supervisor.run([&]() -> leat::Task<> {
         for (int index = 0; index < count; ++index) {
           std::string item = std::to_string(index) + std::string(random() % 400, ' ');
+          const bool is_call = random() % 100 == 0;
+          if (is_call) item += '?';
           const std::size_t weight = factor * weight_of(item);
-          if (random() % 100 == 0) {
+          if (is_call) {
             co_await stage.call(std::move(item));
           } else {
             co_await stage.inject(std::move(item));
@@ -194,4 +196,19 @@ TEST_CASE("strings stay within max_bytes and arrive once, through bursts, calls 
       CHECK(stage.stats().bytes == 0);
     });
   }
+}
+
+SIMULATED_TEST("a string that grows while its injector waits counts as what was accepted") {
+  constexpr std::size_t size = 1000;
+  leat::Stage<std::string> stage({.capacity = 1, .max_workers = 1},
+                                 [](const std::string& /*item*/) { return leat::sleep(1s); });
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run([&]() -> leat::Task<> {
+    for (int count = 0; count < 2; ++count) co_await stage.inject(std::string());
+    std::string text;
+    co_await leat::when_all(stage.inject(std::move(text)), [&] { text.assign(size, 'x'); });
+    co_await leat::sleep(500ms);
+    CHECK(stage.stats().bytes == 2 * sizeof(std::string) + size);
+  });
+  CHECK(stage.stats().bytes == 0);
 }

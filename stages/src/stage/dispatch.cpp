@@ -27,7 +27,7 @@ constexpr std::size_t samples_in_a_stride = 8;
   const bool had_a_burst = takes_bursts_ && worker.assignment_.handling > 1;
   end_handling(worker);
   end_delivery(worker);
-  if (had_a_burst && may_linger()) {
+  if (had_a_burst && may_look_again()) {
     workers_.set_state(worker, WorkerRecord::State::coming);
     this_fiber().schedule();
     return Step::wait;
@@ -37,7 +37,7 @@ constexpr std::size_t samples_in_a_stride = 8;
 
 /// After a burst, the task that sent it is likely to be waiting for its turn with more. Looking
 /// again after that costs less than resting and being woken.
-bool StageCore::may_linger() const noexcept {
+bool StageCore::may_look_again() const noexcept {
   return phase_ == Phase::running && !sequencer_ && backlog_.counts().size == 0 &&
          !this_thread.ready.empty();
 }

@@ -122,6 +122,7 @@ class Resolution {
         Retry{.tries = tries_, .due = due});
   }
 
+  /// A run of items that show their weight has one entry between them, and is weighed again.
   [[nodiscard]] std::size_t weight_of_input(std::size_t position, const void* item) const {
     const Inputs& inputs = worker_.inputs;
     const bool each_has_one = inputs.weights.size() == inputs.count;

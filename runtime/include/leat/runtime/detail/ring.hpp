@@ -98,8 +98,8 @@ class Ring {
   /// Whether the items lie side by side from the start of the block.
   [[nodiscard]] bool starts_its_block() const noexcept { return (popped_ & mask_) == 0; }
 
-  /// If so: gives up the block with its items, for an empty one from `std::allocator` whose size is
-  /// a power of two.
+  /// Only if `starts_its_block`. Gives up the block with its items, for an empty one from
+  /// `std::allocator` whose size is a power of two.
   std::span<T> trade_block(std::span<T> empty) noexcept
     requires(!boxed)
   {

@@ -99,7 +99,7 @@ class AnyStage {
     if (weight.empty()) {
       fifo<In>().take_plain(taken);
     } else {
-      fast_bytes_ += std::exchange(weight.front(), fifo<In>().take_weighed(taken));
+      fast_bytes_ += std::exchange(weight.front(), fifo<In>().take_with_weight(taken));
       fast_bytes_ -= weight.front();
     }
     --fast_takes_;

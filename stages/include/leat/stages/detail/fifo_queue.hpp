@@ -45,8 +45,11 @@ class FifoQueue final : public Queue {
     In& given = *static_cast<In*>(item);
     if (!weight) {
       push_plain(given);
-    } else {
-      other_weights_ ? push_and_keep_weight(given, *weight) : push_weighed(given, *weight);
+    } else if (!items_show_weights()) {
+      push_and_keep_weight(given, *weight);
+    } else if constexpr (shows_its_weight<In>) {
+      // Not `weight`: the item may have changed while its injector waited.
+      push_weighed(given, weight_of(given));
     }
     if (stamp) stamps_.push(Stamp{pushed() - 1, *stamp});
   }
@@ -146,7 +149,7 @@ class FifoQueue final : public Queue {
   }
 
   /// The same in a stage that weighs its items. It gives the weight.
-  std::size_t take_weighed(ItemBuffer<In>& taken) {
+  std::size_t take_with_weight(ItemBuffer<In>& taken) {
     const std::size_t weight = weight_at(0);
     take_plain(taken);
     if (!items_show_weights()) weights_.pop();
@@ -221,6 +224,7 @@ class FifoQueue final : public Queue {
   }
 
   void take_shown_weights(std::span<const In> taken, Inputs& inputs) noexcept {
+    // If they were the last, they are all that the queue still counts.
     std::size_t sum = bytes();
     if (counts().size > 0) {
       sum = 0;

@@ -86,6 +86,7 @@ class ItemBuffer {
 
  private:
   [[gnu::noinline]] void grow(std::size_t needed) {
+    // A power of two, since the block may go to a `Ring`.
     const std::size_t room = std::bit_ceil(needed);
     T* const block = std::allocator<T>().allocate(room);
     free_block();

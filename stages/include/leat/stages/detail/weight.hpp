@@ -59,7 +59,8 @@ inline constexpr bool varies_in_weight<std::tuple<Ts...>> = (varies_in_weight<Ts
 template <class... Ts>
 inline constexpr bool varies_in_weight<std::variant<Ts...>> = (varies_in_weight<Ts> || ...);
 
-/// Whether an item's weight is read at a glance and cannot change, so that it need not be kept.
+/// Whether an item's weight is read at a glance and cannot change while it is queued, so that it
+/// need not be kept.
 template <class T>
 inline constexpr bool shows_its_weight = false;
 template <class Char>
