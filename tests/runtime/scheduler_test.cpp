@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <condition_variable>
@@ -97,6 +98,27 @@ LOOPS_TEST(1, "none of 10,000 sleeps between 1 ns and 1 ms is early") {
   });
   CHECK(step == 10'000);
   CHECK(early == 0);
+}
+
+LOOPS_TEST(1, "equal sleeps end in the order in which they began, also among timeouts") {
+  Ints order;
+  const auto sleeper = [&](int index) -> leat::Task<> {
+    if (index % 20 == 12) {
+      const auto outcome = co_await leat::timeout(999ms, leat::sleep(5ms));
+      CHECK_FALSE(outcome.timed_out());
+    } else {
+      co_await leat::sleep(5ms);
+      order.push_back(index);
+    }
+  };
+  // So that the loop's slices have grown long enough to hold a crowd.
+  for (int turn = 0; turn < 2000; ++turn) co_await leat::yield();
+  co_await leat::with_scope([&](leat::Scope& scope) {
+    for (int index = 0; index < 100; ++index) scope.spawn(sleeper, index);
+    scope.spawn([] { std::this_thread::sleep_for(3ms); });
+  });
+  CHECK(order.size() == 95);
+  CHECK(std::ranges::is_sorted(order));
 }
 
 TEST_CASE("an idle runtime makes no turns") {

@@ -66,9 +66,13 @@ TimePoint Timer::arm_after(Delay delay) noexcept {
 }
 
 [[gnu::noinline]] TimePoint Timer::arm_from_now(Delay delay) noexcept {
-  // A sleep under this timeout must not be counted from much later than the timeout is.
-  Loop::here()->sleeps_in_a_row = 0;
-  arm(delay.after(now()));
+  Loop& loop = *Loop::here();
+  const TimePoint time = now();
+  // A sleep under this timeout must not be counted from much later than the timeout is, nor
+  // overtake those that began before it.
+  loop.sleeps_in_a_row = 0;
+  loop.timers.add_undated(time);
+  arm(delay.after(time));
   return deadline_;
 }
 
@@ -78,7 +82,6 @@ void Timer::disarm() noexcept {
 
 bool Sleep::start() noexcept {
   // Reading the clock is a fifth of what a sleep costs, so the rest of a crowd share one reading.
-  // To them it is as if they had come a little later in the run queue.
   constexpr unsigned exact_sleeps_in_a_row = 8;
   Fiber& fiber = this_fiber();
   const Duration given = deadline().time_since_epoch();
