@@ -90,6 +90,7 @@ class Branch final : public Fiber {
     succeeded_ = true;
     group.remove_finished(*this);
     if (group.rules_.race) {
+      // The winner's result must reach the parent, even if that is cancelled.
       group.rules_.always_returns = true;
       group.cancel_members();
     }
@@ -108,9 +109,8 @@ struct Branches {
   std::tuple<Branch<Ops>...> branches_;
 };
 
-/// Starts its operations in order, each as a branch, and waits for them and for any other member of
-/// its group. It never throws: `error` has the first failure. It belongs to the fiber that makes
-/// it, and cannot be moved.
+/// Starts its operations in order, each as a branch, and waits for them. It never throws: `error`
+/// has the first failure. It belongs to the fiber that makes it, and cannot be moved.
 template <class... Ops>
 class [[nodiscard("write co_await")]] Fork : public Operation<Fork<Ops...>>,
                                              public Group,

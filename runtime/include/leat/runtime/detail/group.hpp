@@ -40,7 +40,7 @@ struct GroupRules {
   bool scope = false;
 };
 
-/// A base of `Group`. As a member it would make that destructor store the table pointer again.
+/// A base of `Group`. As a member it would make that destructor store the vtable pointer again.
 struct FirstFailure {
   [[no_unique_address]] Error error_;
 };
