@@ -90,7 +90,8 @@ bool Sleep::start() noexcept {
     return false;
   }
   Loop& loop = *Loop::here();
-  if (relative_ && loop.slice_began && ++loop.sleeps_in_a_row > exact_sleeps_in_a_row) {
+  const bool is_finite_delay = relative_ && given != Duration::max();
+  if (is_finite_delay && loop.slice_began && ++loop.sleeps_in_a_row > exact_sleeps_in_a_row) {
     loop.timers.add_after_next_advance(*this, given);
   } else {
     arm(relative_ ? Delay(given).after(now()) : deadline());
