@@ -17,6 +17,11 @@
 
 namespace leat {
 
+namespace detail {
+/// What a call of a `Reader` waits for.
+enum class ReadUnit : unsigned char { line, frame, bytes, some, more };
+}  // namespace detail
+
 struct ReaderOptions {
   /// The longest line, without its ending.
   std::size_t max_line = std::size_t{4} << 20;
@@ -35,7 +40,7 @@ struct ReaderOptions {
 /// the peer's own. A reader belongs to one loop at a time. A second task that reads while one waits
 /// fails with `Errc::misuse`.
 class Reader {
-  enum class Unit : unsigned char { line, frame, bytes, some, more };
+  using Unit = detail::ReadUnit;
 
   template <Unit unit, class Take>
   class Get;
@@ -132,7 +137,7 @@ class Reader {
 };
 
 /// Waits until a unit is buffered or the stream has ended, and takes it only when it is asked for.
-template <Reader::Unit unit, class Take>
+template <detail::ReadUnit unit, class Take>
 class [[nodiscard("write co_await")]] Reader::Get final
     : public detail::Operation<Get<unit, Take>> {
  public:
