@@ -92,17 +92,16 @@ class AnyStage {
   /// Counts a worker's item as done, and gives it the next. False if that needs the core.
   /// `weight` is empty, or has that of the item, which it replaces too.
   template <class In>
-  bool take_fast(ItemBuffer<In>& taken, std::span<std::size_t> weight) {
+  [[gnu::always_inline]] bool take_fast(ItemBuffer<In>& taken, std::span<std::size_t> weight) {
     taken.reserve(1);
     const Guard guard(lock_);
     if (fast_takes_ == 0 || !fifo<In>().first_is_plain()) return false;
-    if (weight.empty()) {
-      fifo<In>().take_plain(taken);
-    } else {
-      fast_bytes_ += std::exchange(weight.front(), fifo<In>().take_with_weight(taken));
+    fifo<In>().take_plain(taken);
+    --fast_takes_;
+    if (!weight.empty()) {
+      fast_bytes_ += std::exchange(weight.front(), fifo<In>().pop_weight(taken.front()));
       fast_bytes_ -= weight.front();
     }
-    --fast_takes_;
     return true;
   }
 

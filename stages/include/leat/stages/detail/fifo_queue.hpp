@@ -148,11 +148,15 @@ class FifoQueue final : public Queue {
     pop();
   }
 
-  /// The same in a stage that weighs its items. It gives the weight.
-  std::size_t take_with_weight(ItemBuffer<In>& taken) {
-    const std::size_t weight = weight_at(0);
-    take_plain(taken);
-    if (!items_show_weights()) weights_.pop();
+  /// For the item that was taken last, in a stage that weighs them.
+  std::size_t pop_weight([[maybe_unused]] const In& taken) noexcept {
+    std::size_t weight = 0;
+    if (!items_show_weights()) {
+      weight = weights_.front();
+      weights_.pop();
+    } else if constexpr (shows_its_weight<In>) {
+      weight = weight_of(taken);
+    }
     remove_bytes(weight);
     return weight;
   }
