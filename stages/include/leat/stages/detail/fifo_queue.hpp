@@ -12,6 +12,7 @@
 #include <leat/runtime/detail/on_exit.hpp>
 #include <leat/runtime/detail/ring.hpp>
 #include <leat/stages/detail/queue.hpp>
+#include <leat/stages/detail/queued_weights.hpp>
 #include <leat/stages/detail/weight.hpp>
 
 namespace leat::detail {
@@ -37,7 +38,7 @@ class FifoQueue final : public Queue {
     remove_bytes(call.weight.value_or(0));
   }
 
-  void expect_other_weights() noexcept override { other_weights_ = true; }
+  void expect_other_weights() noexcept override { weights_.keep_always(); }
 
   void push(void* item, std::optional<TimePoint> stamp,
             std::optional<std::size_t> weight) override {
@@ -45,11 +46,11 @@ class FifoQueue final : public Queue {
     In& given = *static_cast<In*>(item);
     if (!weight) {
       push_plain(given);
-    } else if (!items_show_weights()) {
-      push_and_keep_weight(given, *weight);
-    } else if constexpr (shows_its_weight<In>) {
+    } else if (weights_.are_shown()) {
       // Not `weight`: the item may have changed while its injector waited.
       push_weighed(given, weight_of(given));
+    } else {
+      push_and_keep_weight(given, *weight);
     }
     if (stamp) stamps_.push(Stamp{pushed() - 1, *stamp});
   }
@@ -85,7 +86,7 @@ class FifoQueue final : public Queue {
         continue;
       }
       const std::uint64_t end = popped_ + std::min(before_first_call(), most - taken.size());
-      if (!has_weights()) {
+      if (!weights_.exist()) {
         take_up_to(end, inputs);
       } else if (!take_weighed(inputs, portion, end)) {
         return;
@@ -100,9 +101,8 @@ class FifoQueue final : public Queue {
     while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
     const std::uint64_t end = popped_ + inputs.items<In>().try_reserve(count);
     while (!stamps_.empty() && stamps_.front().position < end) stamps_.pop();
-    if (has_weights()) {
-      for (std::size_t index = 0; index < end - popped_; ++index) remove_bytes(weight_at(index));
-      if (!items_show_weights()) weights_.pop(end - popped_);
+    if (weights_.exist()) {
+      for (std::size_t index = 0; index < end - popped_; ++index) pop_weight(items_[index]);
     }
     while (popped_ < end) {
       try {
@@ -122,12 +122,9 @@ class FifoQueue final : public Queue {
 
   /// `weight` is the item's `weight_of`.
   [[gnu::always_inline]] void push_weighed(In& item, std::size_t weight) {
-    if constexpr (shows_its_weight<In>) {
-      push_plain(item);
-      add_bytes(weight);
-    } else {
-      push_and_keep_weight(item, weight);
-    }
+    if constexpr (!shows_its_weight<In>) return push_and_keep_weight(item, weight);
+    push_plain(item);
+    add_bytes(weight);
   }
 
   /// Copies the first `count` of `items` in, and takes them off.
@@ -148,15 +145,9 @@ class FifoQueue final : public Queue {
     pop();
   }
 
-  /// For the item that was taken last, in a stage that weighs them.
-  std::size_t pop_weight([[maybe_unused]] const In& taken) noexcept {
-    std::size_t weight = 0;
-    if (!items_show_weights()) {
-      weight = weights_.front();
-      weights_.pop();
-    } else if constexpr (shows_its_weight<In>) {
-      weight = weight_of(taken);
-    }
+  /// For each item that leaves, in their order, in a stage that weighs them.
+  std::size_t pop_weight(const In& item) noexcept {
+    const std::size_t weight = weights_.pop(item);
     remove_bytes(weight);
     return weight;
   }
@@ -181,19 +172,6 @@ class FifoQueue final : public Queue {
     remove_items(1);
   }
 
-  [[nodiscard]] bool items_show_weights() const noexcept {
-    return shows_its_weight<In> && !other_weights_;
-  }
-  [[nodiscard]] bool has_weights() const noexcept {
-    return items_show_weights() || !weights_.empty();
-  }
-  [[nodiscard]] std::size_t weight_at(std::size_t index) noexcept {
-    if constexpr (shows_its_weight<In>) {
-      if (!other_weights_) return weight_of(items_[index]);
-    }
-    return weights_[index];
-  }
-
   [[gnu::always_inline]] void push_and_keep_weight(In& item, std::size_t weight) {
     weights_.make_room();
     push_plain(item);
@@ -206,7 +184,7 @@ class FifoQueue final : public Queue {
     inputs.weights.reserve(inputs.items<In>().room());
     const std::uint64_t first = popped_;
     std::size_t count = portion.limits_bytes() ? 0 : end - first;
-    while (count < end - first && portion.fits(weight_at(count))) ++count;
+    while (count < end - first && portion.fits(weights_.of(items_[count], count))) ++count;
     const OnExit even_if_a_move_throws([&] { take_weights(popped_ - first, inputs); });
     take_up_to(first + count, inputs);
     return popped_ == end;
@@ -214,28 +192,13 @@ class FifoQueue final : public Queue {
 
   /// For the `count` items that `inputs` got last.
   void take_weights(std::size_t count, Inputs& inputs) noexcept {
-    if constexpr (shows_its_weight<In>) {
-      if (!other_weights_ && count > 0) {
-        return take_shown_weights(inputs.items<In>().items().last(count), inputs);
-      }
+    if (count == 0) return;
+    if (weights_.are_shown() && counts().size == 0) {
+      // They were the last, so they are all that the queue still counts, and need no adding up.
+      inputs.weights.push_back(bytes());
+      return remove_bytes(bytes());
     }
-    while (count > 0) {
-      const std::span<std::size_t> run = weights_.front_run(count);
-      remove_bytes(inputs.add_weights(run));
-      weights_.pop(run.size());
-      count -= run.size();
-    }
-  }
-
-  void take_shown_weights(std::span<const In> taken, Inputs& inputs) noexcept {
-    // If they were the last, they are all that the queue still counts.
-    std::size_t sum = bytes();
-    if (counts().size > 0) {
-      sum = 0;
-      for (const In& item : taken) sum += weight_of(item);
-    }
-    inputs.weights.push_back(sum);
-    remove_bytes(sum);
+    remove_bytes(weights_.move_to(inputs, count));
   }
 
   void take_up_to(std::uint64_t end, Inputs& inputs) {
@@ -272,12 +235,11 @@ class FifoQueue final : public Queue {
     }
   }
 
-  Ring<In> items_;
+  /// Not after `items_`, whose own count the compiler would then add to in one slow vector with it.
   std::uint64_t popped_ = 0;
+  Ring<In> items_;
   Ring<Stamp> stamps_;
-  /// One for each of `items_`, in a stage that weighs them, unless they show their weights.
-  Ring<std::size_t> weights_;
-  bool other_weights_ = false;
+  QueuedWeights<In> weights_;
   List<QueueEntry> calls_;
   List<QueueEntry> late_calls_;
 };

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include <leat/runtime/detail/ring.hpp>
+#include <leat/stages/detail/inputs.hpp>
+#include <leat/stages/detail/weight.hpp>
+
+namespace leat::detail {
+
+/// The weights of the items in a `FifoQueue`, in the same order. They are kept only if the items do
+/// not show them.
+template <class In>
+class QueuedWeights {
+ public:
+  /// For weights that will not be those of `weight_of`. Only while the queue is empty.
+  void keep_always() noexcept { keeps_always_ = true; }
+
+  [[nodiscard]] bool are_shown() const noexcept { return shows_its_weight<In> && !keeps_always_; }
+  /// False if the stage does not weigh its items.
+  [[nodiscard]] bool exist() const noexcept { return are_shown() || !kept_.empty(); }
+
+  /// Of `item`, which is number `index` from the front.
+  [[nodiscard]] std::size_t of(const In& item, std::size_t index) noexcept {
+    return are_shown() ? weight_of(item) : kept_[index];
+  }
+
+  /// These two only if they are not shown.
+  void make_room() { kept_.make_room(); }
+  void push_into_room(std::size_t weight) noexcept { kept_.push_into_room(weight); }
+
+  /// Gives the weight of `first`, which leaves the queue.
+  std::size_t pop(const In& first) noexcept {
+    if (are_shown()) return weight_of(first);
+    const std::size_t weight = kept_.front();
+    kept_.pop();
+    return weight;
+  }
+
+  /// Moves those of the last `count` items of `inputs` there too, and gives their sum.
+  std::size_t move_to(Inputs& inputs, std::size_t count) noexcept {
+    std::size_t sum = 0;
+    if (are_shown()) {
+      for (const In& item : inputs.items<In>().items().last(count)) sum += weight_of(item);
+      inputs.weights.push_back(sum);
+      return sum;
+    }
+    while (count > 0) {
+      const std::span<std::size_t> run = kept_.front_run(count);
+      sum += inputs.add_weights(run);
+      kept_.pop(run.size());
+      count -= run.size();
+    }
+    return sum;
+  }
+
+  void rewind() noexcept { kept_.rewind(); }
+
+ private:
+  Ring<std::size_t> kept_;
+  bool keeps_always_ = false;
+};
+
+}  // namespace leat::detail
