@@ -45,6 +45,7 @@ class Branch final : public Fiber {
     std::remove_reference_t<Op>& operation = operation_;
     try {
       if (!operation.begin(args...)) [[unlikely]] {
+        // `list_starting`, without having to load which member that is.
         if (std::exchange(group.starting_, nullptr) != nullptr) group.list(*this);
         return;
       }

@@ -12,11 +12,11 @@
 
 namespace leat::detail {
 
-/// Gives `call` the task of `bound`. False if making that has failed, which `call` then says.
-template <class B>
-[[gnu::always_inline]] inline bool make_task(B& bound, Call<typename B::Value>& call) noexcept {
+/// Gives `call` the task of `source`. False if making that has failed, which `call` then says.
+template <class Source, class T>
+[[gnu::always_inline]] inline bool make_task(Source& source, Call<T>& call) noexcept {
   try {
-    call.hold(bound.task());
+    call.hold(source.task());
     return true;
   } catch (...) {
     call.set_current_exception();
@@ -70,7 +70,7 @@ class [[nodiscard("write co_await")]] Launch : public Operation<Launch<B>> {
   static void skip() noexcept {}
 
   /// Only once it has ended.
-  [[nodiscard]] bool returned() const noexcept { return !call_.failed() && !call_.unwound(); }
+  [[nodiscard]] bool returned() const noexcept { return call_.returned(); }
   [[nodiscard]] bool failed() const noexcept { return call_.failed(); }
   Error error() noexcept { return call_.error(); }
   typename B::Value value() { return call_.value(); }
@@ -106,7 +106,7 @@ class CompactLaunch {
   }
   void skip() noexcept { ::new (&call_) Call<typename B::Value>; }
 
-  [[nodiscard]] bool returned() const noexcept { return !call_.failed() && !call_.unwound(); }
+  [[nodiscard]] bool returned() const noexcept { return call_.returned(); }
   Error error() noexcept { return call_.error(); }
 
  private:

@@ -51,6 +51,8 @@ class alignas(16) StackEntry {
 
   [[nodiscard]] bool failed() const noexcept { return state_ == State::failed; }
   [[nodiscard]] bool unwound() const noexcept { return state_ == State::unwound; }
+  /// Only once it has ended.
+  [[nodiscard]] bool returned() const noexcept { return !failed() && !unwound(); }
 
   /// Only while it is on a stack.
   [[nodiscard]] Frame frame() const noexcept { return frame_at(word()); }

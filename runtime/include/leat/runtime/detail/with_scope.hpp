@@ -8,6 +8,7 @@
 
 #include <leat/runtime/detail/bound.hpp>
 #include <leat/runtime/detail/fork.hpp>
+#include <leat/runtime/detail/launch.hpp>
 #include <leat/runtime/detail/maybe.hpp>
 #include <leat/runtime/detail/scope_state.hpp>
 #include <leat/runtime/detail/unstarted_queue.hpp>
@@ -18,27 +19,25 @@ namespace leat::detail {
 template <class Body, class S, class T = typename Bound<Body, S&>::Value>
 class BodyCall : public Call<T> {
  public:
-  using Value = T;
-
   [[gnu::always_inline]] bool begin(Body& body, S& scope) noexcept {
-    try {
-      this->hold(task_of(body, scope));
-    } catch (...) {
-      this->set_current_exception();
-      return true;
-    }
-    return Call<T>::begin();
+    const BodyInScope source{body, scope};
+    return !make_task(source, *this) || Call<T>::begin();
   }
 
  private:
-  // A body that gives a task gets no frame around it, so that its own is the one that is held back.
-  static Task<T> task_of(Body& body, S& scope) {
-    if constexpr (is_task<std::invoke_result_t<Body&, S&>> && !std::is_member_pointer_v<Body>) {
-      return body(scope);
-    } else {
-      return call_in_task<T>(body, scope);
+  struct BodyInScope {
+    // A body that gives a task gets no frame around it, so that its own is the one held back.
+    Task<T> task() const {
+      if constexpr (is_task<std::invoke_result_t<Body&, S&>> && !std::is_member_pointer_v<Body>) {
+        return body(scope);
+      } else {
+        return call_in_task<T>(body, scope);
+      }
     }
-  }
+
+    Body& body;
+    S& scope;
+  };
 };
 
 template <class Body, class S>
@@ -50,8 +49,8 @@ class ScopeFork final : public Fork<BodyCall<Body, S>> {
     if constexpr (body_needs_destroying) body_ = &body;
     this->open();
     this->branch().start(*this, *body, scope_);
-    // Otherwise the addresses of several members would each take a register across these calls.
     UnstartedQueue::start_members_of(*this);
+    // Otherwise the addresses of several members would each take a register across those calls.
     return in_register(*this).join_scope();
   }
 
@@ -96,7 +95,7 @@ class ScopeFork final : public Fork<BodyCall<Body, S>> {
 
 template <class Body, class S>
 class [[nodiscard("write co_await")]] WithScope : public Operation<WithScope<Body, S>> {
-  using T = typename BodyCall<Body, S>::Value;
+  using T = typename Bound<Body, S&>::Value;
 
  public:
   template <class Given>
