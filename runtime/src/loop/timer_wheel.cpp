@@ -10,6 +10,10 @@ std::uint64_t nanoseconds_of(TimePoint time) noexcept {
   return static_cast<std::uint64_t>(time.time_since_epoch().count());
 }
 
+void expire_all(List<Timer>& timers) noexcept {
+  while (!timers.empty()) timers.pop_front().expire();
+}
+
 }  // namespace
 
 void TimerWheel::add(Timer& timer) noexcept {
@@ -42,20 +46,25 @@ std::optional<TimePoint> TimerWheel::next_event() const noexcept {
 
 void TimerWheel::advance(TimePoint time) noexcept {
   const std::uint64_t target = nanoseconds_of(time) >> tick_bits_;
-  add_undated(time);
-  expire_due();
+  date_undated(time);
+  expire_all(due_);
   while (const std::optional<unsigned> slot = first_occupied()) {
     const std::uint64_t tick = first_tick_of(*slot);
     if (tick > target) break;
     current_ = tick;
     vacate(*slot);
-    add_again(slots_[*slot]);
-    expire_due();
+    // A slot of the lowest level holds a single tick.
+    if (*slot < slots_in_a_level) {
+      expire_all(slots_[*slot]);
+    } else {
+      add_again(slots_[*slot]);
+    }
+    expire_all(due_);
   }
   current_ = std::max(current_, target);
 }
 
-void TimerWheel::add_undated(TimePoint time) noexcept {
+void TimerWheel::date_undated(TimePoint time) noexcept {
   while (!undated_.empty()) {
     Timer& timer = undated_.pop_front();
     timer.deadline_ = Delay(timer.deadline_.time_since_epoch()).after(time);
@@ -109,10 +118,6 @@ void TimerWheel::vacate(unsigned slot) noexcept {
   const unsigned word = slot / word_bits;
   occupied_slots_[word] &= ~(std::uint64_t{1} << (slot % word_bits));
   if (occupied_slots_[word] == 0) occupied_words_ &= ~(std::uint64_t{1} << word);
-}
-
-void TimerWheel::expire_due() noexcept {
-  while (!due_.empty()) due_.pop_front().expire();
 }
 
 }  // namespace leat::detail

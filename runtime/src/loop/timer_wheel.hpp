@@ -22,12 +22,12 @@ class TimerWheel {
   explicit TimerWheel(unsigned tick_bits) noexcept : tick_bits_(tick_bits) {}
 
   void add(Timer& timer) noexcept;
-  /// Its deadline will be `delay` after the time that `advance` or `add_undated` is next given.
-  void add_after_next_advance(Timer& timer, Delay delay) noexcept {
+  /// Its deadline will be `delay` after the time that `advance` or `date_undated` is next given.
+  void add_undated(Timer& timer, Delay delay) noexcept {
     timer.deadline_ = TimePoint(delay.length);
     undated_.push_back(timer);
   }
-  void add_undated(TimePoint time) noexcept;
+  void date_undated(TimePoint time) noexcept;
   void remove(Timer& timer) noexcept;
 
   /// When `advance` next has something to do. It is never after the earliest deadline's tick.
@@ -52,7 +52,6 @@ class TimerWheel {
   void vacate(unsigned slot) noexcept;
   /// Empties a slot that has timers.
   void add_again(List<Timer>& timers) noexcept;
-  void expire_due() noexcept;
 
   unsigned tick_bits_;
   std::uint64_t current_ = 0;

@@ -56,24 +56,38 @@ void Timer::arm(TimePoint deadline) noexcept {
   if (deadline != TimePoint::max()) Loop::here()->timers.add(*this);
 }
 
-TimePoint Timer::arm_after(Delay delay) noexcept {
-  // Beside this, the 100 µs until that reading do not matter.
+// Reading the clock is a fifth of what a sleep costs, and more of a timeout. A timer can do
+// without, and count from the loop's next reading, where the 100 µs until then do not matter:
+// beside a long delay, and for a sleeper that will wake in a crowd.
+
+TimePoint Timer::arm_for_timeout(Delay delay) noexcept {
   constexpr std::chrono::seconds long_delay{1};
   Loop& loop = *Loop::here();
-  if (delay.length < long_delay || !loop.slice_began || linked()) return arm_from_now(delay);
-  loop.timers.add_after_next_advance(*this, delay);
+  if (delay.length < long_delay || !loop.slice_began || linked()) return arm_exact_timeout(delay);
+  loop.timers.add_undated(*this, delay);
   return delay.after(*loop.slice_began);
 }
 
-[[gnu::noinline]] TimePoint Timer::arm_from_now(Delay delay) noexcept {
+[[gnu::noinline]] TimePoint Timer::arm_exact_timeout(Delay delay) noexcept {
   Loop& loop = *Loop::here();
   const TimePoint time = now();
   // A sleep under this timeout must not be counted from much later than the timeout is, nor
   // overtake those that began before it.
   loop.sleeps_in_a_row = 0;
-  loop.timers.add_undated(time);
+  loop.timers.date_undated(time);
   arm(delay.after(time));
   return deadline_;
+}
+
+void Timer::arm_for_sleep(Delay delay) noexcept {
+  constexpr unsigned exact_sleeps_in_a_row = 8;
+  Loop& loop = *Loop::here();
+  const bool ends = delay.length != Duration::max();
+  if (ends && loop.slice_began && ++loop.sleeps_in_a_row > exact_sleeps_in_a_row) {
+    loop.timers.add_undated(*this, delay);
+  } else {
+    arm(delay.after(now()));
+  }
 }
 
 void Timer::disarm() noexcept {
@@ -81,20 +95,15 @@ void Timer::disarm() noexcept {
 }
 
 bool Sleep::start() noexcept {
-  // Reading the clock is a fifth of what a sleep costs, so the rest of a crowd share one reading.
-  constexpr unsigned exact_sleeps_in_a_row = 8;
   Fiber& fiber = this_fiber();
   const Duration given = deadline().time_since_epoch();
-  if (relative_ && given == Duration::zero()) {
+  if (!relative_) {
+    arm(deadline());
+  } else if (given != Duration::zero()) {
+    arm_for_sleep(given);
+  } else {
     fiber.schedule();
     return false;
-  }
-  Loop& loop = *Loop::here();
-  const bool is_finite_delay = relative_ && given != Duration::max();
-  if (is_finite_delay && loop.slice_began && ++loop.sleeps_in_a_row > exact_sleeps_in_a_row) {
-    loop.timers.add_after_next_advance(*this, given);
-  } else {
-    arm(relative_ ? Delay(given).after(now()) : deadline());
   }
   fiber_ = &fiber;
   fiber.park(*this);

@@ -17,7 +17,7 @@ class Alarm final : Timer {
  public:
   Alarm(Group& group, TimePoint time) noexcept : group_(group) { set(time); }
   Alarm(Group& group, Delay delay) noexcept : group_(group) {
-    group_.expect_cancellation(arm_after(delay));
+    group_.expect_cancellation(arm_for_timeout(delay));
   }
   /// Follows `deadline` wherever it is moved.
   Alarm(Group& group, Deadline* deadline) noexcept;

@@ -11,8 +11,10 @@ class Timer : public ListNode {
   /// Replaces any earlier deadline. A timer never expires early, nor inside this call.
   void arm(TimePoint deadline) noexcept;
   /// The same, for `delay` from now, and gives about when that is. A long delay is counted from the
-  /// loop's next reading of the clock, which spares most timeouts one of their own.
-  TimePoint arm_after(Delay delay) noexcept;
+  /// loop's next reading of the clock.
+  TimePoint arm_for_timeout(Delay delay) noexcept;
+  /// For one that is not armed. All but the first few in a row are counted from that reading.
+  void arm_for_sleep(Delay delay) noexcept;
   /// Does nothing to a timer that is not armed.
   void disarm() noexcept;
 
@@ -30,7 +32,7 @@ class Timer : public ListNode {
  private:
   friend class TimerWheel;
 
-  TimePoint arm_from_now(Delay delay) noexcept;
+  TimePoint arm_exact_timeout(Delay delay) noexcept;
 
   TimePoint deadline_;
 };
