@@ -16,8 +16,8 @@ constexpr std::size_t slabs_in_a_mapping = 16;
 /// 32 MiB. Spares beyond these are released at once, and the rest when the burst is over.
 constexpr std::size_t most_spares = 512;
 
-/// A size with this many slabs is likely to fill the next.
-constexpr std::size_t slabs_before_populating = 4;
+/// A size with this many slabs is likely to fill as many again.
+constexpr std::size_t slabs_populated_at_once = 4;
 
 /// MADV_POPULATE_WRITE, which older headers lack. Kernels before 5.14 refuse it, to no harm.
 constexpr int populate_for_writing = 23;
@@ -116,8 +116,7 @@ void Depot::give(std::span<void* const> blocks) noexcept {
     if (!slab.unused()) continue;
     slab.unlink();
     --size.slab_count;
-    spares_.push_back(slab);
-    ++spare_count_;
+    add_spare(slab);
   }
   const bool too_many = spare_count_ > most_spares;
   guard.unlock();
@@ -126,26 +125,46 @@ void Depot::give(std::span<void* const> blocks) noexcept {
 
 void Depot::add_slab(std::size_t index, std::unique_lock<std::mutex>& guard) {
   SizeClass& size = classes_[index];
-  std::byte* bytes = nullptr;
-  if (!spares_.empty()) {
-    // The last one is the most likely to be in the cache.
-    Slab& spare = spares_.back();
-    spare.unlink();
-    --spare_count_;
-    bytes = spare.bytes();
-  } else {
-    if (vacant_.empty()) map_more();
-    bytes = vacant_.back();
-    vacant_.pop_back();
-    if (size.slab_count >= slabs_before_populating) {
-      // One call costs much less than a fault for each page.
-      guard.unlock();
-      madvise(bytes, slab_size, populate_for_writing);
-      guard.lock();
-    }
-  }
+  if (spares_.empty() && size.slab_count >= slabs_populated_at_once) populate_spares(guard);
+  std::byte* const bytes = spares_.empty() ? take_vacant() : take_spare();
   const std::size_t gap = size.slab_count++ == 0 ? first_gap(index) : 0;
   size.open.push_back(*::new (bytes) Slab(index, gap));
+}
+
+/// One call costs much less than a fault for each page.
+void Depot::populate_spares(std::unique_lock<std::mutex>& guard) {
+  std::byte* const first = take_vacant();
+  std::size_t count = 1;
+  while (count < slabs_populated_at_once && !vacant_.empty() &&
+         vacant_.back() == first + count * slab_size) {
+    vacant_.pop_back();
+    ++count;
+  }
+  guard.unlock();
+  madvise(first, count * slab_size, populate_for_writing);
+  guard.lock();
+  // Backwards, so that they are used in the order of their addresses.
+  while (count > 0) add_spare(*::new (first + --count * slab_size) Slab(0, 0));
+}
+
+void Depot::add_spare(Slab& slab) noexcept {
+  spares_.push_back(slab);
+  ++spare_count_;
+}
+
+std::byte* Depot::take_spare() noexcept {
+  // The last one is the most likely to be in the cache.
+  Slab& spare = spares_.back();
+  spare.unlink();
+  --spare_count_;
+  return spare.bytes();
+}
+
+std::byte* Depot::take_vacant() {
+  if (vacant_.empty()) map_more();
+  std::byte* const bytes = vacant_.back();
+  vacant_.pop_back();
+  return bytes;
 }
 
 void Depot::map_more() {

@@ -43,6 +43,10 @@ class Depot {
   Depot() noexcept;
 
   void add_slab(std::size_t index, std::unique_lock<std::mutex>& guard);
+  void populate_spares(std::unique_lock<std::mutex>& guard);
+  void add_spare(Slab& slab) noexcept;
+  std::byte* take_spare() noexcept;
+  std::byte* take_vacant();
   void map_more();
   void release_spares_beyond(std::size_t kept) noexcept;
 
