@@ -54,6 +54,7 @@ test('stages-cost', stages_cost_test, suite: 'stages')
 stages_loops_test = executable(
   'stages_loops_test',
   'resources_test.cpp',
+  'slices_test.cpp',
   'task_local_test.cpp',
   'threads_test.cpp',
   dependencies: test_dep,

@@ -99,12 +99,16 @@ void defer(Job& job) noexcept {
   Loop::here()->deferred.push(job);
 }
 
-void schedule_after_slice(Fiber& fiber) noexcept {
+void run_after_slice(Job& job) noexcept {
   Loop& loop = *Loop::here();
-  if (!loop.slice_began) return fiber.schedule();  // A simulation has no slices.
+  // A simulation has no slices.
+  (loop.slice_began ? loop.after_slice : this_thread.ready).push(job);
+}
+
+void schedule_after_slice(Fiber& fiber) noexcept {
   fiber.unpark();
   fiber.step = Job::Step::resume;
-  loop.after_slice.push(fiber);
+  run_after_slice(fiber);
 }
 
 Home& loop_at(Home& member, std::size_t index) {

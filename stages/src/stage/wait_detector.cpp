@@ -2,14 +2,16 @@
 
 #include <new>
 
+#include <leat/runtime/detail/driver.hpp>
+
 #include "stage/core.hpp"
 
 namespace leat::detail {
 namespace {
 
-/// A handler that is still going after this many turns may be polling for a later item, which is
+/// A handler that is still going after this many looks may be polling for a later item, which is
 /// waiting too.
-constexpr int most_turns_of_work = 1 << 16;
+constexpr int most_looks = 1 << 16;
 
 /// Bounds the stack. Tasks that are nested deeper are taken to wait.
 constexpr int deepest_look = 16;
@@ -50,7 +52,7 @@ void WaitDetector::begin(WorkerRecord& worker, Fiber& fiber) noexcept {
 
 void WaitDetector::Probe::run() noexcept {
   if (owner != nullptr) {
-    if (!really_waits(fiber) && ++turns < most_turns_of_work) return this_thread.ready.push(*this);
+    if (!really_waits(fiber) && ++looks < most_looks) return run_after_slice(*this);
     owner->probe_ = nullptr;
     worker.stage().note_suspended(worker);
   }

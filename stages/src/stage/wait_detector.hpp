@@ -28,8 +28,8 @@ class WaitDetector {
   void begin(WorkerRecord& worker, Fiber& fiber) noexcept;
 
  private:
-  /// Follows the handler through the run queue, with a look after each of its turns. A job cannot
-  /// be taken out of that queue, so this one frees itself.
+  /// Looks at the handler after its next turn, and then once in each slice of the loop. A job
+  /// cannot be taken out of the run queue, so this one frees itself.
   struct Probe final : Job, Pooled {
     Probe(WaitDetector& detector, WorkerRecord& watched, Fiber& handler) noexcept
         : owner(&detector), worker(watched), fiber(handler) {}
@@ -39,7 +39,7 @@ class WaitDetector {
     WaitDetector* owner;
     WorkerRecord& worker;
     Fiber& fiber;
-    int turns = 0;
+    int looks = 0;
   };
 
   Probe* probe_ = nullptr;

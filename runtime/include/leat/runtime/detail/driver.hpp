@@ -62,5 +62,7 @@ inline constexpr int longest_slice = 128;
 /// `Fiber::schedule`, but the fiber is queued only once the present slice is over, as that is at
 /// once if nothing else is ready. Work that comes an item at a time can gather for it meanwhile.
 void schedule_after_slice(Fiber& fiber) noexcept;
+/// The same for a job that is no fiber.
+void run_after_slice(Job& job) noexcept;
 
 }  // namespace leat::detail
