@@ -17,8 +17,8 @@ executable(
   'leat/threads.cpp',
   dependencies: [harness_dep, leat_dep],
 )
-executable('bench_wide', 'wide/io.cpp', 'wide/runtime.cpp', 'wide/stages.cpp',
-           dependencies: [harness_dep, leat_dep])
+executable('bench_wide', 'wide/diagnostics.cpp', 'wide/io.cpp', 'wide/stages.cpp', 'wide/sync.cpp',
+           'wide/tasks.cpp', dependencies: [harness_dep, leat_dep])
 executable('staged_echo_leat', 'leat/staged_echo.cpp', dependencies: leat_dep)
 if rpc_dep.found()
   executable('bench_rpc', 'leat/rpc.cpp', dependencies: [harness_dep, rpc_dep])

@@ -28,6 +28,11 @@ Task<Sample> in_a_crowd(const Job& job, Operation operation) {
   co_return meter.read(sum);
 }
 
+template <Task<Number> (*operation)(Number)>
+Task<Sample> crowd_of(const Job& job) {
+  return in_a_crowd(job, operation);
+}
+
 /// Gives `x` after a turn of the loop.
 inline Task<Number> later(Number x) {
   co_await leat::yield();
