@@ -69,7 +69,7 @@ SIMULATED_TEST("a recursion of spawn_anywhere keeps few tasks alive, even if the
   }
 }
 
-LOOPS_TEST(1, "so it does on a real loop that is busy with something else") {
+LOOPS_TEST(1, "a recursion of spawn_anywhere keeps few tasks alive on a busy loop") {
   TreeWalk walk;
   co_await leat::when_any(keep_busy(), walk.by_spawning(tree_depth));
   CHECK(walk.leaves == 1 << tree_depth);

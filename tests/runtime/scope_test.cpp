@@ -130,7 +130,7 @@ SIMULATED_TEST("a task that cancels its scope in its first turn stops at its nex
   }
 }
 
-SIMULATED_TEST("so do a body and the operands within it, though none of them has waited yet") {
+SIMULATED_TEST("cancelling stops a body and its operands, though none of them has waited yet") {
   int steps_after_cancelling = 0;
   const auto step = [&]() -> leat::Task<> {
     co_await leat::yield();

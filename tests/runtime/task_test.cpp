@@ -133,7 +133,7 @@ TEST_CASE("a chain 100,000 deep fits a small stack, completed or cancelled") {
   }
 }
 
-TEST_CASE("so does a chain of tasks that each take much of it") {
+TEST_CASE("a chain of tasks with large locals fits a small stack") {
   simulate_on_small_stack([]() -> leat::Task<> {
     const int levels = co_await chain_of_buffers(1000);
     CHECK(levels == 1000);

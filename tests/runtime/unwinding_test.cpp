@@ -52,17 +52,17 @@ SIMULATED_TEST("a local learns that its task failed or was cancelled") {
   });
 }
 
-SIMULATED_TEST("so does a coroutine's parameter") {
+SIMULATED_TEST("a coroutine's parameter learns how its task ended") {
   co_await check_each_fate([](Verdict, Fate fate) -> leat::Task<> { co_await meet(fate); });
 }
 
-SIMULATED_TEST("so does what an operand of timeout has captured") {
+SIMULATED_TEST("what an operand of timeout has captured learns how it ended") {
   co_await check_each_fate([](Verdict verdict, Fate fate) {
     return leat::timeout(1h, [held = std::move(verdict), fate] { return meet(fate); });
   });
 }
 
-LOOPS_TEST(2, "so does an argument of a spawned task, on any loop") {
+LOOPS_TEST(2, "an argument of a spawned task learns how that ended, on any loop") {
   for (const std::size_t loop : {0U, 1U}) {
     co_await check_each_fate([loop](Verdict verdict, Fate fate) {
       return leat::with_scope([loop, fate, held = std::move(verdict)](leat::Scope& scope) mutable {

@@ -46,7 +46,7 @@ SIMULATED_TEST("a call passes its task-local values to a handler of any kind") {
   co_await check_each_kind_of_handler();
 }
 
-LOOPS_TEST(2, "so it does on real loops and threads") {
+LOOPS_TEST(2, "a call passes its task-local values on real loops and threads") {
   co_await check_each_kind_of_handler();
 }
 
