@@ -58,7 +58,11 @@ class [[nodiscard("write co_await")]] NextItem : public Operation<NextItem<T>> {
 
   [[nodiscard]] bool failed() const noexcept { return entry_.failed(); }
   Error error() noexcept { return Error(entry_.exception()); }
-  std::optional<T> value() { return std::move(item_); }
+  std::optional<T> value() {
+    // GCC would copy the whole optional in one load, which has to wait for the stores of its parts.
+    if (!item_) return std::nullopt;
+    return std::optional<T>(std::in_place, std::move(*item_));
+  }
 
  private:
   friend GeneratorPromise<T>;

@@ -93,7 +93,12 @@ auto with_scope(Body&& body) {
   static_assert(std::is_invocable_v<std::decay_t<Body>&, Scope&>,
                 "with_scope takes a function of the scope: write "
                 "[&](leat::Scope& scope) -> leat::Task<> { ... }");
-  return detail::WithScope<std::decay_t<Body>, Scope>(std::in_place, std::forward<Body>(body));
+  using Kept = std::decay_t<Body>;
+  // From a local, GCC copies each capture. Otherwise it loads several at once, and has to wait for
+  // their stores.
+  using Local = std::conditional_t<std::is_trivially_copyable_v<Kept>, Kept, Body&&>;
+  Local local = std::forward<Body>(body);
+  return detail::WithScope<Kept, Scope>(std::in_place, std::forward<Local>(local));
 }
 
 }  // namespace leat
