@@ -1,4 +1,4 @@
-// A real loop runs its jobs in slices, and looks at a handler that has yielded only between them.
+// A real loop runs its jobs in slices, and at first looks at a yielding handler only between them.
 
 #include "helpers.hpp"
 #include "support/loops.hpp"
@@ -17,10 +17,16 @@ leat::Task<> check_two_items_meet(auto handler) {
 
 LOOPS_TEST(1, "a handler that polls for a later item gets through on a real loop") {
   bool second_started = false;
+  int yields = 0;
   co_await check_two_items_meet([&](int item) -> leat::Task<> {
     second_started |= item == 1;
-    while (!second_started) co_await leat::yield();
+    while (!second_started) {
+      co_await leat::yield();
+      ++yields;
+    }
   });
+  CHECK(yields > 60'000);
+  CHECK(yields < 75'000);
 }
 
 LOOPS_TEST(1, "a handler that waits after any number of yields gets a second worker") {

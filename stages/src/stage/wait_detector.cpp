@@ -9,9 +9,14 @@
 namespace leat::detail {
 namespace {
 
-/// A handler that is still going after this many looks may be polling for a later item, which is
-/// waiting too.
-constexpr int most_looks = 1 << 16;
+/// Most handlers have ended after this many slices, and a look after each of their turns would cost
+/// them a sixth of their time. One that lasts longer gets those looks, so that its turns are
+/// counted.
+constexpr int looks_between_slices = 32;
+
+/// A handler that is still going after this many more turns may be polling for a later item, which
+/// is waiting too.
+constexpr int most_turns_of_work = 1 << 16;
 
 /// Bounds the stack. Tasks that are nested deeper are taken to wait.
 constexpr int deepest_look = 16;
@@ -52,7 +57,9 @@ void WaitDetector::begin(WorkerRecord& worker, Fiber& fiber) noexcept {
 
 void WaitDetector::Probe::run() noexcept {
   if (owner != nullptr) {
-    if (!really_waits(fiber) && ++looks < most_looks) return run_after_slice(*this);
+    if (!really_waits(fiber) && ++looks < looks_between_slices + most_turns_of_work) {
+      return looks <= looks_between_slices ? run_after_slice(*this) : this_thread.ready.push(*this);
+    }
     owner->probe_ = nullptr;
     worker.stage().note_suspended(worker);
   }

@@ -28,8 +28,8 @@ class WaitDetector {
   void begin(WorkerRecord& worker, Fiber& fiber) noexcept;
 
  private:
-  /// Looks at the handler after its next turn, and then once in each slice of the loop. A job
-  /// cannot be taken out of the run queue, so this one frees itself.
+  /// Follows the handler through the run queue, and looks whether it waits. A job cannot be taken
+  /// out of that queue, so this one frees itself.
   struct Probe final : Job, Pooled {
     Probe(WaitDetector& detector, WorkerRecord& watched, Fiber& handler) noexcept
         : owner(&detector), worker(watched), fiber(handler) {}

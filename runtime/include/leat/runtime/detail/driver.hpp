@@ -59,10 +59,10 @@ void defer(Job& job) noexcept;
 /// The most jobs that a loop runs between two looks at the clock. They make a *slice*.
 inline constexpr int longest_slice = 128;
 
-/// `Fiber::schedule`, but the fiber is queued only once the present slice is over, as that is at
-/// once if nothing else is ready. Work that comes an item at a time can gather for it meanwhile.
-void schedule_after_slice(Fiber& fiber) noexcept;
-/// The same for a job that is no fiber.
+/// Queues `job` only once the present slice is over, as that is at once if nothing else is ready.
 void run_after_slice(Job& job) noexcept;
+
+/// `Fiber::schedule`, after the slice. Work that comes an item at a time can gather meanwhile.
+void schedule_after_slice(Fiber& fiber) noexcept;
 
 }  // namespace leat::detail
