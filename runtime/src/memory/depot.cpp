@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <new>
 #include <utility>
 
@@ -16,7 +18,8 @@ constexpr std::size_t slabs_in_a_mapping = 16;
 /// 32 MiB. Spares beyond these are released at once, and the rest when the burst is over.
 constexpr std::size_t most_spares = 512;
 
-/// A size with this many slabs is likely to fill as many again.
+/// A size with this many slabs is likely to fill the next few.
+constexpr std::size_t slabs_before_populating = 4;
 constexpr std::size_t slabs_populated_at_once = 4;
 
 /// MADV_POPULATE_WRITE, which older headers lack. Kernels before 5.14 refuse it, to no harm.
@@ -125,7 +128,8 @@ void Depot::give(std::span<void* const> blocks) noexcept {
 
 void Depot::add_slab(std::size_t index, std::unique_lock<std::mutex>& guard) {
   SizeClass& size = classes_[index];
-  if (spares_.empty() && size.slab_count >= slabs_populated_at_once) populate_spares(guard);
+  const bool is_in_a_burst = size.slab_count >= slabs_before_populating;
+  if (is_in_a_burst && spares_.empty()) populate_spares(guard);
   std::byte* const bytes = spares_.empty() ? take_vacant() : take_spare();
   const std::size_t gap = size.slab_count++ == 0 ? first_gap(index) : 0;
   size.open.push_back(*::new (bytes) Slab(index, gap));
@@ -136,14 +140,14 @@ void Depot::populate_spares(std::unique_lock<std::mutex>& guard) {
   std::byte* const first = take_vacant();
   std::size_t count = 1;
   while (count < slabs_populated_at_once && !vacant_.empty() &&
-         vacant_.back() == first + count * slab_size) {
-    vacant_.pop_back();
+         vacant_.front() == first + count * slab_size) {
+    take_vacant();
     ++count;
   }
   guard.unlock();
   madvise(first, count * slab_size, populate_for_writing);
   guard.lock();
-  // Backwards, so that they are used in the order of their addresses.
+  // Backwards, so that they are used in the order of their addresses. A spare's size is not read.
   while (count > 0) add_spare(*::new (first + --count * slab_size) Slab(0, 0));
 }
 
@@ -160,8 +164,14 @@ std::byte* Depot::take_spare() noexcept {
   return spare.bytes();
 }
 
+void Depot::add_vacant(std::byte* bytes) noexcept {
+  vacant_.push_back(bytes);
+  std::ranges::push_heap(vacant_, std::greater());
+}
+
 std::byte* Depot::take_vacant() {
   if (vacant_.empty()) map_more();
+  std::ranges::pop_heap(vacant_, std::greater());
   std::byte* const bytes = vacant_.back();
   vacant_.pop_back();
   return bytes;
@@ -175,9 +185,8 @@ void Depot::map_more() {
                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   std::byte* const first = static_cast<std::byte*>(mapping) + (slab_size - offset_in_slab(mapping));
-  for (std::size_t left = slabs_in_a_mapping; left > 0; --left) {
-    vacant_.push_back(first + (left - 1) * slab_size);
-  }
+  for (std::size_t slab = 0; slab < slabs_in_a_mapping; ++slab)
+    add_vacant(first + slab * slab_size);
   mapped_count_ = needed;
 }
 
@@ -190,7 +199,7 @@ void Depot::release_spares_beyond(std::size_t kept) noexcept {
     // Not `munmap`, whose holes would count against the process's limit on mappings.
     madvise(bytes, slab_size, MADV_DONTNEED);
     guard.lock();
-    vacant_.push_back(bytes);
+    add_vacant(bytes);
   }
 }
 

@@ -46,6 +46,7 @@ class Depot {
   void populate_spares(std::unique_lock<std::mutex>& guard);
   void add_spare(Slab& slab) noexcept;
   std::byte* take_spare() noexcept;
+  void add_vacant(std::byte* bytes) noexcept;
   std::byte* take_vacant();
   void map_more();
   void release_spares_beyond(std::size_t kept) noexcept;
@@ -55,6 +56,7 @@ class Depot {
   List<Slab> spares_;
   std::size_t spare_count_ = 0;
   /// Slabs that have addresses but no memory. It has room for every slab that was ever mapped.
+  /// It is a heap with the lowest address on top, so that neighbours leave it together.
   std::vector<std::byte*> vacant_;
   std::size_t mapped_count_ = 0;
 };
