@@ -130,6 +130,17 @@ SIMULATED_TEST("a task that cancels its scope in its first turn stops at its nex
   }
 }
 
+SIMULATED_TEST("a body may have an explicit copy constructor") {
+  struct Body {
+    Body() = default;
+    explicit Body(const Body&) = default;
+    int operator()(leat::Scope& /*scope*/) const { return 7; }
+  };
+  const Body body;
+  const int result = co_await leat::with_scope(body);
+  CHECK(result == 7);
+}
+
 SIMULATED_TEST("cancelling stops a body and its operands, though none of them has waited yet") {
   int steps_after_cancelling = 0;
   const auto step = [&]() -> leat::Task<> {

@@ -94,10 +94,10 @@ auto with_scope(Body&& body) {
                 "with_scope takes a function of the scope: write "
                 "[&](leat::Scope& scope) -> leat::Task<> { ... }");
   using Kept = std::decay_t<Body>;
-  // From a local, GCC copies each capture. Otherwise it loads several at once, and has to wait for
-  // their stores.
+  // An extra copy that costs nothing makes GCC copy the captures one by one. Otherwise it loads
+  // several at once, and has to wait for their stores. Any other body is only referred to.
   using Local = std::conditional_t<std::is_trivially_copyable_v<Kept>, Kept, Body&&>;
-  Local local = std::forward<Body>(body);
+  Local local(std::forward<Body>(body));
   return detail::WithScope<Kept, Scope>(std::in_place, std::forward<Local>(local));
 }
 
