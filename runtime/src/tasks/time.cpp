@@ -56,19 +56,19 @@ void Timer::arm(TimePoint deadline) noexcept {
   if (deadline != TimePoint::max()) Loop::here()->timers.add(*this);
 }
 
-// Reading the clock is a fifth of what a sleep costs, and more of a timeout. A timer can do
-// without, and count from the loop's next reading, where the 100 µs until then do not matter:
-// beside a long delay, and for a sleeper that will wake in a crowd.
+// Reading the clock is at least a fifth of what a sleep or a timeout costs. So a timer counts from
+// the loop's next reading where 100 µs do not matter: if its delay is long, or if it is one of a
+// crowd of sleepers.
 
 TimePoint Timer::arm_for_timeout(Delay delay) noexcept {
   constexpr std::chrono::seconds long_delay{1};
   Loop& loop = *Loop::here();
-  if (delay.length < long_delay || !loop.slice_began || linked()) return arm_exact_timeout(delay);
+  if (delay.length < long_delay || !loop.slice_began || linked()) return read_clock_and_arm(delay);
   loop.timers.add_undated(*this, delay);
   return delay.after(*loop.slice_began);
 }
 
-[[gnu::noinline]] TimePoint Timer::arm_exact_timeout(Delay delay) noexcept {
+[[gnu::noinline]] TimePoint Timer::read_clock_and_arm(Delay delay) noexcept {
   Loop& loop = *Loop::here();
   const TimePoint time = now();
   // A sleep under this timeout must not be counted from much later than the timeout is, nor

@@ -13,7 +13,8 @@ class Timer : public ListNode {
   /// The same, for `delay` from now, and gives about when that is. A long delay is counted from the
   /// loop's next reading of the clock.
   TimePoint arm_for_timeout(Delay delay) noexcept;
-  /// For one that is not armed. All but the first few in a row are counted from that reading.
+  /// Arms a timer that is not armed, for `delay` from now. When many sleeps begin in a row, all but
+  /// the first few are counted from the loop's next reading of the clock.
   void arm_for_sleep(Delay delay) noexcept;
   /// Does nothing to a timer that is not armed.
   void disarm() noexcept;
@@ -32,7 +33,7 @@ class Timer : public ListNode {
  private:
   friend class TimerWheel;
 
-  TimePoint arm_exact_timeout(Delay delay) noexcept;
+  TimePoint read_clock_and_arm(Delay delay) noexcept;
 
   TimePoint deadline_;
 };

@@ -120,11 +120,14 @@ class FifoQueue final : public Queue {
     add_items(1);
   }
 
-  /// `weight` is the item's `weight_of`.
+  /// Only in a stage that weighs by `weight_of`, which gives `weight`.
   [[gnu::always_inline]] void push_weighed(In& item, std::size_t weight) {
-    if constexpr (!shows_its_weight<In>) return push_and_keep_weight(item, weight);
-    push_plain(item);
-    add_bytes(weight);
+    if constexpr (shows_its_weight<In>) {
+      push_plain(item);
+      add_bytes(weight);
+    } else {
+      push_and_keep_weight(item, weight);
+    }
   }
 
   /// Copies the first `count` of `items` in, and takes them off.
@@ -235,9 +238,8 @@ class FifoQueue final : public Queue {
     }
   }
 
-  /// Not after `items_`, whose own count the compiler would then add to in one slow vector with it.
-  std::uint64_t popped_ = 0;
   Ring<In> items_;
+  std::uint64_t popped_ = 0;
   Ring<Stamp> stamps_;
   QueuedWeights<In> weights_;
   List<QueueEntry> calls_;

@@ -18,7 +18,7 @@ class QueuedWeights {
   void keep_always() noexcept { keeps_always_ = true; }
 
   [[nodiscard]] bool are_shown() const noexcept { return shows_its_weight<In> && !keeps_always_; }
-  /// False if the stage does not weigh its items.
+  /// Whether the queued items have weights. The answer means nothing for an empty queue.
   [[nodiscard]] bool exist() const noexcept { return are_shown() || !kept_.empty(); }
 
   /// Of `item`, which is number `index` from the front.
@@ -38,7 +38,7 @@ class QueuedWeights {
     return weight;
   }
 
-  /// Moves those of the last `count` items of `inputs` there too, and gives their sum.
+  /// `inputs` has just taken `count` items. Moves their weights there too, and gives the sum.
   std::size_t move_to(Inputs& inputs, std::size_t count) noexcept {
     std::size_t sum = 0;
     if (are_shown()) {
