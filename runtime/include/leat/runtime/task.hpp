@@ -72,18 +72,24 @@ template <class A>
 concept Awaitable = is_task<std::remove_cvref_t<A>> || IsOperation<A> || HasAwaiter<A>;
 
 /// Runs `frame`, which has just been pushed with `entry` on the running fiber's stack. True if it
-/// ended or yielded without waiting. It runs inside this call, and not by symmetric transfer, which
-/// GCC makes a tail call only in optimised builds.
-[[gnu::always_inline]] inline bool run_frame(StackEntry& entry, StackEntry::Frame frame) noexcept {
+/// ended or yielded without waiting, after which `is_popped()`. It runs inside this call, and not
+/// by symmetric transfer, which GCC makes a tail call only in optimised builds.
+template <class IsPopped>
+[[gnu::always_inline]] inline bool run_frame(StackEntry& entry, StackEntry::Frame frame,
+                                             IsPopped is_popped) noexcept {
   frame.resume();
   if (entry.failed()) [[unlikely]] {
     this_thread.failing = false;
     return true;
   }
-  if (this_fiber().top() == entry.caller()) [[likely]] {
+  if (is_popped()) [[likely]] {
     return true;
   }
   return false;
+}
+
+[[gnu::always_inline]] inline bool run_frame(StackEntry& entry, StackEntry::Frame frame) noexcept {
+  return run_frame(entry, frame, [&entry] { return this_fiber().top() == entry.caller(); });
 }
 
 /// The operation of running a task. The task leaves its outcome here, so that its frame can be

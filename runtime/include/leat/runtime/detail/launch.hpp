@@ -32,7 +32,7 @@ template <class B>
   if (!make_task(bound, call)) return true;
   const StackEntry::Frame frame = call.held_frame();
   fiber.push_root(call, frame);
-  return run_frame(call, frame);
+  return run_frame(call, frame, [&fiber] { return fiber.top() == nullptr; });
 }
 
 /// The operation of calling a `Bound` and running the task that it gives.
