@@ -214,7 +214,7 @@ class StageCore {
 
   // dispatch.cpp
   Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
-  [[nodiscard]] bool may_look_again() const noexcept;
+  [[nodiscard]] bool may_look_again(const WorkerRecord& worker) const noexcept;
   [[nodiscard]] std::size_t room_ahead() const noexcept;
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& record) noexcept;

@@ -27,7 +27,7 @@ constexpr std::size_t samples_in_a_stride = 8;
   const bool had_a_burst = takes_bursts_ && worker.assignment_.handling > 1;
   end_handling(worker);
   end_delivery(worker);
-  if (had_a_burst && may_look_again()) {
+  if (had_a_burst && may_look_again(worker)) {
     workers_.set_state(worker, WorkerRecord::State::coming);
     this_fiber().schedule();
     return Step::wait;
@@ -36,10 +36,11 @@ constexpr std::size_t samples_in_a_stride = 8;
 }
 
 /// After a burst, the task that sent it is likely to be waiting for its turn with more. Looking
-/// again after that costs less than resting and being woken.
-bool StageCore::may_look_again() const noexcept {
-  return phase_ == Phase::running && !sequencer_ && backlog_.counts().size == 0 &&
-         !this_thread.ready.empty();
+/// again after that costs less than resting and being woken. Handlers that suspend send only a few
+/// items in a turn, and it is better to let those gather for a slice.
+bool StageCore::may_look_again(const WorkerRecord& worker) const noexcept {
+  return worker.last_wake_ == Urgency::at_once && phase_ == Phase::running && !sequencer_ &&
+         backlog_.counts().size == 0 && !this_thread.ready.empty();
 }
 
 StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, std::size_t room) {

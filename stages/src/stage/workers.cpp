@@ -48,6 +48,7 @@ void Workers::wake(WorkerRecord& worker, Urgency urgency) noexcept {
   set_state(worker, State::coming);
   Fiber& fiber = worker.Waiter::fiber();
   loops_[worker.loop_].idle.remove(worker);
+  worker.last_wake_ = urgency;
   detail::wake(lock_, fiber, urgency);
 }
 

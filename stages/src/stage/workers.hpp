@@ -108,6 +108,7 @@ class WorkerRecord final : public Waiter, public TaskOwner {
   /// The handler's start, if the tuner has been told of it.
   std::optional<Sample> sample_;
   bool suspended_ = false;
+  Urgency last_wake_ = Urgency::at_once;
   /// Whether its wait for room was ended because that was part of a cycle.
   bool in_cycle_ = false;
   /// How many of its injections wait for room, and since when.
