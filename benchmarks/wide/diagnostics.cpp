@@ -64,11 +64,11 @@ Task<Sample> log_to_file(const Job& job) {
   co_return sample;
 }
 
-const OnOneTwoAndEightLoops spread_workloads[] = {
+const OnOneTwoAndEightLoops spread_diagnostic_workloads[] = {
     {"log-default", log_to_file},
 };
 
-const Workload workloads[] = {
+const Workload diagnostic_workloads[] = {
     {"log", log_lines},
     {"dump_tasks", on_one_loop(dump_tasks)},
     {"simulate", simulate},

@@ -169,12 +169,12 @@ Task<Sample> broadcast_backlog(const Job& job) {
   co_return meter.read(sum);
 }
 
-const OnOneTwoAndEightLoops spread_workloads[] = {
+const OnOneTwoAndEightLoops spread_sync_workloads[] = {
     {"shared-mutex", shared_mutex},
     {"broadcast", broadcast},
 };
 
-const Workload workloads[] = {
+const Workload sync_workloads[] = {
     {"broadcast-backlog", on_one_loop(broadcast_backlog)},
     {"promise", on_one_loop(crowd_of<keep_promise>)},
     {"mutex", on_one_loop(mutex)},

@@ -258,7 +258,7 @@ Task<Sample> spawn_tree(const Job& job) {
   co_return meter.read(sum);
 }
 
-const OnOneTwoAndEightLoops spread_workloads[] = {
+const OnOneTwoAndEightLoops spread_task_workloads[] = {
     {"task-local", spread_crowd_of<with_request_id>},
     {"retry-overloaded", spread_crowd_of<retry_overloaded>},
     {"stop-token", spread_crowd_of<with_stop_token>},
@@ -266,7 +266,7 @@ const OnOneTwoAndEightLoops spread_workloads[] = {
     {"spawn-tree", spawn_tree},
 };
 
-const Workload workloads[] = {
+const Workload task_workloads[] = {
     {"generator-short", on_one_loop(crowd_of<short_generator>)},
     {"generator-chain", on_one_loop(generator_chain)},
     {"task-local-spawn", on_one_loop(task_local_spawn)},
