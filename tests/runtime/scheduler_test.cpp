@@ -104,8 +104,8 @@ LOOPS_TEST(1, "equal sleeps end in the order in which they began, also among tim
   Ints order;
   const auto sleeper = [&](int index) -> leat::Task<> {
     if (index % 20 == 12) {
-      // Under a second, so that it reads the clock.
-      (void)co_await leat::timeout(999ms, leat::sleep(5ms));
+      const auto outcome = co_await leat::timeout(999ms, leat::sleep(5ms));
+      CHECK_FALSE(outcome.timed_out());
     } else {
       co_await leat::sleep(5ms);
       order.push_back(index);
