@@ -2,9 +2,11 @@ import argparse
 import json
 import resource
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from .build import build, uring_works
+from .earlier import Checkout, TwoBuilds, against_itself
 from .measure import Bench
 from .model import Entrant, Workload
 from .processes import CORES
@@ -28,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=5, help="runs of each entrant (default: 5)")
     add("--seconds", type=float, default=0.15, help="length of a run (default: 0.15)")
     add("--no-peers", action="store_true", help="measure only leat, and install no peer")
+    add("--against", metavar="COMMIT", help="measure leat beside that commit, and no peer")
     add("--build-only", action="store_true", help="build the programs, and stop")
     add(
         "--json",
@@ -36,6 +39,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--build-dir", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if arguments.against and arguments.no_peers:
+        parser.error("--against runs no peers already, so leave out --no-peers")
     if arguments.rounds < 1 or not 0 < arguments.seconds <= 10:
         parser.error("--rounds must be 1 or more, and --seconds above 0 and at most 10")
     return arguments
@@ -73,11 +78,24 @@ def main() -> int:
                 print(name, *lines, sep="\n")
         return 0
 
+    checkout = Checkout(arguments.against) if arguments.against else None
+    if checkout:
+        in_both = checkout.workloads()
+        workloads = [against_itself(each) for each in workloads if each.name in in_both]
+        if not workloads:
+            sys.exit(f"{arguments.against} has none of those workloads.")
+
     def entrants(workload: Workload) -> list[Entrant]:
         return [each for each in workload.entrants if each.is_leat or not arguments.no_peers]
 
     wanted = {entrant.program for workload in workloads for entrant in entrants(workload)}
     programs = build(arguments.build_dir, wanted | {w.client for w in workloads if w.client})
+    bench = Bench(programs, arguments.build_dir, arguments.rounds, arguments.seconds)
+    if checkout:
+        folder = checkout.build(with_gcc="gcc" in arguments.build_dir.name)
+        # Both builds are loaded by the same clients.
+        earlier = replace(bench, programs=programs | build(folder, wanted), scratch=folder)
+        bench = TwoBuilds(**vars(bench), earlier=earlier)
     if arguments.build_only:
         return 0
 
@@ -85,7 +103,6 @@ def main() -> int:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
-    bench = Bench(programs, arguments.build_dir, arguments.rounds, arguments.seconds)
     run = Run(setting=describe(arguments.build_dir), results=[])
     skipped = set()
     for index, workload in enumerate(workloads, 1):
@@ -102,7 +119,7 @@ def main() -> int:
         *bench.failures,
         sep="\n",
     )
-    full = not (arguments.names or arguments.no_peers)
+    full = not (arguments.names or arguments.no_peers or checkout)
     if path := arguments.json or (full and arguments.build_dir / "results.json"):
         path.write_text(json.dumps(run, indent=1) + "\n")
         print(f"Wrote {path}")

@@ -1,5 +1,6 @@
 """A run's results, as they are kept in JSON, and how samples are judged against a target."""
 
+import math
 from statistics import median
 from typing import TypedDict
 
@@ -65,6 +66,13 @@ def latency_of(samples: list[Sample], count: int) -> Latency:
     )
 
 
+def ratio_of(theirs: float, ours: float) -> float:
+    """A server that is idle may cost nothing at all."""
+    if ours == 0:
+        return math.inf if theirs else 1
+    return theirs / ours
+
+
 def compare(target: Faster | AtMost, values: Values) -> Comparison:
     own = values[target.subject.name]
     peers = [peer.name for peer in target.peers if peer.name in values]
@@ -79,7 +87,7 @@ def compare(target: Faster | AtMost, values: Values) -> Comparison:
     result["target_ratio"] = target.times
     if peer:
         # Runs of one round are close in time, so a slow spell of the machine touches both.
-        ratios = [theirs / ours for theirs, ours in zip(values[peer], own, strict=True)]
+        ratios = list(map(ratio_of, values[peer], own))
         result["ratio"] = Ratio(median=median(ratios), low=min(ratios), high=max(ratios))
         result["met"] = median(ratios) >= target.times
     return result
