@@ -121,23 +121,29 @@ class MemoryPipe {
 
 namespace {
 
+Error no_pipe_error() {
+  return {Errc::closed, "use a stream that was moved from"};
+}
+
 // Each frame shares the pipe, so that a stream may be destroyed while they wait.
-template <class Memory>
-Task<Result<std::size_t>> transfer(std::shared_ptr<MemoryPipe> pipe, Memory memory) {
-  if (!pipe) co_return Error(Errc::closed, "use a stream that was moved from");
-  co_return co_await MemoryPipe::Transfer(*pipe, memory);
+
+Task<Result<std::size_t>> read_from(std::shared_ptr<MemoryPipe> pipe, std::span<char> room) {
+  if (!pipe) co_return no_pipe_error();
+  co_return co_await MemoryPipe::Transfer(*pipe, room);
 }
 
 Task<Result<Buffer>> receive_from(std::shared_ptr<MemoryPipe> pipe) {
+  if (!pipe) co_return no_pipe_error();
   Block block = take_block();
   if (!block) throw std::bad_alloc();
-  const auto count = co_await transfer(std::move(pipe), std::span(block.get(), block_size));
+  const auto count = co_await MemoryPipe::Transfer(*pipe, std::span(block.get(), block_size));
   if (!count) co_return count.failure();
   co_return Buffer(std::move(block), *count);
 }
 
 Task<Result<>> write_to(std::shared_ptr<MemoryPipe> pipe, Bytes bytes) {
-  const auto count = co_await transfer(std::move(pipe), bytes);
+  if (!pipe) co_return no_pipe_error();
+  const auto count = co_await MemoryPipe::Transfer(*pipe, bytes);
   co_return count.failure();
 }
 
@@ -152,7 +158,7 @@ MemoryStream& MemoryStream::operator=(MemoryStream&& other) noexcept {
 }
 
 detail::Fallible<std::size_t> MemoryStream::read(MutableBytes room) {
-  return detail::Fallible(detail::transfer<std::span<char>>(in_, room));
+  return detail::Fallible(detail::read_from(in_, room));
 }
 
 detail::Fallible<Buffer> MemoryStream::receive() {
