@@ -98,7 +98,7 @@ void Descriptor::read_flags() noexcept {
   const int flags = fcntl(fd, F_GETFL);
   blocks = (flags & O_NONBLOCK) == 0;
   appends = (flags & O_APPEND) != 0;
-  writes_may_wait = blocks && kind == Kind::device && isatty(fd) == 1;
+  writes_may_wait = blocks && is_terminal;
   // With `O_DIRECT`, even a read that is told not to wait does so for the disk.
   if (writes_may_wait || (flags & O_DIRECT) != 0) nowait_works = false;
 }
@@ -170,6 +170,7 @@ Handle wrap(int fd, Ownership ownership, std::string_view name) {
   if (error != 0) fail(system_code(error), fmt::format("use {}", name));
   Handle handle(new Descriptor(kind_of(fd, status), fd, std::move(file)));
   handle->is_foreign = true;
+  handle->is_terminal = S_ISCHR(status.st_mode) && isatty(fd) == 1;
   handle->read_flags();
   handle->set_name(name);
   return handle;

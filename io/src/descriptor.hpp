@@ -107,6 +107,7 @@ class Descriptor {
   const int fd;
   const Kind kind;
   Ending ending = Ending::none;
+  bool is_terminal = false;
   /// Whether every write goes to the end of the file.
   bool appends = false;
   /// Whether it was inherited or adopted. Others may share its flags, so they are never changed.
