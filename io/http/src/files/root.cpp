@@ -1,4 +1,4 @@
-// A file is only ever opened by walking down from the root's descriptor, one name at a time and
+// A file is only ever opened by walking down from the root, one name at a time and
 // through no link. So a link that is swapped in after a check cannot lead outside. `openat2` would
 // do the walk in one call, but it refuses absolute links, and some sandboxes refuse it.
 
@@ -29,20 +29,18 @@ Opened open_in(int folder, const std::string& name, int flags) {
   }
 }
 
-Opened open_folder(const std::string& path) noexcept {
-  return Opened::from(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-}
-
 Opened open_without_links(const std::string& root, std::string_view path) {
   take_until(path, '/');
   if (path.empty()) path = ".";
-  Opened opened = open_folder(root);
-  while (!path.empty() && opened.error() == 0) {
-    const std::string name(take_until(path, '/'));
+  const auto next = [&path](int folder, std::string name) {
+    name += take_until(path, '/');
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const int purpose = path.empty() ? O_RDONLY | O_NONBLOCK | O_NOCTTY : O_PATH | O_DIRECTORY;
-    opened = open_in(opened.fd(), name, purpose | O_NOFOLLOW | O_CLOEXEC);
-  }
+    return open_in(folder, name, purpose | O_NOFOLLOW | O_CLOEXEC);
+  };
+  // The root itself may be reached through links, so it is opened together with the first name.
+  Opened opened = next(AT_FDCWD, root + '/');
+  while (!path.empty() && opened.error() == 0) opened = next(opened.fd(), {});
   return opened;
 }
 
@@ -53,8 +51,9 @@ Opened Opened::from(int result) noexcept {
 }
 
 Root::Root(const std::string& path) {
-  if (const int error = open_folder(path).error(); error != 0) {
-    leat::detail::fail({error, std::system_category()}, "open the folder " + path);
+  const Opened folder = Opened::from(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (folder.error() != 0) {
+    leat::detail::fail({folder.error(), std::system_category()}, "open the folder " + path);
   }
   path_ = std::filesystem::absolute(path);
 }
