@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <fmt/compile.h>
+
 #include <leat/runtime/detail/text.hpp>
 #include <leat/stages/report.hpp>
 
@@ -75,21 +77,22 @@ class Page {
     }
   }
 
-  std::string take() { return std::move(text_); }
+  [[nodiscard]] std::string text() const { return fmt::to_string(text_); }
 
  private:
   void add_heading(std::string_view type, std::string_view name, std::string_view help) {
-    text_ += heading(type, fmt::format("leat_stage_{}", name), help);
+    text_.append(heading(type, fmt::format("leat_stage_{}", name), help));
   }
 
   template <class Value>
   void add_sample(std::string_view name, std::size_t stage, std::string_view more, Value value) {
-    text_ += fmt::format("leat_stage_{}{{stage=\"{}\"{}}} {}\n", name, labels_[stage], more, value);
+    fmt::format_to(fmt::appender(text_), FMT_COMPILE("leat_stage_{}{{stage=\"{}\"{}}} {}\n"), name,
+                   labels_[stage], more, value);
   }
 
   const Report& report_;
   std::vector<std::string> labels_;
-  std::string text_;
+  fmt::memory_buffer text_;
 };
 
 /// Several stages may have the bottleneck's name, as all unnamed ones do.
@@ -133,7 +136,7 @@ std::string stage_metrics(const Report& report) {
            is(HeldBack::by_overload));
   page.add_summary("wait_seconds", "Sampled time in the queue.", &StageStats::wait);
   page.add_summary("service_seconds", "Sampled time in the handler.", &StageStats::service);
-  return page.take();
+  return page.text();
 }
 
 std::string loop_metrics(const std::vector<LoopStats>& loops) {
