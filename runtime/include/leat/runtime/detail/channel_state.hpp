@@ -50,7 +50,7 @@ class ChannelState {
     if (const OwnerGuard guard(lock_); guard.held()) [[likely]] {
       return put(item, sender);
     }
-    return send_shared(item, sender);
+    return out_of_line(sender, [&](Caller& caller) { return send_shared(item, caller); });
   }
 
   /// True if `item` was filled, or the channel is closed and drained. Otherwise a `Receiver` is
@@ -60,7 +60,7 @@ class ChannelState {
     if (const OwnerGuard guard(lock_); guard.held()) [[likely]] {
       return take(item, receiver);
     }
-    return receive_shared(item, receiver);
+    return out_of_line(receiver, [&](Caller& caller) { return receive_shared(item, caller); });
   }
 
   void close() noexcept;
@@ -90,6 +90,19 @@ class ChannelState {
     ChannelState& state_;
     Guard guard_;
   };
+
+  /// Gives `call` a copy of a party that does not wait, so that the party can stay in a register.
+  template <class Caller, class Call>
+  [[gnu::always_inline]] static bool out_of_line(Caller& caller, Call call) {
+    if constexpr (std::is_same_v<Caller, Party>) {
+      Party copy = caller;
+      const bool finished = call(copy);
+      caller = copy;
+      return finished;
+    } else {
+      return call(caller);
+    }
+  }
 
   template <class Caller>
   [[gnu::noinline]] bool send_shared(T& item, Caller& sender) {
