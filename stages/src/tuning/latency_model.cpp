@@ -56,11 +56,11 @@ std::vector<Position> positions_of(const Measurement& measurement) {
 }
 
 /// Student's t with 15 degrees of freedom, but for a constant. It forgives more than the normal
-/// density does, and needs no exponential.
-double density(double error, double variance) noexcept {
-  const double base = 1 + error * error / (15 * variance);
+/// density does, and needs no exponential. `precision` is the inverse of the variance.
+double density(double error, double precision) noexcept {
+  const double base = 1 + error * error * precision * (1.0 / 15);
   const double fourth = base * base * base * base;
-  return 1 / (std::sqrt(variance) * fourth * fourth);
+  return std::sqrt(precision) / (fourth * fourth);
 }
 
 /// Merges the ways in which a candidate could explain a measurement into one estimate.
@@ -69,14 +69,15 @@ class Explanations {
   /// `seen` is the level that the measurement shows, if the candidate's curve is right.
   explicit Explanations(double seen) noexcept : seen_(seen) {}
 
-  /// Returns how likely this explanation is.
+  /// Returns how likely this explanation is. `noise` is the measurement's part of `variance`.
   double add(double prior, double level, double variance, double noise) noexcept {
-    const double likelihood = prior * density(seen_ - level, variance + noise);
-    const double kept = noise / (variance + noise);
+    const double precision = 1 / variance;
+    const double likelihood = prior * density(seen_ - level, precision);
+    const double kept = noise * precision;
     const double offset = (level - seen_) * kept;
     total_ += likelihood;
     offsets_ += likelihood * offset;
-    squares_ += likelihood * (offset * offset + variance * kept);
+    squares_ += likelihood * (offset * offset + (variance - noise) * kept);
     return likelihood;
   }
 
@@ -168,17 +169,18 @@ void LatencyModel::learn(const Measurement& measurement) {
     const Position at = positions[each.shape];
     const double seen =
         measurement.log_seconds - shapes[each.shape].rise(at.steps - each.knee, at.fraction);
-    const double variance = each.variance + level_drift;
+    const double variance = each.variance + level_drift + noise;
     const double moves_here =
         knee_moves * move.to_shape[each.shape] * move.to_knee[static_cast<std::size_t>(each.knee)];
 
     Explanations explanations(seen);
     const double unchanged = explanations.add(each.probability, each.level, variance, noise);
-    explanations.add(each.probability * level_jumps, each.level, variance + jump_variance, noise);
-    explanations.add(each.probability * outliers, each.level, variance, noise + jump_variance);
-    explanations.add(moves_here, move.level, move.variance, noise);
+    const double widened = variance + jump_variance;
+    explanations.add(each.probability * level_jumps, each.level, widened, noise);
+    explanations.add(each.probability * outliers, each.level, widened, noise + jump_variance);
+    explanations.add(moves_here, move.level, move.variance + noise, noise);
 
-    unexplained += unchanged * ((seen - each.level) * (seen - each.level) - variance - noise);
+    unexplained += unchanged * ((seen - each.level) * (seen - each.level) - variance);
     each.probability = explanations.likelihood();
     each.level = explanations.level();
     each.variance = explanations.variance();
