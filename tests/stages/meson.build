@@ -20,6 +20,7 @@ stages_test = executable(
   'overload_test.cpp',
   'per_worker_test.cpp',
   'pipeline_test.cpp',
+  'quick_test.cpp',
   'report_test.cpp',
   'retry_test.cpp',
   'shed_test.cpp',

@@ -22,7 +22,7 @@ thread_local unsigned postponed_turns = 0;
 
 TimePoint nearest_deadline(const Fiber& fiber) noexcept {
   TimePoint deadline = TimePoint::max();
-  for (const Group* group = fiber.group(); group != nullptr; group = group->parent().group()) {
+  for (const Group* group = fiber.group(); group != nullptr; group = group->works_for().group()) {
     deadline = std::min(deadline, group->deadline_.load(std::memory_order_relaxed));
     if (group->rules_.shielded) break;
   }

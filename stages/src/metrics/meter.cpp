@@ -10,8 +10,6 @@ using namespace std::chrono_literals;
 
 /// A sample reads the clock a few times, which is then under 1% of the work.
 constexpr Duration time_for_a_stride = 25us;
-/// Bounds how long it takes to notice that quick items have become slow.
-constexpr std::size_t longest_stride = 256;
 /// Enough that one slow item hardly moves the mean cost.
 constexpr int samples_in_the_mean = 32;
 /// Reports cover the last one or two of these windows. A 99th percentile needs more samples than a
@@ -40,7 +38,7 @@ void Meter::add_service(Duration took, std::size_t items, bool as_batch,
       seconds_of(took) * static_cast<double>(weight) / static_cast<double>(items);
   newer_work_.items += static_cast<double>(weight);
 
-  // It lengthens by steps, since one quick item says little of the next 256.
+  // It lengthens by steps, since one quick item says little of the next few hundred.
   const auto fitting = static_cast<std::size_t>(time_for_a_stride * concurrent /
                                                 std::max({last_cost_, mean_cost_ / 2, 1ns}));
   stride_ = std::clamp<std::size_t>(fitting, 1, std::min(2 * stride_, longest_stride));

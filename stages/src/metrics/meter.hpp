@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include <leat/runtime/detail/this_thread.hpp>
+
 #include "metrics/histogram.hpp"
 
 namespace leat::detail {
@@ -12,13 +14,21 @@ namespace leat::detail {
 /// so it asks for one sample in each stride of items.
 class Meter {
  public:
-  /// How many items the stage handles in about 25 µs, from 1 to 256. It is also how many a worker
-  /// takes at once for a quick handler.
+  /// Bounds how long it takes to notice that quick items have become slow. It is what an injector
+  /// brings in a turn, so that no item of those is left over to wake a second worker for.
+  static constexpr std::size_t longest_stride = full_budget + 1;
+
+  /// How many items the stage handles in about 25 µs, and at least one. It is also how many a
+  /// worker takes at once for a quick handler.
   [[nodiscard]] std::size_t stride() const noexcept { return stride_; }
   /// What an item took in the last sample.
   [[nodiscard]] Duration last_cost() const noexcept { return last_cost_; }
   /// The mean of that over the last few dozen samples. It is zero before the first.
   [[nodiscard]] Duration mean_cost() const noexcept { return mean_cost_; }
+  /// False before the first sample.
+  [[nodiscard]] bool is_quicker_than(Duration time) const noexcept {
+    return mean_cost_ > Duration::zero() && mean_cost_ < time;
+  }
 
   void start(TimePoint time) noexcept;
   /// The rate stays as it was at `time`.

@@ -15,6 +15,10 @@ AnyStage::~AnyStage() {
   if (Supervision* supervisor = core_->supervisor()) supervisor->remove(*core_);
 }
 
+bool AnyStage::take_next() {
+  return core_->take_next(*WorkerRecord::current());
+}
+
 AnyStage::Offer AnyStage::offer(void* item, std::optional<std::size_t>& weight) {
   return core_->offer(item, weight);
 }

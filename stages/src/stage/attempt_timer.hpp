@@ -14,9 +14,6 @@ class AttemptTimer final : Timer {
  public:
   AttemptTimer(WorkerRecord& worker, Group& handler) noexcept
       : worker_(worker), handler_(handler), limit_(worker.stage().options().timeout) {
-    if (limit_ == Duration::max()) return;
-    start_ = now();
-    blocked_before_ = worker.waits_for_room.total();
     arm(Delay(limit_).after(start_));
   }
   AttemptTimer(const AttemptTimer&) = delete;
@@ -38,8 +35,8 @@ class AttemptTimer final : Timer {
   WorkerRecord& worker_;
   Group& handler_;
   Duration limit_;
-  TimePoint start_;
-  Duration blocked_before_{};
+  TimePoint start_ = now();
+  Duration blocked_before_ = worker_.waits_for_room.total();
 };
 
 }  // namespace leat::detail

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include <leat/runtime/detail/group.hpp>
 #include <leat/runtime/detail/on_exit.hpp>
 
 namespace leat::detail {
@@ -15,22 +16,30 @@ constexpr int safe_service_times = 10;
 /// A caller has more to do once it has its answer, and needs about this part of its time for that.
 constexpr int callers_share = 8;
 
+/// Timers are less exact than this, so a call that will be answered within it is on time. That
+/// spares a stage which keeps up the search for each call's deadline.
+constexpr Duration too_soon_to_be_late = std::chrono::microseconds(100);
+
 /// A run of items that a cycle puts over the capacity stays a small part of that.
 constexpr std::size_t capacity_for_each_overflow = 8;
 constexpr std::size_t longest_overflow = 64;
 
-/// Whether a worker is better spent on a later call. `service` is zero while it is not known.
-bool is_late(const CallRequest& call, TimePoint time, Duration service) noexcept {
-  const Duration allowed = call.deadline - *call.made;
-  const Duration left = call.deadline - time;
+}  // namespace
+
+bool is_late(const CallRequest& call, Duration service) noexcept {
+  if (!call.made) return false;
+  const TimePoint time = recent_time();
+  if (time - *call.made + service < too_soon_to_be_late) return false;
+  const TimePoint deadline = nearest_deadline(*call.caller);
+  if (deadline == TimePoint::max()) return false;
+  const Duration allowed = deadline - *call.made;
+  const Duration left = deadline - time;
   // Where the work takes most of the time allowed, half of that is too little.
   if (left < service + (service / 2)) return true;
   if (left > allowed / 2) return false;
   return service == Duration::zero() || left / safe_service_times < service ||
          left < allowed / callers_share;
 }
-
-}  // namespace
 
 Backlog::Backlog(Lock& lock, Queue& fifo, const StageOptions& options, const std::string& title)
     : lock_(lock),
@@ -39,8 +48,11 @@ Backlog::Backlog(Lock& lock, Queue& fifo, const StageOptions& options, const std
       max_bytes_(options.max_bytes),
       sheds_(options.shed_after != Duration::max()),
       waits_for_room_("room in " + title),
-      closed_error_(Errc::closed, title + ": it has stopped"),
-      overloaded_error_(Errc::overloaded, title + ": the item waited longer than shed_after") {}
+      closed_error_(Errc::closed, title + ": it has stopped") {
+  if (sheds_) {
+    overloaded_error_ = Error(Errc::overloaded, title + ": the item waited longer than shed_after");
+  }
+}
 
 void Backlog::use_keys(std::unique_ptr<Queue> keyed) noexcept {
   keyed_ = std::move(keyed);
@@ -126,18 +138,15 @@ void Backlog::admit_while_there_is_room(Urgency urgency) noexcept {
 
 // Under overload, first in, first out would give each call to a worker just as its time runs out.
 void Backlog::pass_over_late_calls(Duration service) noexcept {
-  std::optional<TimePoint> time;
+  if (calls_.empty()) return;
   while (CallRequest* call = queue_->first_call()) {
-    if (!call->made) return;
-    if (!time) time = recent_time();
-    if (!is_late(*call, *time, service)) return;
+    if (!is_late(*call, service)) return;
     queue_->pass_over_first_call();
     admit_while_there_is_room();
   }
 }
 
-void Backlog::take(Inputs& inputs, Portion& most, Duration service) {
-  if (!calls_.empty()) pass_over_late_calls(service);
+void Backlog::take(Inputs& inputs, Portion& most) {
   const OnExit even_if_a_move_throws([&inputs] {
     for (const Inputs::Call& call : inputs.calls) static_cast<Waiter*>(call.request)->unlink();
   });

@@ -96,9 +96,17 @@ class Backlog {
   void admit(StageRequest& request, Urgency urgency = Urgency::at_once) noexcept;
   void admit_while_there_is_room(Urgency urgency = Urgency::at_once) noexcept;
 
-  /// Moves some items into `inputs`. `service` is how long the handler usually takes.
-  void take(Inputs& inputs, Portion& most, Duration service);
-  void release(Inputs& inputs) noexcept { queue_->release(inputs); }
+  /// Lets other work overtake the first calls, for as long as those are late.
+  void pass_over_late_calls(Duration service) noexcept;
+  /// Moves some items into `inputs`.
+  void take(Inputs& inputs, Portion& most);
+  [[nodiscard]] Queue::Next next(const Inputs& held) noexcept { return queue_->next(held); }
+  /// Lets other workers have the keys of `inputs`.
+  void release(Inputs& inputs) noexcept {
+    if (inputs.keys.empty()) return;
+    queue_->release(inputs);
+    inputs.keys.clear();
+  }
 
   /// Takes out a call that no worker has, and leaves its caller parked.
   void withdraw(CallRequest& call) noexcept;
@@ -123,7 +131,6 @@ class Backlog {
     return room() > 0 && has_bytes_for(weight);
   }
   std::optional<TimePoint> stamp() noexcept;
-  void pass_over_late_calls(Duration service) noexcept;
   CallRequest& oldest_call() noexcept { return static_cast<CallRequest&>(calls_.front()); }
 
   Lock& lock_;
@@ -139,7 +146,7 @@ class Backlog {
   // Made ahead of time, so that waiting, refusing and shedding allocate nothing.
   const std::string waits_for_room_;
   const Error closed_error_;
-  const Error overloaded_error_;
+  Error overloaded_error_;
 
   mutable WaitList<StageRequest> injectors_{lock_, waits_for_room_};
   /// The calls that are queued or passed over, oldest first.
@@ -153,6 +160,10 @@ class Backlog {
   std::uint64_t next_stamp_ = 0;
   bool arrival_ = false;
 };
+
+/// Whether a worker is better spent on a later call. `service` is how long the handler usually
+/// takes, or zero while that is not known.
+bool is_late(const CallRequest& call, Duration service) noexcept;
 
 /// Stops counting a request as something that a worker waits for.
 inline void end_dependence(StageRequest& request) noexcept {

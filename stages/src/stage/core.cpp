@@ -17,8 +17,11 @@ using WorkerState = WorkerRecord::State;
 /// Several times what it costs to wake another loop.
 constexpr Duration worth_another_loop = std::chrono::microseconds(15);
 
-/// No burst has more items than this.
-constexpr std::size_t longest_burst = 256;
+/// A worker that goes from one item straight to the next costs a third of one that rests between
+/// them. So where the busy ones will be back this soon, only a few idle ones are woken at a time.
+/// Each of those wakes another if work is left.
+constexpr Duration quick_work = std::chrono::microseconds(250);
+constexpr std::size_t most_woken_for_quick_work = 4;
 
 StageOptions completed(StageOptions options, const HandlerInfo& handler) {
   if (options.name.empty()) options.name = "unnamed";
@@ -69,6 +72,9 @@ StageCore::StageCore(AnyStage& stage, StageOptions options, HandlerInfo handler)
       takes_bursts_(
           !may_wait() && !handler_.batched &&
           (options_.retry.attempts == 1 || (!options_.ordered && options_.max_workers > 1))),
+      passes_over_calls_(options_.tuning == Tuning::guarded && options_.max_workers > 1 &&
+                         !options_.ordered && !handler_.batched),
+      takes_fast_(may_wait() && !handler_.batched && options_.timeout == Duration::max()),
       backlog_(stage.lock_, stage.fifo_, options_, title_),
       workers_(stage.lock_, title_) {
   if (const std::string problem = problem_with(options_, handler_); !problem.empty()) {
@@ -82,6 +88,7 @@ StageCore::StageCore(AnyStage& stage, StageOptions options, HandlerInfo handler)
   // One worker keeps the order by itself.
   if (options_.ordered && handler_.has_outputs && options_.max_workers > 1) {
     sequencer_.emplace(options_.max_workers);
+    takes_fast_ = false;
   }
 }
 
@@ -90,7 +97,8 @@ void StageCore::decide_on_weighing() {
   const bool varies = handler_.weights_vary || (handler_.has_outputs && handler_.output_size == 0);
   // Only the factory knows the bounds of such batches.
   const bool bounds_batches = handler_.batched && (!batcher_ || batcher_->bytes() != SIZE_MAX);
-  const std::size_t at_once = batcher_ ? batcher_->size() : (takes_bursts_ ? longest_burst : 1);
+  const std::size_t at_once =
+      batcher_ ? batcher_->size() : (takes_bursts_ ? Meter::longest_stride : 1);
   const double most_items =
       static_cast<double>(backlog_.capacity()) +
       static_cast<double>(options_.max_workers) * static_cast<double>(at_once);
@@ -269,8 +277,9 @@ std::size_t StageCore::spoken_for() const noexcept {
 }
 
 bool StageCore::can_wake_worker() const noexcept {
-  return workers_.count(WorkerState::idle) > 0 &&
-         workers_.active() + workers_.count(WorkerState::coming) < limit();
+  const std::size_t coming = workers_.count(WorkerState::coming);
+  if (workers_.count(WorkerState::idle) == 0 || workers_.active() + coming >= limit()) return false;
+  return coming < most_woken_for_quick_work || !meter_.is_quicker_than(quick_work);
 }
 
 void StageCore::count_fast_path() noexcept {
@@ -309,7 +318,7 @@ Urgency StageCore::urgency_after(By by) const noexcept {
   }
   tell_supervisor(present, by == By::supervisor);
   allow_quiet_arrivals(count_quiet_arrivals(present));
-  if (may_wait()) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
+  if (takes_fast_) stage_.fast_takes_ = fast_takes_allowed_ = allowed_fast_takes();
 }
 
 void StageCore::settle_arrival(By by) noexcept {
@@ -364,14 +373,16 @@ std::size_t StageCore::count_quiet_arrivals(const Demand& demand) const noexcept
     const bool only_counts = !backlog_.has_keys() && batcher_->bytes() == SIZE_MAX;
     return only_counts ? std::min(allowed, batcher_->uneventful_pushes(demand.queue.size)) : 0;
   }
-  if (can_wake_worker()) allowed = std::min(allowed, spoken_for() - demand.ready);
+  // Items beyond the window of an ordered stage are no work yet.
+  const bool add_work = !sequencer_ || demand.ready < sequencer_->room();
+  if (add_work && can_wake_worker()) allowed = std::min(allowed, spoken_for() - demand.ready);
 
   Facts of_a_backlog = fact::backlog | fact::arrival_in_backlog;
   if (handlers_limit_flow()) of_a_backlog |= fact::short_of_workers;
   if (workers_.staying() == 0) of_a_backlog |= fact::unstaffed;
   if ((news_.watch & of_a_backlog) == 0) return allowed;
   if (demand.waiting <= demand.available) {
-    return std::min(allowed, demand.available - demand.waiting);
+    return add_work ? std::min(allowed, demand.available - demand.waiting) : allowed;
   }
   return (news_.watch & fact::arrival_in_backlog) != 0 ? 0 : allowed;
 }

@@ -8,7 +8,8 @@
 // Invariants:
 // - Every accepted item is in the backlog, or with a worker or the sequencer, or is counted as
 //   done, failed or dropped.
-// - No worker is idle while there is work that it may take and that no other is coming for.
+// - No worker is idle while there is work that it may take, unless another is coming that will take
+//   the work or wake it.
 // - Only a supervisor holds the locks of two stages at once, and then through a `LockedSet`.
 // - No user code runs under the lock, but for `key_by`, the moves of items and their `weight()`.
 
@@ -50,6 +51,10 @@ class StageCore {
   [[nodiscard]] const HandlerInfo& handler() const noexcept { return handler_; }
   [[nodiscard]] bool on_threads() const noexcept { return options_.runs_on == RunsOn::threads; }
   [[nodiscard]] bool may_wait() const noexcept { return handler_.is_coroutine || on_threads(); }
+  /// Whether a caller that gives up cancels the handler. A batch is others' work too.
+  [[nodiscard]] bool lets_callers_interrupt() const noexcept {
+    return handler_.is_coroutine && !handler_.batched;
+  }
   /// "stage 'name'"
   [[nodiscard]] const std::string& title() const noexcept { return title_; }
   /// "stage 'name': problem"
@@ -87,6 +92,8 @@ class StageCore {
   /// Accounts for what the worker has finished, and says what it does next. A worker that
   /// `must_yield` gives the loop's other tasks a turn before it takes more.
   Step next_step(WorkerRecord& worker, bool must_yield);
+  /// The fast path for a worker whose item has succeeded: see `AnyStage::take_next`.
+  bool take_next(WorkerRecord& record);
   /// Whether outputs wait for their turn, and so are passed on by a step of their own.
   [[nodiscard]] bool keeps_order() const noexcept { return sequencer_.has_value(); }
   /// Answers the worker's callers now, since its other outputs have to wait for room.
@@ -214,7 +221,9 @@ class StageCore {
 
   // dispatch.cpp
   Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
+  [[nodiscard]] bool is_chasing_a_thread(const WorkerRecord& record) const noexcept;
   [[nodiscard]] bool may_look_again(const WorkerRecord& worker) const noexcept;
+  [[nodiscard]] bool may_take_next(const WorkerRecord& record) noexcept;
   [[nodiscard]] std::size_t room_ahead() const noexcept;
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& record) noexcept;
@@ -242,6 +251,9 @@ class StageCore {
   /// Only a handler that cannot wait gets several items at once: one that did would hold them up.
   /// So would an item that is tried again, in a stage that keeps any order.
   bool takes_bursts_;
+  const bool passes_over_calls_;
+  /// Whether a worker may take its next item by the fast path, while nothing else happens.
+  bool takes_fast_;
   std::function<void()> on_clogged_;
   std::function<Task<>()> on_drain_;
   Error timeout_error_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <leat/runtime/detail/lanes.hpp>
 #include <leat/runtime/detail/on_exit.hpp>
 
 #include "stage/core.hpp"
@@ -13,15 +14,30 @@ namespace {
 /// Keeps a burst of large items within the processor's first cache.
 constexpr std::size_t most_bytes_in_a_burst = std::size_t{16} * 1024;
 
+/// Under this part of a stride, a burst shows that the worker has caught up with its injectors.
+constexpr std::size_t short_bursts_in_a_stride = 8;
+
 /// A burst spends one unit of its worker's budget for each such time that it is expected to take.
 constexpr Duration time_for_a_unit_of_budget{200};
+/// An item counts as at least this. An injector spends a whole unit on each, so a worker that has
+/// fallen behind it catches up, and does not leave its queue full for good.
+constexpr Duration least_time_for_an_item = time_for_a_unit_of_budget / 4;
 
-/// The tuner's samples are cheaper than those for the latencies, and it gets this many for each.
-constexpr std::size_t samples_in_a_stride = 8;
+/// The tuner gets this many samples for each one of the latencies, so up to 160,000 a second.
+constexpr std::size_t samples_in_a_stride = 2;
+
+void start_calls(WorkerRecord& record) noexcept {
+  for (const Inputs::Call& call : record.worker().inputs.calls) {
+    call.request->set_state(CallRequest::State::running);
+    call.request->worker = &record;
+    call.request->is_postponed = false;
+  }
+}
 
 }  // namespace
 
 [[gnu::flatten]] StageCore::Step StageCore::next_step(WorkerRecord& worker, bool must_yield) {
+  if (is_chasing_a_thread(worker)) let_next_run_grow();
   const std::size_t room = must_yield ? 0 : room_ahead();
   const Locked locked(*this, by_its_worker());
   const bool had_a_burst = takes_bursts_ && worker.assignment_.handling > 1;
@@ -33,6 +49,13 @@ constexpr std::size_t samples_in_a_stride = 8;
     return Step::wait;
   }
   return choose_step(worker, must_yield, room);
+}
+
+/// A worker that has caught up with an injector on another thread would take the lock from it for
+/// every few items. Only the worker writes these members, so it needs no lock to read them.
+bool StageCore::is_chasing_a_thread(const WorkerRecord& record) const noexcept {
+  return record.assignment_.is_short_burst && record.assignment_.handling > 1 &&
+         stage_.lock_.is_shared();
 }
 
 /// After a burst, the task that sent it is likely to be waiting for its turn with more. Looking
@@ -70,20 +93,50 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, st
 
   if (sequencer_) sequencer_->prepare();
   Inputs& inputs = worker.worker().inputs;
-  inputs.calls.clear();
-  inputs.stamps.clear();
-  inputs.weights.clear();
+  inputs.clear();
   // Even if a move throws, what has left the queue must be accounted for.
   const OnExit taken([&] { begin_handling(worker); });
   if (is_turn_of_a_retry()) {
     take_retry(worker);
   } else {
-    worker.tries = {};
     Portion portion(how_many_to_take(room), batcher_ ? batcher_->bytes() : SIZE_MAX);
-    backlog_.take(inputs, portion, meter_.mean_cost());
+    backlog_.pass_over_late_calls(meter_.mean_cost());
+    backlog_.take(inputs, portion);
     if (batcher_) batcher_->note_taken(worker.worker().inputs_left());
   }
   return Step::handle;
+}
+
+// The worker stays active, and no more work becomes ready than it takes, so there is nothing to
+// settle. If a move throws, the item that has succeeded is accounted for as the worker's last.
+bool StageCore::take_next(WorkerRecord& record) {
+  Inputs& inputs = record.worker().inputs;
+  const Guard guard(stage_.lock_);
+  if (!may_take_next(record)) return false;
+  for (const Inputs::Call& call : inputs.calls) {
+    call.request->answer(stage_.lock_, backlog_.closed_error());
+  }
+  backlog_.release(inputs);
+  if (weighs_) stage_.fast_bytes_ += inputs.bytes();
+  inputs.clear();
+  Portion one(1, SIZE_MAX);
+  backlog_.take(inputs, one);
+  if (weighs_) stage_.fast_bytes_ -= inputs.bytes();
+  --stage_.fast_takes_;
+  start_calls(record);
+  return true;
+}
+
+/// The worker still has the task-local values of its last caller. So only a call with the same
+/// values may follow a call, and only an injected item may follow another. A worker that its caller
+/// has cancelled does not get here, since it has no budget.
+bool StageCore::may_take_next(const WorkerRecord& record) noexcept {
+  if (stage_.fast_takes_ == 0 || (news_.watch & fact::change_while_awaited) != 0) return false;
+  const Inputs& inputs = record.worker().inputs;
+  const Queue::Next next = backlog_.next(inputs);
+  if (!next.is_plain || inputs.calls.empty() != (next.call == nullptr)) return false;
+  return next.call == nullptr || (next.call->values == inputs.calls.front().request->values &&
+                                  !is_late(*next.call, meter_.mean_cost()));
 }
 
 /// How many outputs the next stage has room for, so that a burst does not overshoot it.
@@ -113,14 +166,10 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     hold_off_.begin_probe(record.chain_ != nullptr, now());
     news_.seen |= fact::pause_begun;
   }
-  record.interrupted = record.blames_item = false;
+  record.blames_item = false;
   if (permits_) --*permits_;
   workers_.set_state(record, WorkerRecord::State::active);
-  for (const Inputs::Call& call : worker.inputs.calls) {
-    call.request->set_state(CallRequest::State::running);
-    call.request->worker = &record;
-    call.request->is_postponed = false;
-  }
+  start_calls(record);
   if (record.chain_ != nullptr) {
     assignment.ticket = record.chain_->ticket;
   } else if (sequencer_ && count > 0) {
@@ -131,9 +180,7 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     assignment.started = now();
     for (const TimePoint stamp : worker.inputs.stamps) meter_.add_wait(*assignment.started - stamp);
   }
-  worker.may_continue = !assignment.started && worker.inputs.calls.empty() && !batcher_ &&
-                        !sequencer_ && !backlog_.has_keys() && record.chain_ == nullptr &&
-                        !timeout_error_;
+  worker.may_continue = takes_fast_ && !assignment.started && record.chain_ == nullptr;
 
   if (on_threads()) {
     // There is no telling when a thread waits, so it is taken to from the start.
@@ -141,8 +188,10 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     record.sample_ = samples_.start(in_flight());
     if (record.sample_) worker.may_continue = false;
   } else if (takes_bursts_) {
-    const auto items = static_cast<Duration::rep>(count);
-    const auto cost = std::max(items, items * meter_.last_cost() / time_for_a_unit_of_budget);
+    assignment.is_short_burst =
+        count < meter_.stride() / short_bursts_in_a_stride && worker.inputs.calls.empty();
+    const Duration each = std::max(meter_.last_cost(), least_time_for_an_item);
+    const auto cost = static_cast<Duration::rep>(count) * each / time_for_a_unit_of_budget;
     spend_budget(static_cast<int>(std::min<Duration::rep>(cost, full_budget)));
   }
 }
@@ -225,10 +274,7 @@ void StageCore::end_delivery(WorkerRecord& record) noexcept {
   Worker& worker = record.worker();
   if (record.chain_ != nullptr || !record.postponed.empty()) file_retries(record);
   // A key is held until its outputs have left, so that they keep their order.
-  if (!worker.inputs.keys.empty()) {
-    backlog_.release(worker.inputs);
-    worker.inputs.keys.clear();
-  }
+  backlog_.release(worker.inputs);
   if (!std::exchange(record.assignment_.delivering, false)) return;
   lately_held_up_ = record.assignment_.held_up;
   const std::size_t left = handler_.has_outputs ? worker.outputs_left() : 0;

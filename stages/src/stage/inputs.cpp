@@ -5,6 +5,14 @@
 
 namespace leat::detail {
 
+void Inputs::add_stamp(TimePoint stamp) {
+  stamps.push_back(stamp);
+}
+
+void Inputs::make_room_for_weights(std::size_t count) {
+  weights.reserve(count);
+}
+
 std::size_t Inputs::add_weights(std::span<const std::size_t> run) noexcept {
   weights.insert(weights.end(), run.begin(), run.end());
   return std::reduce(run.begin(), run.end());

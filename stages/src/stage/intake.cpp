@@ -67,16 +67,13 @@ bool StageCore::start(StageRequest& request) {
   }
   if (!request.weight) request.weight = weigh(request.item);
   request.stage = this;
-  request.from = WorkerRecord::current();
+  const TaskContext* const context = current_context();
+  request.from = static_cast<WorkerRecord*>(owner_of(context));
   if (request.is_call) {
     auto& call = static_cast<CallRequest&>(request);
     call.caller = &this_fiber();
-    // Any stage hands the deadline on to those that its handler calls.
-    call.deadline = nearest_deadline(*call.caller);
-    const bool may_be_passed_over =
-        call.deadline != TimePoint::max() && options_.tuning == Tuning::guarded &&
-        options_.max_workers > 1 && !options_.ordered && !handler_.batched;
-    if (may_be_passed_over) call.made = recent_time();
+    if (context != nullptr) call.values = context->values.get();
+    if (passes_over_calls_) call.made = recent_time();
     // A call is its handler's work, and more workers may well make more of them at once.
     return enter(request);
   }
@@ -151,6 +148,11 @@ InjectRequest::~InjectRequest() {
   if (met_flood) let_next_run_grow(time_for_part_of_a_flood);
 }
 
+// The caller waits until it is answered, so its context stays as it is.
+void CallersValues::adopt(const CallRequest& call) noexcept {
+  change_.emplace(TaskContext{values_of(call.caller->context()), current_context()->owner});
+}
+
 void CallRequest::answer(Lock& lock, const Error& closed) noexcept {
   end_dependence(*this);
   if (was_stopped() && !abandoned_) error = closed;
@@ -172,7 +174,7 @@ void CallRequest::cancel(Fiber& /*fiber*/) noexcept {
       return caller->abort();
     }
     abandoned_ = true;
-    if (!stage->handler().is_coroutine || stage->handler().batched) return;
+    if (!stage->lets_callers_interrupt()) return;
     if (&worker->home() != this_thread.home) {
       cancel_sent_ = true;
       return send(worker->home(), *this_thread.home);

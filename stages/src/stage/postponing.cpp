@@ -69,6 +69,7 @@ void StageCore::end_spent_chains() noexcept {
 void StageCore::file_retries(WorkerRecord& record) noexcept {
   Retries& retries = backlog_.retries();
   RetryChain* chain = std::exchange(record.chain_, nullptr);
+  record.tries = {};
   // A chain is left with retries too if a move threw while the worker took the first.
   if (!std::exchange(record.assignment_.unfinished, false) &&
       (chain == nullptr || chain->retries.empty())) {
@@ -136,9 +137,12 @@ void StageCore::track_overload(const WorkerRecord& record, bool was_cut_short) n
 }
 
 TimePoint StageCore::end_pauses(TimePoint time) noexcept {
+  {
+    const Guard guard(stage_.lock_);
+    news_.seen &= ~fact::pause_begun;
+    if (!is_pausing()) return TimePoint::max();
+  }
   const Locked locked(*this, Locked::By::supervisor);
-  news_.seen &= ~fact::pause_begun;
-  if (!is_pausing()) return TimePoint::max();
   const std::size_t ready_before = ready_in(backlog_.counts());
   const TimePoint next = std::min(backlog_.retries().release(time), hold_off_.release(time));
   if (ready_in(backlog_.counts()) > ready_before) backlog_.note_arrival();

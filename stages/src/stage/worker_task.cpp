@@ -104,29 +104,41 @@ const CallRequest* only_call(const WorkerRecord& worker) noexcept {
   return calls.empty() || worker.stage().handler().batched ? nullptr : calls.front().request;
 }
 
-/// Runs the handler as a fiber of its own, which its caller or the stage's timeout can cancel.
-class [[nodiscard]] HandleCancellably : public Operation<HandleCancellably> {
+/// Runs the handler as a fiber of its own, which the stage's timeout can cancel.
+class [[nodiscard]] HandleInTime : public Operation<HandleInTime> {
  public:
-  [[gnu::flatten]] explicit HandleCancellably(WorkerRecord& worker)
-      : worker_(worker), values_(only_call(worker)), handle_(worker), timer_(worker, fork_) {
-    // So that the calls which the handler makes are known to be as urgent as this one.
-    if (const CallRequest* call = only_call(worker)) fork_.expect_cancellation(call->deadline);
+  [[gnu::flatten]] explicit HandleInTime(WorkerRecord& worker)
+      : handle_(worker), timer_(worker, fork_) {
     worker.worker().timeout = nullptr;
-    worker.interruptible = &fork_;
-    if (worker.interrupted) fork_.cancel_members();
   }
-  ~HandleCancellably() { worker_.interruptible = nullptr; }
 
   bool begin() noexcept { return fork_.begin(); }
   [[nodiscard]] bool failed() const noexcept { return static_cast<bool>(fork_.error()); }
   Error error() noexcept { return fork_.error(); }
 
  private:
-  WorkerRecord& worker_;
-  CallersValues values_;
   Handle handle_;
   Fork<Handle&> fork_{{.always_returns = true}, handle_};
   AttemptTimer timer_;
+};
+
+/// Runs a worker's steps as a fiber that the caller of the present call can cancel. One such fiber
+/// serves call after call until that happens.
+class [[nodiscard]] ForCallers final : public Fork<Call<bool>&> {
+ public:
+  ForCallers(WorkerRecord& worker, Call<bool>& steps) noexcept : Fork({}, steps), worker_(worker) {
+    worker.interruptible = this;
+  }
+  ~ForCallers() { worker_.interruptible = nullptr; }
+
+  /// The calls that the handler makes are as urgent as the one that it serves.
+  [[nodiscard]] const Fiber& works_for() const noexcept override {
+    const CallRequest* const call = only_call(worker_);
+    return call != nullptr ? *call->caller : parent();
+  }
+
+ private:
+  WorkerRecord& worker_;
 };
 
 /// Deals with a plain handler's failures, and runs it over the inputs after each. True if it has
@@ -160,6 +172,38 @@ void adopt_batching(WorkerRecord& record) {
   if (const auto batching = record.worker().batching()) record.stage().adopt_batching(*batching);
 }
 
+/// Goes on from `step` until the worker leaves, and gives false. Stops with true at a call that its
+/// caller could not interrupt here.
+Task<bool> take_steps(WorkerRecord& record, Step step) {
+  StageCore& stage = record.stage();
+  Worker& worker = record.worker();
+  const bool has_timeout = stage.options().timeout != Duration::max();
+  const bool stops_at_a_call = stage.lets_callers_interrupt() && record.interruptible == nullptr;
+  for (; step != Step::leave; step = co_await NextStep(record)) {
+    if (stops_at_a_call && step == Step::handle && only_call(record) != nullptr) co_return true;
+    if (step != Step::handle) {
+      // There is nothing to run.
+    } else if (stage.on_threads()) {
+      // A simulation has no threads, but lets a `blocking` function block.
+      co_await blocking([&record] { handle_on_thread(record); });
+    } else if (!stage.handler().is_coroutine) {
+      worker.handle();
+    } else if (const CallersValues values(only_call(record)); has_timeout) {
+      co_await HandleInTime(record);
+    } else {
+      co_await Handle(record);
+    }
+    while (worker.failing > 0 && get_past_failures(record)) {
+      co_await await_report(worker);
+      end_failure(record);
+      if (worker.inputs_left() > 0) worker.handle();
+    }
+    if (!has_to_deliver(stage, step)) continue;
+    while (!worker.offer_outputs()) co_await PassOn(record);
+  }
+  co_return false;
+}
+
 Task<> work_on_loop(WorkerRecord& record) {
   StageCore& stage = record.stage();
   Worker& worker = record.worker();
@@ -172,29 +216,14 @@ Task<> work_on_loop(WorkerRecord& record) {
   }
   worker.make_handler();
   adopt_batching(record);
-  const bool has_timeout = stage.options().timeout != Duration::max();
-  while (true) {
-    const Step step = co_await NextStep(record);
-    if (step == Step::leave) co_return;
-    if (step != Step::handle) {
-      // There is nothing to run.
-    } else if (stage.on_threads()) {
-      // A simulation has no threads, but lets a `blocking` function block.
-      co_await blocking([&record] { handle_on_thread(record); });
-    } else if (!stage.handler().is_coroutine) {
-      worker.handle();
-    } else if (!has_timeout && only_call(record) == nullptr) {
-      co_await Handle(record);
-    } else {
-      co_await HandleCancellably(record);
-    }
-    while (worker.failing > 0 && get_past_failures(record)) {
-      co_await await_report(worker);
-      end_failure(record);
-      if (worker.inputs_left() > 0) worker.handle();
-    }
-    if (!has_to_deliver(stage, step)) continue;
-    while (!worker.offer_outputs()) co_await PassOn(record);
+  const bool has_a_call = co_await take_steps(record, Step::wait);
+  if (!has_a_call) co_return;
+  for (Step first = Step::handle;; first = Step::wait) {
+    Call<bool> steps(take_steps(record, first));
+    ForCallers fork(record, steps);
+    co_await fork;
+    if (fork.error()) fork.error().raise();
+    if (fork.branch().succeeded()) co_return;
   }
 }
 
@@ -217,13 +246,13 @@ void work_on_thread(WorkerRecord& record) {
   }
 }
 
+Task<> work_on_own_thread(WorkerRecord& record) {
+  co_await OnThread(ThreadWork::Where::own_thread, detail::bind(work_on_thread, std::ref(record)));
+}
+
 Task<> work(WorkerRecord& record) {
-  if (record.stage().on_threads() && !is_simulated()) {
-    co_await OnThread(ThreadWork::Where::own_thread,
-                      detail::bind(work_on_thread, std::ref(record)));
-  } else {
-    co_await work_on_loop(record);
-  }
+  const bool has_thread = record.stage().on_threads() && !is_simulated();
+  return has_thread ? work_on_own_thread(record) : work_on_loop(record);
 }
 
 /// The stage owns the record. This accounts for the worker, even if its task never starts.

@@ -46,15 +46,11 @@ class WorkerRecord final : public Waiter, public TaskOwner {
   [[nodiscard]] std::size_t loop() const noexcept { return loop_; }
 
   /// Cancels the handler of the call that it runs. Only on its own loop, without the lock.
-  void interrupt() noexcept {
-    interrupted = true;
-    if (interruptible != nullptr) interruptible->cancel_members();
-  }
+  void interrupt() noexcept { interruptible->cancel_members(); }
 
   // These belong to its own loop.
   const Fiber* fiber = nullptr;
   Group* interruptible = nullptr;
-  bool interrupted = false;
   /// What had become of its inputs before, and those that it has set aside for another attempt.
   Tries tries;
   std::list<RetryChain> postponed;
@@ -82,6 +78,8 @@ class WorkerRecord final : public Waiter, public TaskOwner {
     /// For how long it has waited for room in a stage, and whether that held it up.
     Duration blocked_for{};
     bool held_up = false;
+    /// Whether they are far fewer than a burst may have, and no caller waits for any.
+    bool is_short_burst = false;
     /// Whether some of the inputs that share its keys and its ticket have yet to be handled.
     bool unfinished = false;
     /// Whether the backend has said that it is overloaded, and the longest delay that it named.

@@ -8,7 +8,7 @@
 namespace leat {
 
 /// Sampled times. Every item is a sample, up to about 40,000 a second. Quicker items share a
-/// sample, up to 256 of them.
+/// sample, up to about 250 of them.
 struct Latency {
   /// The median of the last 5 to 10 seconds in which there were samples, to within about 3%.
   Duration p50{0};

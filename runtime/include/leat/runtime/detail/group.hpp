@@ -24,7 +24,7 @@
 namespace leat::detail {
 
 /// When the first of the timeouts around `fiber` will cancel it, as far as is known now, or
-/// `TimePoint::max()`. Safe from any thread.
+/// `TimePoint::max()`. Safe from any thread while the fiber is parked.
 TimePoint nearest_deadline(const Fiber& fiber) noexcept;
 
 /// By default, cancelling the parent cancels the members, and if that stops any of them the parent
@@ -111,6 +111,9 @@ class Group : public Wait, FirstFailure {
   void expect_cancellation(TimePoint time) noexcept {
     deadline_.store(time, std::memory_order_relaxed);
   }
+
+  /// The fiber whose timeouts the members have to beat, besides the group's own.
+  [[nodiscard]] virtual const Fiber& works_for() const noexcept { return parent_; }
 
   /// Runs the members that are in the loop's `UnstartedQueue` inside this call, for as long as the
   /// running fiber's turn lasts.

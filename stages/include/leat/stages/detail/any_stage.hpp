@@ -78,7 +78,13 @@ class AnyStage {
         items.pop();
       }
     } else if constexpr (std::is_trivially_copyable_v<In>) {
-      fifo<In>().push_plain(items, count);
+      if (count == 1) {
+        // What most handlers that wait bring, and too little to copy in bulk.
+        fifo<In>().push_plain(items.front());
+        items.pop();
+      } else {
+        fifo<In>().push_plain(items, count);
+      }
       fast_pushes_ -= count;
     } else {
       // One by one, so that the count is right if a move throws.
@@ -104,6 +110,9 @@ class AnyStage {
     }
     return true;
   }
+
+  /// The same for the running worker, if it has a call to answer or a key to release.
+  bool take_next();
 
   /// Moves from the item if it is accepted. `weight` keeps its weight for the next try.
   Offer offer(void* item, std::optional<std::size_t>& weight);

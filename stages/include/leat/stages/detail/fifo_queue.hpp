@@ -44,15 +44,14 @@ class FifoQueue final : public Queue {
             std::optional<std::size_t> weight) override {
     if (stamp) stamps_.make_room();
     In& given = *static_cast<In*>(item);
-    if (!weight) {
-      push_plain(given);
-    } else if (weights_.are_shown()) {
-      // Not `weight`: the item may have changed while its injector waited.
-      push_weighed(given, weight_of(given));
-    } else {
-      push_and_keep_weight(given, *weight);
-    }
-    if (stamp) stamps_.push(Stamp{pushed() - 1, *stamp});
+    const bool keeps_weight = weight && !weights_.are_shown();
+    if (keeps_weight) weights_.make_room();
+    // Not `weight`: the item may have changed while its injector waited.
+    if (weight && !keeps_weight) weight = weight_of(given);
+    push_plain(given);
+    if (keeps_weight) weights_.push_into_room(*weight);
+    add_bytes(weight.value_or(0));
+    if (stamp) stamps_.push_into_room(Stamp{pushed() - 1, *stamp});
   }
 
   void push(CallRequest& call) noexcept override {
@@ -96,6 +95,11 @@ class FifoQueue final : public Queue {
     weights_.rewind();
   }
 
+  Next next(const Inputs& /*held*/) noexcept override {
+    CallRequest* const call = first_call();
+    return {call != nullptr ? !call->since : first_is_plain(), call};
+  }
+
   void evict(Inputs& inputs, std::optional<TimePoint> time) noexcept override {
     std::size_t count = time ? 0 : items_.size();
     while (time && count < stamps_.size() && stamps_[count].time <= *time) ++count;
@@ -122,12 +126,10 @@ class FifoQueue final : public Queue {
 
   /// Only in a stage that weighs by `weight_of`, which gives `weight`.
   [[gnu::always_inline]] void push_weighed(In& item, std::size_t weight) {
-    if constexpr (shows_its_weight<In>) {
-      push_plain(item);
-      add_bytes(weight);
-    } else {
-      push_and_keep_weight(item, weight);
-    }
+    if constexpr (!shows_its_weight<In>) weights_.make_room();
+    push_plain(item);
+    if constexpr (!shows_its_weight<In>) weights_.push_into_room(weight);
+    add_bytes(weight);
   }
 
   /// Copies the first `count` of `items` in, and takes them off.
@@ -175,16 +177,9 @@ class FifoQueue final : public Queue {
     remove_items(1);
   }
 
-  [[gnu::always_inline]] void push_and_keep_weight(In& item, std::size_t weight) {
-    weights_.make_room();
-    push_plain(item);
-    weights_.push_into_room(weight);
-    add_bytes(weight);
-  }
-
   /// False if the portion was full before `end`.
   bool take_weighed(Inputs& inputs, Portion& portion, std::uint64_t end) {
-    inputs.weights.reserve(inputs.items<In>().room());
+    inputs.make_room_for_weights(inputs.items<In>().room());
     const std::uint64_t first = popped_;
     std::size_t count = portion.limits_bytes() ? 0 : end - first;
     while (count < end - first && portion.fits(weights_.of(items_[count], count))) ++count;
@@ -196,17 +191,13 @@ class FifoQueue final : public Queue {
   /// For the `count` items that `inputs` got last.
   void take_weights(std::size_t count, Inputs& inputs) noexcept {
     if (count == 0) return;
-    if (weights_.are_shown() && counts().size == 0) {
-      // They were the last, so they are all that the queue still counts, and need no adding up.
-      inputs.weights.push_back(bytes());
-      return remove_bytes(bytes());
-    }
-    remove_bytes(weights_.move_to(inputs, count));
+    const auto known_sum = counts().size == 0 ? std::optional(bytes()) : std::nullopt;
+    remove_bytes(weights_.move_to(inputs, count, known_sum));
   }
 
   void take_up_to(std::uint64_t end, Inputs& inputs) {
     for (; !stamps_.empty() && stamps_.front().position < end; stamps_.pop()) {
-      inputs.stamps.push_back(stamps_.front().time);
+      inputs.add_stamp(stamps_.front().time);
     }
     move_up_to(end, inputs.items<In>());
   }

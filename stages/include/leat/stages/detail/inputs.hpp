@@ -30,6 +30,15 @@ struct Inputs {
     note_call(call, items<In>().size() - 1);
   }
 
+  /// Forgets the last items, which must have left, and whose keys must have been released.
+  void clear() noexcept {
+    calls.clear();
+    stamps.clear();
+    weights.clear();
+  }
+
+  void add_stamp(TimePoint stamp);
+  void make_room_for_weights(std::size_t count);
   /// Adds the weights of some items, for which there must be room, and gives their sum.
   std::size_t add_weights(std::span<const std::size_t> run) noexcept;
   [[nodiscard]] std::size_t bytes() const noexcept;

@@ -95,6 +95,15 @@ class KeyedQueue final : public Queue {
     }
   }
 
+  Next next(const Inputs& held) noexcept override {
+    KeyState& key =
+        ready_keys_.empty() ? *static_cast<KeyState*>(held.keys.front()) : ready_keys_.front();
+    if (key.size == 0) return {};
+    QueueEntry& entry = key.entries.front();
+    if (entry.position == injected) return {.is_plain = !static_cast<Item&>(entry).stamp};
+    return {.is_plain = !first_call_of(key).since, .call = &first_call_of(key)};
+  }
+
   void release(Inputs& inputs) noexcept override {
     for (void* held : inputs.keys) {
       auto& key = *static_cast<KeyState*>(held);
@@ -162,19 +171,20 @@ class KeyedQueue final : public Queue {
   /// Takes a key out of the counts, and puts it back once it has changed, even if that throws.
   auto changing(KeyState& key) noexcept {
     remove_counts(counts_of(key));
-    return OnExit([this, &key] {
-      add_counts(counts_of(key));
-      refile(key);
-    });
+    return OnExit([this, &key] { refile(key); });
   }
 
-  void refile(KeyState& key) noexcept {
+  [[gnu::always_inline]] void refile(KeyState& key) noexcept {
+    add_counts(counts_of(key));
     if (is_ready(key) && !key.linked()) {
       ready_keys_.push_back(key);
     } else if (!is_ready(key) && key.linked()) {
       key.unlink();
     }
-    if (key.held || key.size > 0) return;
+    if (!key.held && key.size == 0) forget(key);
+  }
+
+  [[gnu::noinline]] void forget(KeyState& key) noexcept {
     auto node = keys_.extract(*key.key);
     if (spares_.size() < spares_.capacity()) spares_.push_back(std::move(node));
   }
@@ -249,10 +259,10 @@ class KeyedQueue final : public Queue {
       return unlink(entry);
     }
     Item& taken = static_cast<Item&>(entry);
-    if (taken.stamp) inputs.stamps.push_back(*taken.stamp);
-    if (taken.weight) inputs.weights.reserve(inputs.items<In>().room());
+    if (taken.stamp) inputs.add_stamp(*taken.stamp);
+    if (taken.weight) inputs.make_room_for_weights(inputs.items<In>().room());
     inputs.items<In>().push(std::move(taken.item));
-    if (taken.weight) inputs.weights.push_back(*taken.weight);
+    if (taken.weight) inputs.add_weights({&*taken.weight, 1});
     destroy(taken);
   }
 

@@ -43,6 +43,13 @@ class Queue {
     std::size_t independent;
   };
 
+  struct Next {
+    /// False if there is nothing, or it has a stamp or has been passed over.
+    bool is_plain = false;
+    /// Null for an item that was injected.
+    CallRequest* call = nullptr;
+  };
+
   Queue() = default;
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
@@ -74,6 +81,8 @@ class Queue {
 
   /// Moves a portion of the items into `inputs`, which must be empty.
   virtual void take(Inputs& inputs, Portion& most) = 0;
+  /// What `take` would give first, once the keys of `held` were released.
+  [[nodiscard]] virtual Next next(const Inputs& held) noexcept = 0;
   /// Lets other workers have the keys of `inputs`.
   virtual void release(Inputs& /*inputs*/) noexcept {}
 

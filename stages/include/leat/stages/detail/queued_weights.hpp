@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include <leat/runtime/detail/ring.hpp>
@@ -39,13 +40,15 @@ class QueuedWeights {
   }
 
   /// `inputs` has just taken `count` items. Moves their weights there too, and gives the sum.
-  std::size_t move_to(Inputs& inputs, std::size_t count) noexcept {
-    std::size_t sum = 0;
+  /// A `known_sum` spares it weighing the items again.
+  std::size_t move_to(Inputs& inputs, std::size_t count,
+                      std::optional<std::size_t> known_sum) noexcept {
     if (are_shown()) {
-      for (const In& item : inputs.items<In>().items().last(count)) sum += weight_of(item);
-      inputs.weights.push_back(sum);
-      return sum;
+      const std::size_t sum =
+          known_sum ? *known_sum : sum_of(inputs.items<In>().items().last(count));
+      return inputs.add_weights({&sum, 1});
     }
+    std::size_t sum = 0;
     while (count > 0) {
       const std::span<std::size_t> run = kept_.front_run(count);
       sum += inputs.add_weights(run);
@@ -58,6 +61,12 @@ class QueuedWeights {
   void rewind() noexcept { kept_.rewind(); }
 
  private:
+  static std::size_t sum_of(std::span<const In> items) noexcept {
+    std::size_t sum = 0;
+    for (const In& item : items) sum += weight_of(item);
+    return sum;
+  }
+
   Ring<std::size_t> kept_;
   bool keeps_always_ = false;
 };

@@ -103,8 +103,8 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
 
   Fiber* caller = nullptr;
   WorkerRecord* worker = nullptr;
-  /// When a timeout around the call will cancel it.
-  TimePoint deadline = TimePoint::max();
+  /// The caller's task-local values, for comparing. It is slow to get to them through its fiber.
+  const Binding* values = nullptr;
   /// About when it was made, if it may be passed over.
   std::optional<TimePoint> made;
   /// Written by the worker alone, as are `error` and the result while the call runs.
@@ -137,16 +137,12 @@ class CallRequest : public StageRequest, public QueueEntry, RemoteCancel {
 class [[nodiscard]] CallersValues {
  public:
   explicit CallersValues(const CallRequest* call) noexcept {
-    if (call == nullptr) return;
-    // The caller waits until it is answered, so its context stays as it is.
-    const TaskContext* const callers = call->caller->context();
-    const TaskContext& workers = *current_context();
-    if (callers != nullptr ? callers->values != workers.values : workers.values != nullptr) {
-      change_.emplace(TaskContext{values_of(callers), workers.owner});
-    }
+    if (call != nullptr && call->values != current_context()->values.get()) adopt(*call);
   }
 
  private:
+  void adopt(const CallRequest& call) noexcept;
+
   std::optional<ContextChange> change_;
 };
 

@@ -81,11 +81,7 @@ class TypedWorker final : public Worker {
         while (!items_.empty() && handle_first(1, {})) {
         }
       } else {
-        for (Calls calls = inputs.calls_from(position()); !items_.empty() && failing == 0;) {
-          const Calls call = take_call(calls, position());
-          const CallersValues values(call.empty() ? nullptr : call.front().request);
-          handle_first(1, call);
-        }
+        handle_with_calls();
       }
     }
   }
@@ -122,15 +118,12 @@ class TypedWorker final : public Worker {
     if (!may_continue) return false;
     if constexpr (has_outputs) {
       if (!results().empty()) {
-        if (stage_.next() != nullptr && stage_.next()->push_fast(results().front())) {
-          results().pop();
-        } else if (!offer_outputs()) {
-          return false;
-        }
+        if (!pass_on_inline() && !offer_outputs()) return false;
         results().reserve(1);
         output_bytes = 0;
       }
     }
+    if (!inputs.calls.empty() || !inputs.keys.empty()) return stage_.take_next();
     return stage_.take_fast(items_, inputs.weights);
   }
 
@@ -167,7 +160,7 @@ class TypedWorker final : public Worker {
     return 0;
   }
 
-  bool offer_outputs() override {
+  [[gnu::noinline]] bool offer_outputs() override {
     if constexpr (has_outputs) {
       while (outputs_left() > 0) {
         if (AnyStage* const only = stage_.next()) only->push_all_fast(results());
@@ -218,6 +211,15 @@ class TypedWorker final : public Worker {
     }
   }
 
+  /// For the one output of a coroutine. A thread would gain too little to pay for compiling this.
+  bool pass_on_inline() {
+    if constexpr (Sig::is_coroutine) {
+      if (stage_.next() == nullptr || !stage_.next()->push_fast(results().front())) return false;
+      results().pop();
+    }
+    return Sig::is_coroutine;
+  }
+
   decltype(auto) invoke() {
     if constexpr (Sig::batched) {
       return without_batching(handler_->held)(items_.items());
@@ -263,6 +265,15 @@ class TypedWorker final : public Worker {
         co_await Inject<Out&>(fan_out_.stage(), prepared);
         is_passing_on_ = false;
       } while (!fan_out_.advance());
+    }
+  }
+
+  // Apart from `handle`, since an exception takes longer to unwind to a larger function.
+  [[gnu::noinline]] void handle_with_calls() {
+    for (Calls calls = inputs.calls_from(position()); !items_.empty() && failing == 0;) {
+      const Calls call = take_call(calls, position());
+      const CallersValues values(call.empty() ? nullptr : call.front().request);
+      handle_first(1, call);
     }
   }
 
@@ -332,13 +343,13 @@ class TypedWorker final : public Worker {
   /// Called while the exception of the first `count` items is being handled. Rethrows it if it
   /// is no failure of theirs. The caller tells its type, which would otherwise take a rethrow.
   [[gnu::noinline]] void fail(std::size_t count, const Overloaded* overloaded = nullptr) {
-    const std::exception_ptr exception = std::current_exception();
+    std::exception_ptr exception = std::current_exception();
     if (is_passing_on_ || stage_.is_interruption(exception)) {
       interrupted = count;
       timeout = nullptr;
       throw;
     }
-    note_failure(count, exception);
+    note_failure(count, std::move(exception));
     refusal = overloaded;
   }
 

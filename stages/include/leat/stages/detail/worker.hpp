@@ -48,11 +48,11 @@ class Worker {
   [[nodiscard]] virtual OnErrorForm on_error_form() const noexcept = 0;
 
   /// The first `count` inputs have failed with `exception`.
-  void note_failure(std::size_t count, const std::exception_ptr& exception) noexcept {
+  void note_failure(std::size_t count, std::exception_ptr exception) noexcept {
     interrupted = 0;
     failed += count;
     failing = count;
-    failure = exception;
+    failure = std::move(exception);
     refusal = nullptr;
     may_continue = false;
   }
