@@ -1,9 +1,10 @@
 #pragma once
 
 // A stage's logic, compiled once for all types. Three parties use it, each through calls of its
-// own: injectors (intake.cpp), workers (dispatch.cpp) and the supervisor (control.cpp). They change
-// it only through a `Locked`, which draws every consequence when it is released (core.cpp), so none
-// of them has to foresee any. The core counts and reports. It never decides on a number of workers.
+// own: injectors (intake.cpp), workers (dispatch.cpp and accounting.cpp) and the supervisor
+// (control.cpp). They change it through a `Locked`, which draws every consequence when it is
+// released (settle.cpp), so none of them has to foresee any. Only the fast path, as far as that has
+// been allowed, goes without. The core counts and reports. It never decides on a number of workers.
 //
 // Invariants:
 // - Every accepted item is in the backlog, or with a worker or the sequencer, or is counted as
@@ -188,6 +189,8 @@ class StageCore {
   void use_batching(BatchOptions batch);
   void decide_on_weighing();
   [[nodiscard]] HeldBack held_back() const noexcept;
+
+  // settle.cpp
   [[nodiscard]] bool is_pausing() const noexcept {
     return !backlog_.retries().empty() || !hold_off_.is_quiet() || overloaded_workers_ > 0;
   }
@@ -227,6 +230,8 @@ class StageCore {
   [[nodiscard]] std::size_t room_ahead() const noexcept;
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& record) noexcept;
+
+  // accounting.cpp
   void end_handling(WorkerRecord& record) noexcept;
   void sample_instant_failure(WorkerRecord& record) noexcept;
   void measure(WorkerRecord& record, std::size_t count, std::size_t unhandled) noexcept;
