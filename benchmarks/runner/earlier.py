@@ -59,5 +59,6 @@ class TwoBuilds(Bench):
 
     def run(self, workload: Workload, entrant: Entrant, count: int) -> Sample:
         if entrant.name.startswith(EARLIER):
-            return self.earlier.run(workload, entrant, count)
+            original = replace(entrant, name=entrant.name.removeprefix(EARLIER))
+            return self.earlier.run(workload, original, count)
         return super().run(workload, entrant, count)
