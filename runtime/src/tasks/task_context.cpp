@@ -24,8 +24,7 @@ Bindings without(const Bindings& list, const void* variable) {
 
 }  // namespace
 
-const TaskContext* current_context() noexcept {
-  if (this_thread.fiber != nullptr) return this_fiber().context();
+const TaskContext* inherited_context() noexcept {
   return Parker::current != nullptr ? Parker::current->inherited->context : nullptr;
 }
 

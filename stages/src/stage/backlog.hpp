@@ -78,7 +78,7 @@ class Backlog {
 
   /// How many items the fast path may push before one needs a key or a stamp.
   [[nodiscard]] std::size_t plain_pushes() const noexcept {
-    return keyed_ ? 0 : next_stamp_ - std::min(next_stamp_, accepted_);
+    return keyed_ || sheds_ ? 0 : next_stamp_ - std::min(next_stamp_, accepted_);
   }
   void count_pushes(std::size_t count) noexcept { accepted_ += count; }
   /// Whether an item has entered, or begun to wait for room, since this was last asked.

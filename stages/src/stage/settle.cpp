@@ -191,8 +191,9 @@ void StageCore::track_batch() noexcept {
 
 /// How many arrivals would wake no worker, and make no fact true that the supervisor watches for.
 std::size_t StageCore::count_quiet_arrivals(const Demand& demand) const noexcept {
-  if (phase_ != Phase::running || permits_ || (news_.watch & fact::change) != 0 || sealed_ ||
-      is_pausing() || backlog_.sheds() || !backlog_.injectors().empty()) {
+  const bool any_is_news = (news_.watch & (fact::change | fact::has_items)) != 0;
+  if (phase_ != Phase::running || permits_ || any_is_news || sealed_ || is_pausing() ||
+      !backlog_.injectors().empty()) {
     return 0;
   }
   std::size_t allowed = backlog_.room();

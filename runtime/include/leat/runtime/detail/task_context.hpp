@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include <leat/runtime/clock.hpp>
-#include <leat/runtime/detail/home.hpp>
+#include <leat/runtime/detail/fiber.hpp>
 
 namespace leat::detail {
 
@@ -38,9 +38,13 @@ struct TaskContext {
   TaskOwner* owner = nullptr;
 };
 
-/// The context of the running task, or of the one that waits for this `blocking` function.
-/// Null if it has none, and outside a task.
-const TaskContext* current_context() noexcept;
+/// The context of the task that waits for this `blocking` function, or null.
+const TaskContext* inherited_context() noexcept;
+
+/// The context of the running task, or else the inherited one. Null if it has none.
+inline const TaskContext* current_context() noexcept {
+  return this_thread.fiber != nullptr ? this_fiber().context() : inherited_context();
+}
 
 inline Bindings values_of(const TaskContext* context) noexcept {
   return context != nullptr ? context->values : nullptr;
