@@ -39,8 +39,6 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--build-dir", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.against and arguments.no_peers:
-        parser.error("--against runs no peers already, so leave out --no-peers")
     if arguments.rounds < 1 or not 0 < arguments.seconds <= 10:
         parser.error("--rounds must be 1 or more, and --seconds above 0 and at most 10")
     return arguments
@@ -85,8 +83,10 @@ def main() -> int:
         if not workloads:
             sys.exit(f"{arguments.against} has none of those workloads.")
 
+    has_peers = checkout or not arguments.no_peers
+
     def entrants(workload: Workload) -> list[Entrant]:
-        return [each for each in workload.entrants if each.is_leat or not arguments.no_peers]
+        return [each for each in workload.entrants if each.is_leat or has_peers]
 
     wanted = {entrant.program for workload in workloads for entrant in entrants(workload)}
     programs = build(arguments.build_dir, wanted | {w.client for w in workloads if w.client})
@@ -94,7 +94,8 @@ def main() -> int:
     if checkout:
         folder = checkout.build(with_gcc="gcc" in arguments.build_dir.name)
         # Both builds are loaded by the same clients.
-        earlier = replace(bench, programs=programs | build(folder, wanted), scratch=folder)
+        clients = {name: path for name, path in programs.items() if name not in wanted}
+        earlier = replace(bench, programs=clients | build(folder, wanted), scratch=folder)
         bench = TwoBuilds(**vars(bench), earlier=earlier)
     if arguments.build_only:
         return 0

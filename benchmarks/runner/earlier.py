@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .measure import Bench
-from .model import Entrant, Faster, Sample, Workload
+from .model import Entrant, Faster, Sample, TrialError, Workload
 
 # Code layout alone moves a row by this much.
 LEAST_RATIO = 0.95
@@ -32,7 +32,10 @@ class Checkout:
             tools.symlink_to(Path("build/tools").resolve())
 
     def workloads(self) -> set[str]:
-        listing = subprocess.check_output([self._root / "dev", "bench", "--list"], text=True)
+        try:
+            listing = subprocess.check_output([self._root / "dev", "bench", "--list"], text=True)
+        except (OSError, subprocess.CalledProcessError):
+            raise SystemExit(f"Commit {self._root.name} has no ./dev bench.") from None
         return {line.split()[0] for line in listing.splitlines() if line.startswith(" ")}
 
     def build(self, with_gcc: bool) -> Path:
@@ -59,6 +62,8 @@ class TwoBuilds(Bench):
 
     def run(self, workload: Workload, entrant: Entrant, count: int) -> Sample:
         if entrant.name.startswith(EARLIER):
+            if entrant.program not in self.earlier.programs:
+                raise TrialError(f"that commit has no {entrant.program}")
             original = replace(entrant, name=entrant.name.removeprefix(EARLIER))
             return self.earlier.run(workload, original, count)
         return super().run(workload, entrant, count)

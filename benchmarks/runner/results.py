@@ -1,6 +1,5 @@
 """A run's results, as they are kept in JSON, and how samples are judged against a target."""
 
-import math
 from statistics import median
 from typing import TypedDict
 
@@ -68,9 +67,8 @@ def latency_of(samples: list[Sample], count: int) -> Latency:
 
 def ratio_of(theirs: float, ours: float) -> float:
     """A server that is idle may cost nothing at all."""
-    if ours == 0:
-        return math.inf if theirs else 1
-    return theirs / ours
+    next_to_nothing = 1e-9
+    return (theirs or next_to_nothing) / (ours or next_to_nothing)
 
 
 def compare(target: Faster | AtMost, values: Values) -> Comparison:
