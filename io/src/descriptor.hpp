@@ -107,6 +107,7 @@ class Descriptor {
   const int fd;
   const Kind kind;
   Ending ending = Ending::none;
+  /// Only a descriptor from `wrap` can be one.
   bool is_terminal = false;
   /// Whether every write goes to the end of the file.
   bool appends = false;

@@ -29,18 +29,22 @@ Opened open_in(int folder, const std::string& name, int flags) {
   }
 }
 
+int flags_for(bool is_last_name) noexcept {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int purpose = is_last_name ? O_RDONLY | O_NONBLOCK | O_NOCTTY : O_PATH | O_DIRECTORY;
+  return purpose | O_NOFOLLOW | O_CLOEXEC;
+}
+
 Opened open_without_links(const std::string& root, std::string_view path) {
   take_until(path, '/');
   if (path.empty()) path = ".";
-  const auto next = [&path](int folder, std::string name) {
-    name += take_until(path, '/');
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    const int purpose = path.empty() ? O_RDONLY | O_NONBLOCK | O_NOCTTY : O_PATH | O_DIRECTORY;
-    return open_in(folder, name, purpose | O_NOFOLLOW | O_CLOEXEC);
-  };
   // The root itself may be reached through links, so it is opened together with the first name.
-  Opened opened = next(AT_FDCWD, root + '/');
-  while (!path.empty() && opened.error() == 0) opened = next(opened.fd(), {});
+  const std::string first = root + '/' + std::string(take_until(path, '/'));
+  Opened opened = open_in(AT_FDCWD, first, flags_for(path.empty()));
+  while (!path.empty() && opened.error() == 0) {
+    const std::string name(take_until(path, '/'));
+    opened = open_in(opened.fd(), name, flags_for(path.empty()));
+  }
   return opened;
 }
 
