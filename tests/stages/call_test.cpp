@@ -109,3 +109,26 @@ SIMULATED_TEST("a call whose item is filtered out is an error") {
   CHECK(says(outcome.message(), "filtered out"));
   CHECK(is_balanced(stage.stats()));
 }
+
+SIMULATED_TEST("a call may be cancelled while its stopping worker destroys the handler") {
+  class Connection {
+   public:
+    explicit Connection(leat::Scope& clients) : clients_(clients) {}
+    Connection(const Connection&) = delete;
+    ~Connection() { clients_.cancel(); }
+    leat::Task<> operator()(int /*item*/) { co_await leat::sleep(1h); }
+
+   private:
+    leat::Scope& clients_;
+  };
+  leat::Scope* clients = nullptr;
+  leat::Stage<int> stage(fixed(1), leat::per_worker([&] { return Connection(*clients); }));
+  leat::Supervisor supervisor(stage);
+  const auto call = [&](leat::Scope& scope) -> leat::Task<> {
+    clients = &scope;
+    (void)co_await leat::attempt(stage.call(1));
+  };
+  co_await leat::when_all(leat::with_scope(call),
+                          leat::timeout(20ms, supervisor.run(leat::sleep(1h))));
+  CHECK(stage.stats().dropped == 1);
+}

@@ -225,3 +225,18 @@ SIMULATED_TEST("on_clogged is called once for each clog") {
     });
   }
 }
+
+SIMULATED_TEST("refusals that come with no wait are heeded, though most items need no backend") {
+  constexpr int misses = 3000;
+  constexpr int items_for_a_miss = 10;
+  Overlap backend;
+  leat::Stage<int> stage({}, [&](int item) -> leat::Task<> {
+    if (item % items_for_a_miss != 0) co_return;
+    if (backend.present == 8) throw std::runtime_error("full");
+    co_await backend.stay(4ms + item % 7 * 300us);
+  });
+  stage.on_error(ignore_error);
+  leat::Supervisor supervisor(stage);
+  co_await supervisor.run(feed(stage, misses * items_for_a_miss));
+  CHECK(stage.stats().failed < misses / 20);
+}

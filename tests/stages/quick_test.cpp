@@ -153,3 +153,30 @@ SIMULATED_TEST("a quick stage that has fallen behind its injector catches up") {
     CHECK(longest <= 512);
   });
 }
+
+SIMULATED_TEST("bytes return to zero if a move throws as a worker goes on to the next call") {
+  struct Brittle {
+    explicit Brittle(bool is_bad) : throws(is_bad) {}
+    // NOLINTNEXTLINE(performance-noexcept-move-constructor,bugprone-exception-escape)
+    Brittle(Brittle&& other) {
+      if (std::exchange(other.throws, false)) throw std::runtime_error("move");
+    }
+    [[nodiscard]] static std::size_t weight() { return 1000; }
+    bool throws = false;
+  };
+  for (int bad = 500; bad < 520; ++bad) {
+    leat::Stage<Brittle> stage(fixed(1),
+                               [](const Brittle&) -> leat::Task<> { co_await leat::yield(); });
+    const auto ask = [&](int first_item) -> leat::Task<> {
+      for (int number = first_item; number < 1000; number += 10) {
+        Brittle item(number == bad);
+        co_await stage.call(std::move(item));
+      }
+    };
+    leat::Supervisor supervisor(stage);
+    const auto outcome = co_await leat::attempt(supervisor.run(leat::when_all(first(10), ask)));
+    CHECK(outcome.message() == "move");
+    CHECK(stage.stats().bytes == 0);
+    CHECK(is_balanced(stage.stats()));
+  }
+}

@@ -7,7 +7,8 @@
 namespace leat::detail {
 namespace {
 
-/// The tuner gets this many samples for each one of the latencies, so up to 160,000 a second.
+/// The tuner gets this many samples for each one of the latencies. More would cost the quickest
+/// stages a tenth of their time.
 constexpr std::size_t samples_in_a_stride = 2;
 
 }  // namespace
@@ -59,7 +60,8 @@ void StageCore::end_handling(WorkerRecord& record) noexcept {
 }
 
 // A client library, or the process itself, can refuse an item before its handler first waits. In a
-// stage whose handlers never do, there is nothing to tune.
+// stage whose handlers never do, there is nothing to tune. Successes that did not wait are no
+// samples, and must not thin these out: refusals behind a cache would then pass for background.
 void StageCore::sample_instant_failure(WorkerRecord& record) noexcept {
   if (samples_.has_had_any()) record.sample_ = samples_.start(in_flight() + 1);
 }

@@ -15,8 +15,8 @@ AnyStage::~AnyStage() {
   if (Supervision* supervisor = core_->supervisor()) supervisor->remove(*core_);
 }
 
-bool AnyStage::take_next() {
-  return core_->take_next(*WorkerRecord::current());
+bool AnyStage::finish_and_take_fast() {
+  return core_->finish_and_take_fast(*WorkerRecord::current());
 }
 
 AnyStage::Offer AnyStage::offer(void* item, std::optional<std::size_t>& weight) {

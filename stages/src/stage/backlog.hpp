@@ -83,6 +83,7 @@ class Backlog {
   void count_pushes(std::size_t count) noexcept { accepted_ += count; }
   /// Whether an item has entered, or begun to wait for room, since this was last asked.
   bool had_arrival() noexcept { return std::exchange(arrival_, false); }
+  void forget_arrival() noexcept { arrival_ = false; }
   /// Work that becomes ready after a pause is an arrival too.
   void note_arrival() noexcept { arrival_ = true; }
 

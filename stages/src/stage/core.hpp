@@ -93,8 +93,8 @@ class StageCore {
   /// Accounts for what the worker has finished, and says what it does next. A worker that
   /// `must_yield` gives the loop's other tasks a turn before it takes more.
   Step next_step(WorkerRecord& worker, bool must_yield);
-  /// The fast path for a worker whose item has succeeded: see `AnyStage::take_next`.
-  bool take_next(WorkerRecord& record);
+  /// See `AnyStage`.
+  bool finish_and_take_fast(WorkerRecord& record);
   /// Whether outputs wait for their turn, and so are passed on by a step of their own.
   [[nodiscard]] bool keeps_order() const noexcept { return sequencer_.has_value(); }
   /// Answers the worker's callers now, since its other outputs have to wait for room.
@@ -226,7 +226,7 @@ class StageCore {
   Step choose_step(WorkerRecord& worker, bool must_yield, std::size_t room);
   [[nodiscard]] bool is_chasing_a_thread(const WorkerRecord& record) const noexcept;
   [[nodiscard]] bool may_look_again(const WorkerRecord& worker) const noexcept;
-  [[nodiscard]] bool may_take_next(const WorkerRecord& record) noexcept;
+  [[nodiscard]] bool may_take_fast(const WorkerRecord& record) noexcept;
   [[nodiscard]] std::size_t room_ahead() const noexcept;
   [[nodiscard]] std::size_t how_many_to_take(std::size_t room) const noexcept;
   void begin_handling(WorkerRecord& record) noexcept;

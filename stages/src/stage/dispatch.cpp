@@ -14,8 +14,9 @@ namespace {
 /// Keeps a burst of large items within the processor's first cache.
 constexpr std::size_t most_bytes_in_a_burst = std::size_t{16} * 1024;
 
-/// Under this part of a stride, a burst shows that the worker has caught up with its injectors.
-constexpr std::size_t short_bursts_in_a_stride = 8;
+/// A burst that is this many times shorter than it may be shows that the worker has caught up with
+/// its injectors.
+constexpr std::size_t short_burst_factor = 8;
 
 /// A burst spends one unit of its worker's budget for each such time that it is expected to take.
 constexpr Duration time_for_a_unit_of_budget{200};
@@ -106,10 +107,10 @@ StageCore::Step StageCore::choose_step(WorkerRecord& worker, bool must_yield, st
 
 // The worker stays active, and no more work becomes ready than it takes, so there is nothing to
 // settle. If a move throws, the item that has succeeded is accounted for as the worker's last.
-bool StageCore::take_next(WorkerRecord& record) {
+bool StageCore::finish_and_take_fast(WorkerRecord& record) {
   Inputs& inputs = record.worker().inputs;
   const Guard guard(stage_.lock_);
-  if (!may_take_next(record)) return false;
+  if (!may_take_fast(record)) return false;
   for (const Inputs::Call& call : inputs.calls) {
     call.request->answer(stage_.lock_, backlog_.closed_error());
   }
@@ -127,7 +128,7 @@ bool StageCore::take_next(WorkerRecord& record) {
 /// The worker still has the task-local values of its last caller. So only a call with the same
 /// values may follow a call, and only an injected item may follow another. A worker that its caller
 /// has cancelled does not get here, since it has no budget.
-bool StageCore::may_take_next(const WorkerRecord& record) noexcept {
+bool StageCore::may_take_fast(const WorkerRecord& record) noexcept {
   if (stage_.fast_takes_ == 0 || (news_.watch & fact::change_while_awaited) != 0) return false;
   const Inputs& inputs = record.worker().inputs;
   const Queue::Next next = backlog_.next(inputs);
@@ -186,7 +187,7 @@ void StageCore::begin_handling(WorkerRecord& record) noexcept {
     if (record.sample_) worker.may_continue = false;
   } else if (takes_bursts_) {
     assignment.is_short_burst =
-        count < meter_.stride() / short_bursts_in_a_stride && worker.inputs.calls.empty();
+        count < meter_.stride() / short_burst_factor && worker.inputs.calls.empty();
     const Duration each = std::max(meter_.last_cost(), least_time_for_an_item);
     const auto cost = static_cast<Duration::rep>(count) * each / time_for_a_unit_of_budget;
     spend_budget(static_cast<int>(std::min<Duration::rep>(cost, full_budget)));

@@ -114,12 +114,14 @@ void StageCore::count_fast_path() noexcept {
       std::exchange(fast_pushes_allowed_, stage_.fast_pushes_) - stage_.fast_pushes_;
   backlog_.count_pushes(pushed);
   quiet_arrivals_ -= pushed;
+  if (weighs_) {
+    backlog_.add_bytes(std::exchange(fast_bytes_allowed_, stage_.fast_bytes_) - stage_.fast_bytes_);
+  }
   if (fast_takes_allowed_ == stage_.fast_takes_) return;
   const std::size_t taken =
       std::exchange(fast_takes_allowed_, stage_.fast_takes_) - stage_.fast_takes_;
   totals_.done += taken;
   samples_.skip(taken);
-  backlog_.add_bytes(std::exchange(fast_bytes_allowed_, stage_.fast_bytes_) - stage_.fast_bytes_);
 }
 
 Urgency StageCore::urgency_after(By by) const noexcept {
@@ -151,7 +153,7 @@ Urgency StageCore::urgency_after(By by) const noexcept {
 void StageCore::settle_arrival(By by) noexcept {
   if (quiet_arrivals_ == 0) return settle(by);
   // It is no news, or it would not be quiet.
-  backlog_.had_arrival();
+  backlog_.forget_arrival();
   allow_quiet_arrivals(quiet_arrivals_ - 1);
 }
 

@@ -124,9 +124,9 @@ class [[nodiscard]] HandleInTime : public Operation<HandleInTime> {
 
 /// Runs a worker's steps as a fiber that the caller of the present call can cancel. One such fiber
 /// serves call after call until that happens.
-class [[nodiscard]] ForCallers final : public Fork<Call<bool>&> {
+class [[nodiscard]] ForCallers final : public Fork<Call<Step>&> {
  public:
-  ForCallers(WorkerRecord& worker, Call<bool>& steps) noexcept : Fork({}, steps), worker_(worker) {
+  ForCallers(WorkerRecord& worker, Call<Step>& steps) noexcept : Fork({}, steps), worker_(worker) {
     worker.interruptible = this;
   }
   ~ForCallers() { worker_.interruptible = nullptr; }
@@ -172,15 +172,15 @@ void adopt_batching(WorkerRecord& record) {
   if (const auto batching = record.worker().batching()) record.stage().adopt_batching(*batching);
 }
 
-/// Goes on from `step` until the worker leaves, and gives false. Stops with true at a call that its
-/// caller could not interrupt here.
-Task<bool> take_steps(WorkerRecord& record, Step step) {
+/// Takes `step`, which is `wait` if the worker has none yet, and those that follow. Returns the
+/// first that it leaves undone: `leave`, or `handle` for a call that could not be interrupted here.
+Task<Step> take_steps(WorkerRecord& record, Step step) {
   StageCore& stage = record.stage();
   Worker& worker = record.worker();
   const bool has_timeout = stage.options().timeout != Duration::max();
   const bool stops_at_a_call = stage.lets_callers_interrupt() && record.interruptible == nullptr;
   for (; step != Step::leave; step = co_await NextStep(record)) {
-    if (stops_at_a_call && step == Step::handle && only_call(record) != nullptr) co_return true;
+    if (stops_at_a_call && step == Step::handle && only_call(record) != nullptr) break;
     if (step != Step::handle) {
       // There is nothing to run.
     } else if (stage.on_threads()) {
@@ -201,7 +201,7 @@ Task<bool> take_steps(WorkerRecord& record, Step step) {
     if (!has_to_deliver(stage, step)) continue;
     while (!worker.offer_outputs()) co_await PassOn(record);
   }
-  co_return false;
+  co_return step;
 }
 
 Task<> work_on_loop(WorkerRecord& record) {
@@ -216,10 +216,11 @@ Task<> work_on_loop(WorkerRecord& record) {
   }
   worker.make_handler();
   adopt_batching(record);
-  const bool has_a_call = co_await take_steps(record, Step::wait);
-  if (!has_a_call) co_return;
-  for (Step first = Step::handle;; first = Step::wait) {
-    Call<bool> steps(take_steps(record, first));
+  const Step undone = co_await take_steps(record, Step::wait);
+  if (undone == Step::leave) co_return;
+  // Each round ends when a caller cancels it, or when the worker leaves.
+  for (Step first = undone;; first = Step::wait) {
+    Call<Step> steps(take_steps(record, first));
     ForCallers fork(record, steps);
     co_await fork;
     if (fork.error()) fork.error().raise();

@@ -46,7 +46,10 @@ class WorkerRecord final : public Waiter, public TaskOwner {
   [[nodiscard]] std::size_t loop() const noexcept { return loop_; }
 
   /// Cancels the handler of the call that it runs. Only on its own loop, without the lock.
-  void interrupt() noexcept { interruptible->cancel_members(); }
+  void interrupt() noexcept {
+    // A worker that is stopping still holds its call while its handler is destroyed.
+    if (interruptible != nullptr) interruptible->cancel_members();
+  }
 
   // These belong to its own loop.
   const Fiber* fiber = nullptr;

@@ -111,8 +111,9 @@ class AnyStage {
     return true;
   }
 
-  /// The same for the running worker, if it has a call to answer or a key to release.
-  bool take_next();
+  /// The same for the running worker, if it has a call or a key. When it gives true, it has also
+  /// answered that call and released that key.
+  bool finish_and_take_fast();
 
   /// Moves from the item if it is accepted. `weight` keeps its weight for the next try.
   Offer offer(void* item, std::optional<std::size_t>& weight);

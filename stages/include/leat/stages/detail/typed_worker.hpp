@@ -123,8 +123,9 @@ class TypedWorker final : public Worker {
         output_bytes = 0;
       }
     }
-    if (!inputs.calls.empty() || !inputs.keys.empty()) return stage_.take_next();
-    return stage_.take_fast(items_, inputs.weights);
+    const bool has_only_an_item = inputs.calls.empty() && inputs.keys.empty();
+    return has_only_an_item ? stage_.take_fast(items_, inputs.weights)
+                            : stage_.finish_and_take_fast();
   }
 
   [[nodiscard]] OnErrorForm on_error_form() const noexcept override { return callbacks_.form; }
@@ -214,10 +215,12 @@ class TypedWorker final : public Worker {
   /// For the one output of a coroutine. A thread would gain too little to pay for compiling this.
   bool pass_on_inline() {
     if constexpr (Sig::is_coroutine) {
-      if (stage_.next() == nullptr || !stage_.next()->push_fast(results().front())) return false;
-      results().pop();
+      if (stage_.next() != nullptr && stage_.next()->push_fast(results().front())) {
+        results().pop();
+        return true;
+      }
     }
-    return Sig::is_coroutine;
+    return false;
   }
 
   decltype(auto) invoke() {
