@@ -271,6 +271,10 @@ Task<> run_worker(std::unique_ptr<WorkerRecord, Dismiss> worker) {
 
 }  // namespace
 
+Task<> Worker::nothing_to_await() {
+  co_return;
+}
+
 void start_worker(StageCore& stage, Scope& scope) {
   std::unique_ptr<WorkerRecord, Dismiss> worker(&stage.add_worker());
   const bool spread = stage.options().runs_on == RunsOn::all_loops;

@@ -57,11 +57,8 @@ class TypedWorker final : public Worker {
   }
 
   Task<> make_handler_async() override {
-    if constexpr (Source::is_coroutine) {
-      auto made = co_await Source::make(without_batching(given_));
-      handler_.emplace([&] { return std::move(made); });
-    }
-    co_return;
+    if constexpr (Source::is_coroutine) return await_factory();
+    return nothing_to_await();
   }
 
   void destroy_handler() noexcept override { handler_.reset(); }
@@ -87,31 +84,8 @@ class TypedWorker final : public Worker {
   }
 
   Task<> handle_async() override {
-    if constexpr (Sig::is_coroutine) {
-      const std::size_t count = items_.size();
-      make_room_for_outputs(count);
-      do {
-        const OnExit ended([this, count] { end_attempt(count); });
-        // This is what stands if the handler is cancelled.
-        interrupted = count;
-        try {
-          if constexpr (Sig::yields) {
-            co_await pass_on_all(invoke());
-          } else if constexpr (has_outputs) {
-            keep(co_await invoke(), inputs.calls);
-          } else {
-            co_await invoke();
-          }
-          succeed(inputs.calls);
-          interrupted = 0;
-        } catch (const Overloaded& overloaded) {
-          fail(count, &overloaded);
-        } catch (...) {
-          fail(count);
-        }
-      } while (this_thread.budget >= budget_for_a_handler && take_next());
-    }
-    co_return;
+    if constexpr (Sig::is_coroutine) return await_handler();
+    return nothing_to_await();
   }
 
   bool take_next() override {
@@ -200,6 +174,36 @@ class TypedWorker final : public Worker {
     explicit Handler(Make make) : held(make()) {}
     typename Source::Held held;
   };
+
+  Task<> await_factory() {
+    auto made = co_await Source::make(without_batching(given_));
+    handler_.emplace([&] { return std::move(made); });
+  }
+
+  Task<> await_handler() {
+    const std::size_t count = items_.size();
+    make_room_for_outputs(count);
+    do {
+      const OnExit ended([this, count] { end_attempt(count); });
+      // This is what stands if the handler is cancelled.
+      interrupted = count;
+      try {
+        if constexpr (Sig::yields) {
+          co_await pass_on_all(invoke());
+        } else if constexpr (has_outputs) {
+          keep(co_await invoke(), inputs.calls);
+        } else {
+          co_await invoke();
+        }
+        succeed(inputs.calls);
+        interrupted = 0;
+      } catch (const Overloaded& overloaded) {
+        fail(count, &overloaded);
+      } catch (...) {
+        fail(count);
+      }
+    } while (this_thread.budget >= budget_for_a_handler && take_next());
+  }
 
   [[nodiscard]] auto& results() const noexcept {
     return *static_cast<ItemBuffer<Out>*>(outputs.get());

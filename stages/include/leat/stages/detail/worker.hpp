@@ -126,6 +126,11 @@ class Worker {
   std::size_t output_bytes = 0;
   /// Whether a handler that can wait may go straight on to another item, by the fast path.
   bool may_continue = false;
+
+ protected:
+  /// For a plain handler or factory. An empty coroutine in its place would be compiled once for
+  /// each type of stage.
+  static Task<> nothing_to_await();
 };
 
 }  // namespace leat::detail
