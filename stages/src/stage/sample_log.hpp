@@ -15,9 +15,12 @@ namespace leat::detail {
 /// only then, and leaves out what it has no room for. The stage's lock guards it.
 class SampleLog {
  public:
-  /// Takes one sample in `stride`.
-  void set_stride(std::size_t stride) noexcept {
-    stride_ = static_cast<std::uint32_t>(std::max<std::size_t>(stride, 1));
+  /// Takes one sample in `stride`, while most handlers wait. The others, such as hits in a cache,
+  /// use up strides too, so among many of those a sample would stand for waits that never were.
+  void set_stride(std::size_t stride, bool last_waited) noexcept {
+    waiting_share_ += ((last_waited ? 1 : 0) - waiting_share_) / waiting_memory;
+    const bool may_skip = stride > 1 && waiting_share_ >= mostly_waiting;
+    stride_ = may_skip ? static_cast<std::uint32_t>(stride) : 1;
   }
   void set_wanted(std::size_t count) noexcept { wanted_ = count; }
 
@@ -74,12 +77,17 @@ class SampleLog {
   void answer_failures() noexcept { failures_ -= std::exchange(failures_read_, 0); }
 
  private:
+  /// At this share, a sample's weight is too high by a third at the most.
+  static constexpr double mostly_waiting = 0.75;
+  static constexpr double waiting_memory = 16;
+
   std::vector<Sample> samples_;
   std::size_t open_ = 0;
   std::size_t wanted_ = 0;
   std::size_t failures_ = 0;
   std::size_t failures_read_ = 0;
   std::size_t skippable_ = 0;
+  double waiting_share_ = 0;
   std::uint32_t stride_ = 1;
   bool has_had_any_ = false;
 };
