@@ -19,6 +19,7 @@ Ceiling::Ceiling(std::size_t lowest, std::size_t highest) : lowest_(lowest), hig
 void Ceiling::observe(const Sample& sample) {
   if (sample.kind == Sample::Kind::succeeded) goodput_.add(sample);
   if (sample.kind != Sample::Kind::started) stall_.note_end(sample.time);
+  unpaced_.observe(sample, rate_ != unlimited);
   latency_.observe(sample);
   failures_.observe(sample, goodput_, latency_.in_flight(), has_waiting_);
 }
@@ -39,6 +40,7 @@ void Ceiling::update(TimePoint time, const Pressure& pressure) {
                          .paced = failures_.is_paced()});
   const auto allowed = static_cast<std::size_t>(std::min(latency_.workers(), limits.workers));
   workers_ = std::clamp(std::max(allowed, stall_.least()), lowest_, highest_);
+  if (rate_ != unlimited && limits.rate == unlimited) unpaced_.end_pacing(time, goodput_);
   rate_ = limits.rate;
   pressed_ = is_pressed_by(pressure);
   has_waiting_ = pressure.waiting > 0;

@@ -7,6 +7,7 @@
 #include "tuning/failure_rules.hpp"
 #include "tuning/latency_rules.hpp"
 #include "tuning/stall_rule.hpp"
+#include "tuning/unpaced_goodput.hpp"
 
 namespace leat::detail {
 
@@ -58,6 +59,7 @@ class Ceiling {
   LatencyRules latency_{goodput_, lowest_, highest_};
   FailureRules failures_;
   StallRule stall_;
+  UnpacedGoodput unpaced_;
 
   std::size_t workers_ = lowest_;
   double rate_ = unlimited;

@@ -8,6 +8,8 @@ namespace leat::detail {
 class Goodput {
  public:
   void add(const Sample& success) noexcept;
+  /// Leaves the time since the last success out of the rate.
+  void skip_to(TimePoint time) noexcept { last_ = time; }
 
   [[nodiscard]] bool known() const noexcept { return count_ > 0; }
   /// The first few to end are the quick ones.

@@ -159,6 +159,33 @@ SIMULATED_TEST("errors that have nothing to do with the load do not hold the cei
   }
 }
 
+SIMULATED_TEST("hits in a cache do not change how a stage copes with bad items") {
+  const auto time_with = [](int hits_for_each_miss) {
+    const int spacing = hits_for_each_miss + 1;
+    return time_for({}, 6000 * spacing,
+                    [spacing, random = std::mt19937(1)](int item) mutable -> leat::Task<> {
+                      if (item % spacing != 0) co_return;
+                      if (random() % 2 == 0) throw std::runtime_error("bad");
+                      co_await leat::sleep(5ms);
+                    });
+  };
+  const leat::Duration without_hits = co_await time_with(0);
+  CHECK(co_await time_with(30) < 2 * without_hits);
+}
+
+SIMULATED_TEST("a stage whose items are nearly all bad does not grow ever slower") {
+  for (const unsigned seed : {1U, 2U}) {
+    std::mt19937 random(seed);
+    const leat::Duration took = co_await time_for({}, 30'000, [&](int) -> leat::Task<> {
+      if (random() % 100 != 0) throw std::runtime_error("bad");
+      co_await leat::sleep(5ms);
+    });
+    CAPTURE(seed);
+    // As if one worker had waited for the bad items too.
+    CHECK(took < 30'000 * 5ms);
+  }
+}
+
 SIMULATED_TEST("a limit on the rate that one worker would exceed is kept to") {
   const Stopwatch watch;
   leat::Duration spent_until{0};
