@@ -14,8 +14,8 @@ namespace {
 /// Keeps a burst of large items within the processor's first cache.
 constexpr std::size_t most_bytes_in_a_burst = std::size_t{16} * 1024;
 
-/// A burst that is this many times shorter than it may be shows that the worker has caught up with
-/// its injectors.
+/// A burst that is shorter than the meter's stride by this factor shows that the worker has caught
+/// up with its injectors.
 constexpr std::size_t short_burst_factor = 8;
 
 /// A burst spends one unit of its worker's budget for each such time that it is expected to take.

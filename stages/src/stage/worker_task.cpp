@@ -173,7 +173,7 @@ void adopt_batching(WorkerRecord& record) {
 }
 
 /// Takes `step`, which is `wait` if the worker has none yet, and those that follow. Returns the
-/// first that it leaves undone: `leave`, or `handle` for a call that could not be interrupted here.
+/// first that it leaves undone: `leave`, or `handle` for a call that has to run under `ForCallers`.
 Task<Step> take_steps(WorkerRecord& record, Step step) {
   StageCore& stage = record.stage();
   Worker& worker = record.worker();

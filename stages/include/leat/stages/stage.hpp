@@ -116,7 +116,8 @@ class Stage {
   /// when nothing else waits, the newest of those that it passed over. Such a call counts as
   /// `queued`, but takes up none of the capacity. Under `key_by`, only calls with other keys
   /// overtake it. A stage with `ordered`, batches, one worker or `Tuning::classic` never passes a
-  /// call over, and no stage does with one that it expects to answer within 100 µs of the call.
+  /// call over. No stage passes over a call that it expects to answer within 100 µs of being
+  /// called.
   ///
   /// Cancellation: withdraws the item, or cancels the handler and waits for it. An item that waits
   /// for a retry is destroyed. A handler that is not a coroutine, or that has a batch, runs to its

@@ -111,7 +111,7 @@ class AnyStage {
     return true;
   }
 
-  /// The same for the running worker, if it has a call or a key. When it gives true, it has also
+  /// `take_fast` for a running worker that has a call or a key. When it gives true, it has also
   /// answered that call and released that key.
   bool finish_and_take_fast();
 

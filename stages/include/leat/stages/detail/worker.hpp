@@ -128,8 +128,8 @@ class Worker {
   bool may_continue = false;
 
  protected:
-  /// For a plain handler or factory. An empty coroutine in its place would be compiled once for
-  /// each type of stage.
+  /// Fills the overrides that a plain handler or factory has no use for. An empty coroutine in its
+  /// place would be compiled once for each type of stage.
   static Task<> nothing_to_await();
 };
 
