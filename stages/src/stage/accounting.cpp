@@ -85,7 +85,8 @@ void StageCore::measure(WorkerRecord& record, std::size_t count, std::size_t unh
   meter_.note_progress(time, totals_.done);
   meter_.add_service(took, count, handler_.batched, takes_bursts_ ? 1 : workers_.active());
   backlog_.stamp_one_in(meter_.stride());
-  samples_.set_stride(meter_.stride() / samples_in_a_stride, record.suspended_);
+  samples_.count_handler(record.suspended_);
+  samples_.set_stride(meter_.stride() / samples_in_a_stride);
 }
 
 void StageCore::end_delivery(WorkerRecord& record) noexcept {

@@ -15,10 +15,13 @@ namespace leat::detail {
 /// only then, and leaves out what it has no room for. The stage's lock guards it.
 class SampleLog {
  public:
-  /// Takes one sample in `stride`, while most handlers wait. The others, such as hits in a cache,
-  /// use up strides too, so among many of those a sample would stand for waits that never were.
-  void set_stride(std::size_t stride, bool last_waited) noexcept {
-    waiting_share_ += ((last_waited ? 1 : 0) - waiting_share_) / waiting_memory;
+  /// For a handler that was chosen without regard to whether it would wait.
+  void count_handler(bool waited) noexcept {
+    waiting_share_ += ((waited ? 1 : 0) - waiting_share_) / waiting_memory;
+  }
+  /// Takes one sample in `stride` while most handlers wait, and otherwise every one. Those that do
+  /// not wait, such as hits in a cache, use up a stride too, which would inflate a sample's weight.
+  void set_stride(std::size_t stride) noexcept {
     const bool may_skip = stride > 1 && waiting_share_ >= mostly_waiting;
     stride_ = may_skip ? static_cast<std::uint32_t>(stride) : 1;
   }
@@ -79,6 +82,7 @@ class SampleLog {
  private:
   /// At this share, a sample's weight is too high by a third at the most.
   static constexpr double mostly_waiting = 0.75;
+  /// Enough handlers that a stray few do not change the stride.
   static constexpr double waiting_memory = 16;
 
   std::vector<Sample> samples_;

@@ -10,9 +10,9 @@ namespace leat::detail {
 /// limit lowers that, so each limit would be under the last until the stage stood still.
 class UnpacedGoodput {
  public:
-  void observe(const Sample& sample, bool is_paced) noexcept {
+  void observe(const Sample& sample, bool has_rate_limit) noexcept {
     const bool succeeded = sample.kind == Sample::Kind::succeeded;
-    if (is_paced) {
+    if (has_rate_limit) {
       if (succeeded) paced_successes_ += sample.weight;
       if (sample.kind == Sample::Kind::failed) paced_failures_ += sample.weight;
     } else if (succeeded) {
@@ -20,18 +20,19 @@ class UnpacedGoodput {
     }
   }
 
-  /// Puts `goodput` back to this one, if the limit has only lost successes.
+  /// Restores `goodput` if most items failed under the limit and successes fell by over half. Its
+  /// times go back with its rate, so that the two still agree on how many are in flight.
   void end_pacing(TimePoint time, Goodput& goodput) noexcept {
     unpaced_.skip_to(time);
     const bool was_futile =
-        paced_failures_ > paced_successes_ && goodput.rate() < great_loss * unpaced_.rate();
+        paced_failures_ > paced_successes_ && goodput.rate() < least_kept * unpaced_.rate();
     if (was_futile) goodput = unpaced_;
     paced_successes_ = paced_failures_ = 0;
   }
 
  private:
   /// The search for a real limit gets more than this part through.
-  static constexpr double great_loss = 0.5;
+  static constexpr double least_kept = 0.5;
 
   Goodput unpaced_;
   double paced_successes_ = 0;

@@ -173,7 +173,7 @@ SIMULATED_TEST("hits in a cache do not change how a stage copes with bad items")
   CHECK(co_await time_with(30) < 2 * without_hits);
 }
 
-SIMULATED_TEST("a stage whose items are nearly all bad does not grow ever slower") {
+SIMULATED_TEST("a stage whose items are nearly all bad does not come to a standstill") {
   for (const unsigned seed : {1U, 2U}) {
     std::mt19937 random(seed);
     const leat::Duration took = co_await time_for({}, 30'000, [&](int) -> leat::Task<> {
