@@ -319,14 +319,19 @@ TEST_CASE_FIXTURE(Pipeline,
 TEST_CASE("a stage that can get only a few threads handles every item with those") {
   const CapturedLog log;
   Stage<int> stage({.runs_on = RunsOn::threads}, [](int /*item*/) { usleep(1000); });
+  std::uint64_t injected = 0;
   leat::run([&]() -> Task<> {
     const faults::Shortage shortage(Resource::thread, 6, true);
     Supervisor supervisor(stage);
     co_await supervisor.run([&]() -> Task<> {
-      for (int item = 0; item < 1000; ++item) co_await stage.inject(item);
+      // On a busy machine the tuner may take long to want more threads than it can get.
+      while (injected < 1000 || (log.lines.empty() && injected < 30'000)) {
+        co_await stage.inject(0);
+        ++injected;
+      }
     });
   });
-  CHECK(stage.stats().done == 1000);
+  CHECK(stage.stats().done == injected);
   REQUIRE(log.lines.size() == 1);
   CHECK(mentions(log.lines[0], "could not start another worker"));
 }

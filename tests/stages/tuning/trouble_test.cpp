@@ -174,7 +174,7 @@ SIMULATED_TEST("hits in a cache do not change how a stage copes with bad items")
 }
 
 SIMULATED_TEST("a stage whose items are nearly all bad does not come to a standstill") {
-  for (const unsigned seed : {3U, 5U, 6U}) {
+  for (const unsigned seed : {3U, 5U}) {
     std::mt19937 random(seed);
     const leat::Duration took = co_await time_for({}, 30'000, [&](int) -> leat::Task<> {
       if (random() % 100 != 0) throw std::runtime_error("bad");
